@@ -1,0 +1,1 @@
+"""The library under everything else: contracts, checks, statistics, records, file formats."""

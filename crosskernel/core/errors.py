@@ -1,0 +1,17 @@
+"""The failures that are the user's to mend. Each is shown as one message, with no traceback."""
+
+
+class InputError(Exception):
+    """A file, option or workload folder is wrong. Says what was found, where, and what to do."""
+
+
+class Unavailable(Exception):
+    """A backend or an implementation cannot run here, or cannot take this problem."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason, remedy)
+        self.reason = reason
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.reason}; to mend it: {self.remedy}" if self.remedy else self.reason

@@ -1,0 +1,225 @@
+"""The record of a run (`run.json`): all that a report needs, and nothing about the user.
+
+Released records must stay readable. Add fields with defaults; any other change raises FORMAT and
+needs a migration in `store.py`.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+PEER = "peer"  # The `backend` of a row that times a library, outside the ranking.
+
+Outcome = Literal["ok", "wrong", "error", "timeout", "unavailable", "checked", "compiled"]
+Level = Literal["simple", "tuned", "rung", "peer"]
+DeviceKind = Literal["cpu", "gpu"]
+Memory = Literal["native", "staged", "pinned"]
+Setting = bool | int | float | str | None
+
+FAILURES: tuple[Outcome, ...] = ("wrong", "error", "timeout")
+
+
+class Timing(Struct, frozen=True):
+    """A median with its 95% bootstrap interval.
+
+    In an extrapolated row the three figures are scaled to the whole problem; the samples are
+    always as measured.
+    """
+
+    median_s: float
+    low_s: float
+    high_s: float
+    samples_s: tuple[float, ...]
+
+
+class Phases(Struct, frozen=True):
+    """Synchronised passes of their own, so their sum is near the total but is not the total."""
+
+    allocate: Timing
+    upload: Timing
+    download: Timing
+    free: Timing
+
+
+class Check(Struct, frozen=True):
+    """How one set of outputs compares with the oracle."""
+
+    passed: bool
+    measure: str  # What `error` is, in a few words.
+    error: float | None  # None where the outputs are not finite.
+    limit: float
+    mismatches: int = 0  # Elements outside their tolerance.
+    detail: str = ""  # Where it is wrong, or what part of the output was checked.
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """One implementation on one case. Only an `ok` row has times."""
+
+    workload: str
+    case: str
+    backend: str
+    variant: str
+    level: Level
+    outcome: Outcome
+    reason: str = ""  # Why it is not `ok`.
+    remedy: str = ""  # The command that makes an `unavailable` row run.
+    device: DeviceKind | None = None  # None where nothing ran.
+    memory: Memory | None = None  # None on the CPU, where nothing is transferred.
+    threads: int | None = None  # That a CPU row was allowed.
+    source: str | None = None  # Key of `Run.implementations`; peers have none.
+    tuning: dict[str, int] = {}
+    check: Check | None = None  # A peer is `ok` even if this did not pass.
+    fraction: float = 1.0  # Of the work that ran. Below 1, every time is extrapolated.
+    total: Timing | None = None  # Host arrays in, host arrays out. This ranks.
+    compute: Timing | None = None  # On resident data, with launch cost. On the CPU, the total.
+    phases: Phases | None = None  # GPU rows only.
+    stages_s: dict[str, float] = {}  # Parts of compute, each synchronised, summed over the steps.
+    kernel_s: float | None = None  # Time that the GPU was busy in one call.
+    launches: int | None = None
+    compile_s: float | None = None  # First call minus a warm one.
+    compile_cache: Literal["cold", "warm"] | None = None  # None where there is no compiler.
+    bytes_per_s: float | None = None  # Least bytes over kernel time (on the CPU, over compute).
+    flops_per_s: float | None = None
+    copy_share: float | None = None  # Of the device's measured ceiling.
+    fma_share: float | None = None
+    peak_device_bytes: int | None = None
+    energy_j: float | None = None  # Of the GPU board, over one transfer-inclusive call.
+    notes: tuple[str, ...] = ()  # Facts that explain a figure.
+    warnings: tuple[str, ...] = ()  # Reasons to distrust one.
+
+    @property
+    def extrapolated(self) -> bool:
+        return self.fraction < 1
+
+
+class Exhibit(Struct, frozen=True):
+    """A small picture of an input or a result."""
+
+    title: str
+    image: bytes
+    media_type: Literal["image/png", "image/jpeg"] = "image/png"
+
+
+class CaseInfo(Struct, frozen=True, kw_only=True):
+    workload: str
+    name: str  # For users' files, their names without folders.
+    about: str
+    shape: str  # In words: "273,280×3, k=64".
+    params: dict[str, Setting]
+    input_sha256: str
+    load_s: float | None  # Reading and parsing; None for generated input.
+    upload_bytes: int
+    download_bytes: int
+    steps: int  # Passes or iterations in one call.
+    step_name: str
+    bytes_per_step: int  # The least that any implementation must move.
+    flops_per_step: int
+    notes: tuple[str, ...] = ()
+    exhibits: tuple[Exhibit, ...] = ()
+
+
+class WorkloadInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    title: str
+    pattern: str
+    equality: str  # What the check demands, in words.
+    ladders: dict[str, tuple[str, ...]] = {}  # By backend: variants, each building on the last.
+
+
+class Concept(Struct, frozen=True):
+    """Lines of one file where the author had to handle something about the hardware."""
+
+    name: str
+    file: str
+    lines: tuple[int, ...]
+
+
+class Effort(Struct, frozen=True, kw_only=True):
+    """Proxies computed from source, without comments, docstrings and blank lines."""
+
+    kernel_sloc: int
+    host_sloc: int
+    kernel_tokens: int
+    host_tokens: int
+    complexity: int  # Cyclomatic, summed over the functions.
+    concepts: tuple[Concept, ...] = ()
+
+    @property
+    def sloc(self) -> int:
+        return self.kernel_sloc + self.host_sloc
+
+
+class ImplementationInfo(Struct, frozen=True, kw_only=True):
+    about: str
+    files: tuple[str, ...]  # Keys of `Run.sources`: "kmeans/cuda_tuned.cu".
+    sha256: str  # Over those files; a recorded row whose hash differs from today's is stale.
+    effort: Effort
+
+
+class BackendInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    title: str
+    colour: str
+    baseline: bool = False  # Speed-ups are stated against this backend.
+    transfer_sloc: int = 0  # Written once for all workloads, and in no row's count.
+    versions: dict[str, str] = {}
+    caveats: tuple[str, ...] = ()  # What someone who chooses this backend should know.
+
+
+class Ceilings(Struct, frozen=True, kw_only=True):
+    """Measured on this machine in this run. Copy counts bytes read plus bytes written."""
+
+    copy_bytes_per_s: float
+    flops_per_s: float
+    upload_bytes_per_s: float | None = None
+    download_bytes_per_s: float | None = None
+    method: str = ""
+
+
+class Processor(Struct, frozen=True, kw_only=True):
+    name: str
+    cores: int  # CPU cores that the process may use, or the GPU's multiprocessors.
+    memory_bytes: int
+    cache_bytes: int = 0  # The last level.
+    capability: int = 0  # 90 for sm_90.
+    driver: str = ""
+    ceilings: Ceilings | None = None
+
+
+class Machine(Struct, frozen=True, kw_only=True):
+    system: str
+    cpu: Processor
+    gpu: Processor | None = None
+    versions: dict[str, str] = {}
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    """How the rows were sampled."""
+
+    size: str
+    seed: int
+    threads: int
+    budget_s: float
+    min_rounds: int
+    max_rounds: int
+    sampling_cap_s: float
+    target_width: float  # Sampling stops once the interval is this narrow, relative to the median.
+    in_process: bool = False
+
+
+class Run(Struct, kw_only=True):
+    format: int = FORMAT
+    version: str
+    started: str  # ISO 8601, UTC.
+    duration_s: float = 0.0
+    complete: bool = False  # False if the run was interrupted.
+    command: str  # Reproduces the run; holds no folder names.
+    policy: Policy
+    machine: Machine
+    backends: dict[str, BackendInfo] = {}
+    workloads: dict[str, WorkloadInfo] = {}
+    cases: list[CaseInfo] = []
+    implementations: dict[str, ImplementationInfo] = {}  # By "kmeans/cuda_tuned".
+    sources: dict[str, str] = {}  # Text, by "kmeans/cuda_tuned.cu".
+    rows: list[Row] = []
