@@ -1,0 +1,68 @@
+"""Telling a file's format from its first bytes, and handing it to that format's reader."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import InputError
+from ..images import is_image, read_image
+from . import binary
+from .arrays import table_from_array
+from .table import Table, TableParams
+from .text import read_text
+
+_DETECT_EVERYTHING = TableParams()
+_UNREAD_FORMATS = {
+    b"\x1f\x8b": "compressed with gzip; unpack it",
+    b"\xfd7zXZ\x00": "compressed with xz; unpack it",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file; save the table as CSV",
+    b"PAR1\x15": "a Parquet file; save the table as CSV or .npy",
+    b"\x89HDF": "an HDF5 file; save the table as CSV or .npy",
+    b"%PDF-": "a PDF document; save the table as CSV",
+}
+
+
+def read_table(path: Path, params: TableParams = _DETECT_EVERYTHING) -> Table:
+    """Read the numeric columns of a file. Whatever is wrong with it is an InputError."""
+    try:
+        return _read(path, params)
+    except OSError as error:
+        raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
+    except MemoryError as error:
+        raise InputError(f"{path.name}: memory ran out while reading it") from error
+
+
+def _read(path: Path, params: TableParams) -> Table:
+    if path.is_dir():
+        raise InputError(f"{path}: a folder, not a file; name a file inside it")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: a pipe or a device, which cannot be reread; save it to a file")
+    with path.open("rb") as file:
+        start = file.read(8)
+    if not start:
+        raise InputError(f"{path.name}: the file is empty")
+    if start.startswith(b"\x93NUMPY"):
+        return table_from_array(binary.open_npy(path), path.name, params)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return table_from_array(binary.open_npz(path, params.array), path.name, params)
+    if (points := binary.open_rodinia(path, start)) is not None:
+        return table_from_array(points, path.name, params)
+    if is_image(path):
+        return _read_pixels(path, params)
+    for signature, advice in _UNREAD_FORMATS.items():
+        if start.startswith(signature):
+            raise InputError(f"{path.name}: {advice}")
+    if path.suffix.lower() in (".npy", ".npz"):
+        raise InputError(
+            f"{path.name}: does not start as a NumPy file does; "
+            "save it with numpy.save, or give it the suffix of what it holds"
+        )
+    return read_text(path, params)
+
+
+def _read_pixels(path: Path, params: TableParams) -> Table:
+    pixels = read_image(path)
+    height, width = pixels.shape[:2]
+    names = ("grey",) if pixels.ndim == 2 else ("red", "green", "blue")
+    table = table_from_array(pixels.reshape(height * width, -1), path.name, params, names)
+    return replace(table, image_shape=(height, width))

@@ -1,0 +1,30 @@
+"""A table that has been read, and the settings that say how to read it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """At least one row and one column, and every value finite."""
+
+    values: np.ndarray  # Rows × columns of C-contiguous native float32.
+    names: tuple[str, ...]  # A column with no name is called by its number in the file, from 1.
+    notes: tuple[str, ...] = ()  # What was left out. They go into records, so name no folder.
+    image_shape: tuple[int, int] | None = None  # Height and width, if the rows are pixels.
+
+
+class TableParams(Struct, frozen=True, kw_only=True):
+    """The `--set` parameters of a workload that reads tables. None means: detect it."""
+
+    columns: str | None = None  # Names, or numbers from 1: "a,b", "2-", "7-8".
+    missing: Literal["refuse", "drop"] = "refuse"  # Rows with an empty or non-finite cell.
+    header: bool | None = None
+    separator: str | None = None  # One character, or comma, semicolon, tab, pipe or blank.
+    decimal: Literal["point", "comma", ".", ","] | None = None
+    encoding: str | None = None
+    array: str | None = None  # Which array of an .npz.
+    skip: Annotated[int, Meta(ge=0)] | None = None  # Lines above the header or the first row.
