@@ -1,0 +1,211 @@
+"""One case's rows with what follows from comparing them: ranks, ties and speed-ups.
+
+Every report starts from here, so that none can disagree with another.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from ..core.record import PEER, CaseInfo, Effort, Row, Run, Timing
+from ..core.statistics import ranks, tied
+from .wording import counted
+
+PEER_COLOUR = "#777777"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A row, with what the rest of the record says about it."""
+
+    row: Row
+    title: str  # Of its backend; a peer's own name.
+    colour: str
+    effort: Effort | None
+    same_as_simple: bool  # A tuned row that has no source of its own.
+    stale: bool
+
+    @property
+    def peer(self) -> bool:
+        return self.row.backend == PEER
+
+    @property
+    def timed(self) -> bool:
+        return self.row.outcome == "ok" and self.row.total is not None
+
+    @property
+    def name(self) -> str:
+        return self.title if self.peer else f"{self.title} {self.row.variant}"
+
+    @property
+    def place(self) -> str:
+        """Where it ran and how its data got there: "GPU, staged", "CPU, 16 threads"."""
+        row = self.row
+        if row.device is None:
+            return ""
+        detail = counted(row.threads, "thread") if row.device == "cpu" and row.threads else None
+        return ", ".join(filter(None, [row.device.upper(), row.memory or detail]))
+
+    @property
+    def label(self) -> str:
+        details = ", ".join(filter(None, [self.place, "stale" if self.stale else ""]))
+        return f"{self.name} ({details})" if details else self.name
+
+    @property
+    def total(self) -> Timing:
+        assert self.row.total is not None, "only timed rows are compared"
+        return self.row.total
+
+    @property
+    def compute(self) -> Timing | None:
+        """Time without transfers. A GPU row that was not split into phases has none."""
+        return self.row.compute or (self.row.total if self.row.device == "cpu" else None)
+
+    @property
+    def sloc(self) -> int:
+        assert self.effort is not None, "only rows with source are counted"
+        return self.effort.sloc
+
+
+Clock = Callable[[Entry], Timing]
+
+
+def total_of(entry: Entry) -> Timing:
+    return entry.total
+
+
+def compute_of(entry: Entry) -> Timing:
+    assert entry.compute is not None, "only rows with a compute time are compared on it"
+    return entry.compute
+
+
+def beats(a: Timing, b: Timing) -> bool:
+    return a.median_s < b.median_s and not tied(a, b)
+
+
+def by_speed(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
+    return sorted(entries, key=lambda entry: clock(entry).median_s)
+
+
+def leaders(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
+    """All that no other clearly beats, the lowest median first."""
+    ordered = by_speed(entries, clock)
+    places = ranks([clock(entry) for entry in ordered])
+    return [entry for entry, place in zip(ordered, places, strict=True) if place == 1]
+
+
+@dataclass(frozen=True)
+class Standings:
+    run: Run
+    case: CaseInfo
+    entries: list[Entry]  # In the record's order.
+    ranked: list[Entry]  # Timed rows of ours, the lowest median first.
+    peers: list[Entry]  # Timed peers, likewise.
+    baseline: Entry | None
+
+    @property
+    def title(self) -> str:
+        workload = self.run.workloads.get(self.case.workload)
+        return f"{workload.title if workload else self.case.workload}: {self.case.name}"
+
+    @property
+    def untimed(self) -> list[Entry]:
+        return [entry for entry in self.entries if not entry.timed]
+
+    @property
+    def timed(self) -> list[Entry]:
+        return self.ranked + self.peers
+
+    def rank(self, entry: Entry) -> int | None:
+        if entry not in self.ranked:
+            return None
+        return ranks([other.total for other in self.ranked])[self.ranked.index(entry)]
+
+    def tied_with(self, entry: Entry) -> list[Entry]:
+        if entry not in self.ranked:
+            return []
+        return [e for e in self.ranked if e is not entry and tied(e.total, entry.total)]
+
+    def rank_text(self, entry: Entry) -> str:
+        rank = self.rank(entry)
+        return "" if rank is None else f"{rank}{'=' if self.tied_with(entry) else ''}"
+
+    def ties(self) -> list[list[Entry]]:
+        """Groups in which every pair is tied. Ties do not chain, so groups may overlap."""
+        groups: list[list[Entry]] = []
+        for a, b in combinations(self.ranked, 2):
+            if not tied(a.total, b.total) or any(a in group and b in group for group in groups):
+                continue
+            group = [a, b]
+            for other in self.ranked:
+                if other not in group and all(tied(other.total, e.total) for e in group):
+                    group.append(other)
+            groups.append(by_speed(group))
+        return groups
+
+    def speedup(self, entry: Entry) -> float | None:
+        if self.baseline is None or not entry.timed:
+            return None
+        return self.baseline.total.median_s / entry.total.median_s
+
+    def speedup_extrapolated(self, entry: Entry) -> bool:
+        """A ratio is an estimate if either of its times is, unless they are the same time."""
+        if self.baseline is None or entry is self.baseline:
+            return False
+        return entry.row.extrapolated or self.baseline.row.extrapolated
+
+    def relative_effort(self, entry: Entry) -> float | None:
+        if self.baseline is None or not (self.baseline.effort and self.baseline.sloc):
+            return None
+        return entry.sloc / self.baseline.sloc if entry.effort else None
+
+    def productivity(self, entry: Entry) -> float | None:
+        """Speed-up over relative effort, both against the baseline."""
+        speedup, effort = self.speedup(entry), self.relative_effort(entry)
+        return speedup / effort if speedup and effort else None
+
+    def frontier(self) -> list[Entry]:
+        """The Pareto frontier of lines and total time, shortest first. The shorter wins a tie."""
+        counted_rows = [entry for entry in self.ranked if entry.effort]
+
+        def dominates(a: Entry, b: Entry) -> bool:
+            if a.sloc < b.sloc:
+                return not beats(b.total, a.total)
+            return a.sloc == b.sloc and beats(a.total, b.total)
+
+        kept = [b for b in counted_rows if not any(dominates(a, b) for a in counted_rows)]
+        return sorted(kept, key=lambda entry: (entry.sloc, -entry.total.median_s))
+
+
+def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) -> Standings:
+    rows = [row for row in run.rows if (row.workload, row.case) == (case.workload, case.name)]
+    entries = [_entry(run, row, rows, stale) for row in rows]
+    ranked = by_speed([entry for entry in entries if entry.timed and not entry.peer])
+    peers = by_speed([entry for entry in entries if entry.timed and entry.peer])
+    baselines = {name for name, backend in run.backends.items() if backend.baseline}
+    baseline = next(
+        (e for e in ranked if e.row.backend in baselines and e.row.level == "tuned"), None
+    )
+    return Standings(run, case, entries, ranked, peers, baseline)
+
+
+def all_standings(run: Run) -> list[Standings]:
+    return [standings_of(run, case) for case in run.cases]
+
+
+def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> Entry:
+    backend = run.backends.get(row.backend)
+    implementation = run.implementations.get(row.source or "")
+    fallback_title = row.variant if row.backend == PEER else row.backend
+    # The key tells even when the run left the simple row out.
+    simple_sources = {f"{row.workload}/{row.backend}_simple"} | {
+        other.source for other in rows if other.level == "simple" and other.source
+    }
+    return Entry(
+        row=row,
+        title=backend.title if backend and row.backend != PEER else fallback_title,
+        colour=backend.colour if backend and row.backend != PEER else PEER_COLOUR,
+        effort=implementation.effort if implementation else None,
+        same_as_simple=row.level == "tuned" and row.source in simple_sources,
+        stale=row.source in stale,
+    )

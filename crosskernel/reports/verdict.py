@@ -1,0 +1,190 @@
+"""The verdict on one case, in words. Pure functions of its standings.
+
+People quote these sentences, so each names the rows that it compares and where they ran, calls a
+tie a tie, and says if a figure is extrapolated.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from ..core.statistics import tied
+from .gaps import Finding, gaps, names
+from .standings import Clock, Entry, Standings, beats, by_speed, compute_of, leaders, total_of
+from .wording import counted, listed, seconds, sentence, shortfall, times
+
+FASTEST = "Fastest with transfers"
+FASTEST_RESIDENT = "Fastest without transfers"
+
+
+def verdict(standings: Standings) -> list[Finding]:
+    findings = list(gaps(standings))
+    if not standings.ranked:
+        return [*findings, Finding("No ranking", "No implementation was timed.", alert=True)]
+    for part in (_fastest, _transfers, _levels, _least_code, _ties, _baseline, _peers, _caution):
+        findings += part(standings)
+    return findings
+
+
+def duration(entry: Entry, clock: Clock = total_of) -> str:
+    return seconds(clock(entry).median_s) + _estimate(entry)
+
+
+def comparison(a: Entry, b: Entry, clock: Clock = total_of) -> str:
+    """The words between the two names: "is 3.10× as fast as", "ties with"."""
+    first, second = clock(a), clock(b)
+    if tied(first, second):
+        return f"ties{_estimate(a, b)} with"
+    if first.median_s < second.median_s:
+        return f"is {times(second.median_s / first.median_s)}{_estimate(a, b)} as fast as"
+    return f"takes {times(first.median_s / second.median_s)}{_estimate(a, b)} as long as"
+
+
+def _estimate(*entries: Entry) -> str:
+    return " (extrapolated)" if any(entry.row.extrapolated for entry in entries) else ""
+
+
+def _winner(entries: Sequence[Entry], clock: Clock = total_of) -> str:
+    best = leaders(entries, clock)
+    if len(best) > 1:
+        return f"A tie between {listed(f'{e.label} at {duration(e, clock)}' for e in best)}."
+    first, *others = by_speed(entries, clock)
+    opening = f"{first.label}, {duration(first, clock)}"
+    if not others:
+        return f"{opening}, with no other row timed to compare."
+    return f"{opening}. It {comparison(first, others[0], clock)} the next, {others[0].label}."
+
+
+def _fastest(standings: Standings) -> Iterator[Finding]:
+    ranked = standings.ranked
+    yield Finding(FASTEST, _winner(ranked))
+    if all(entry.row.device == "cpu" for entry in ranked):
+        yield Finding(FASTEST_RESIDENT, "The same, since a CPU row transfers nothing.")
+    elif split := [entry for entry in ranked if entry.compute]:
+        text = _winner(split, compute_of)
+        if unsplit := [entry for entry in ranked if not entry.compute]:
+            text += f" No such time was recorded for {names(unsplit)}."
+        yield Finding(FASTEST_RESIDENT, text)
+
+
+def _transfers(standings: Standings) -> Iterator[Finding]:
+    """Where a GPU computes faster than the best CPU row and still does not beat it."""
+    cpu = next((entry for entry in standings.ranked if entry.row.device == "cpu"), None)
+    gpus = [entry for entry in standings.ranked if entry.row.device == "gpu"]
+    if cpu is None:
+        return
+    quicker = [gpu for gpu in gpus if gpu.compute and beats(gpu.compute, compute_of(cpu))]
+    if not quicker:
+        return
+    if any(beats(gpu.total, cpu.total) for gpu in gpus):
+        if losers := [gpu for gpu in quicker if beats(cpu.total, gpu.total)]:
+            yield Finding(
+                "Transfers decide",
+                f"Though slower to compute, {cpu.label} beats "
+                f"{listed(gpu.label for gpu in losers)} once transfers count"
+                f"{_estimate(cpu, *losers)}.",
+            )
+        return
+    gpu = quicker[0]
+    wins = all(beats(cpu.total, other.total) for other in gpus)
+    opening = "The CPU wins" if wins else "The CPU ties with the GPU"
+    text = (
+        f"{opening} once transfers count. Computing alone, {gpu.label} "
+        f"{comparison(gpu, cpu, compute_of)} {cpu.label}; from host arrays to host arrays it takes "
+        f"{duration(gpu)} against {duration(cpu)}."
+    )
+    if phases := gpu.row.phases:
+        copying_s = phases.upload.median_s + phases.download.median_s
+        text += f" Its upload and download take {seconds(copying_s)}{_estimate(gpu)}."
+    yield Finding("Transfers decide", text)
+
+
+def _levels(standings: Standings) -> Iterator[Finding]:
+    for level in ("simple", "tuned"):
+        entries = [entry for entry in standings.ranked if entry.row.level == level]
+        if not entries:
+            continue
+        text = _winner(entries)
+        if reused := [entry for entry in entries if entry.same_as_simple]:
+            text += " " + sentence("; ".join(f"{e.name} is {reuse(e)}" for e in reused))
+        yield Finding(f"Fastest {level} code", text)
+
+
+def reuse(entry: Entry) -> str:
+    """What a tuned row is when it has no source of its own."""
+    if entry.row.memory:
+        return f"the same kernel as {entry.title} simple, on the {entry.row.memory} path"
+    return f"the same code as {entry.title} simple"
+
+
+def _least_code(standings: Standings) -> Iterator[Finding]:
+    # One row for each source, its fastest, so that a kernel does not tie with itself.
+    by_source = {e.row.source: e for e in reversed(standings.ranked) if e.effort}
+    if len(by_source) < 2:
+        return
+    fewest = min(entry.sloc for entry in by_source.values())
+    shortest = by_speed([entry for entry in by_source.values() if entry.sloc == fewest])
+    text = f"{listed(entry.label for entry in shortest)}, {counted(fewest, 'line')}"
+    text += " each" if len(shortest) > 1 else ""
+    if any(entry.effort and entry.sloc <= fewest for entry in standings.untimed):
+        text += ", among the rows that were timed"
+    first, best = shortest[0], standings.ranked[0]
+    subject = first.name if len(shortest) > 1 else "It"
+    if leaders(standings.ranked) == [first]:
+        text += f". {subject} is also the fastest."
+    elif first in leaders(standings.ranked):
+        text += f". {subject} also ties for fastest."
+    else:
+        lines = f", which has {counted(best.sloc, 'line')}" if best.effort else ""
+        text += f". {subject} {comparison(first, best)} {best.label}{lines}."
+    yield Finding("Least code", text)
+
+
+def _ties(standings: Standings) -> Iterator[Finding]:
+    if groups := standings.ties():
+        text = "; ".join(names(group) + _estimate(*group) for group in groups)
+        yield Finding("Ties", f"Totals too close to tell apart: {text}.")
+    elif len(standings.ranked) > 1:
+        yield Finding("Ties", "None: every ranked total differs clearly from the others.")
+
+
+def _baseline(standings: Standings) -> Iterator[Finding]:
+    baseline, best = standings.baseline, standings.ranked[0]
+    if baseline is None:
+        titles = [backend.title for backend in standings.run.backends.values() if backend.baseline]
+        cause = f"the baseline, {titles[0]} tuned, was not timed" if titles else "no baseline ran"
+        yield Finding("Speed-ups", f"None are given: {cause}.")
+        return
+    text = f"Totals against {baseline.label}, which takes {duration(baseline)}."
+    if best is not baseline:
+        text += f" {best.label} {comparison(best, baseline)} that."
+    yield Finding("Speed-ups", text)
+
+
+def _peers(standings: Standings) -> Iterator[Finding]:
+    best = standings.ranked[0]
+    for peer in standings.peers:
+        text = f"{best.label} {comparison(best, peer)} {peer.label}, which takes {duration(peer)}."
+        alike = [entry for entry in standings.ranked if entry.row.device == peer.row.device]
+        # A lead may come from the device or the transfer path, so also compare like with like.
+        if alike and alike[0] is not best:
+            text += f" On the same device, {alike[0].label} {comparison(alike[0], peer)} the peer."
+        split = by_speed([entry for entry in alike if entry.compute], compute_of)
+        if peer.row.device == "gpu" and peer.compute and split:
+            versus = comparison(split[0], peer, compute_of)
+            text += f" Without transfers, {split[0].name} {versus} the peer."
+        if peer.row.check is None:
+            text += " The peer's answer was not checked."
+        elif not peer.row.check.passed:
+            text += " " + sentence(
+                f"The peer's answer did not pass our check: {shortfall(peer.row.check)}"
+            )
+        yield Finding(f"Against {peer.name}", text)
+
+
+def _caution(standings: Standings) -> Iterator[Finding]:
+    warned: dict[str, list[Entry]] = {}
+    for entry in standings.timed:
+        for warning in entry.row.warnings:
+            warned.setdefault(warning, []).append(entry)
+    if warned:
+        text = " ".join(sentence(f"{names(rows)}: {warning}") for warning, rows in warned.items())
+        yield Finding("Caution", text, alert=True)

@@ -1,0 +1,79 @@
+"""Figures and lists as words, the same in every kind of report."""
+
+import math
+from collections.abc import Iterable
+
+from ..core.record import Check
+
+# Precedes an extrapolated figure where there is no room for the word. A legend goes with it.
+EXTRAPOLATED = "~"
+EXTRAPOLATED_LEGEND = f"{EXTRAPOLATED} extrapolated from a part of the work"
+
+
+def figure(value: float) -> str:
+    """Three significant digits, never with an exponent."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def time_unit(time_s: float) -> tuple[float, str]:
+    """The unit that suits a time, and its length in seconds."""
+    rounded_s = abs(float(f"{time_s:.3g}"))
+    if rounded_s >= 1 or rounded_s == 0:
+        return 1.0, "s"
+    return (1e-3, "ms") if rounded_s >= 1e-3 else (1e-6, "µs")
+
+
+def seconds(time_s: float) -> str:
+    unit_s, unit = time_unit(time_s)
+    return f"{figure(time_s / unit_s)} {unit}"
+
+
+def times(ratio: float) -> str:
+    return f"{figure(ratio)}×"
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def rate(per_s: float, unit: str) -> str:
+    scale, prefix = (1e12, "T") if per_s >= 1e12 else (1e9, "G")
+    return f"{figure(per_s / scale)} {prefix}{unit}/s"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def marked(text: str, extrapolated: bool) -> str:
+    return EXTRAPOLATED + text if extrapolated else text
+
+
+def sentence(text: str) -> str:
+    """Ends with a full stop. The first letter is left alone, since it may start a name."""
+    text = text.strip()
+    return text if text.endswith((".", "!", "?")) else text + "."
+
+
+def error_size(check: Check) -> str:
+    return "not finite" if check.error is None else f"{check.error:.2g}"
+
+
+def shortfall(check: Check) -> str:
+    """How a check failed. An error within its limit is not the cause, so it is left out."""
+    parts = []
+    if check.mismatches:
+        parts.append(counted(check.mismatches, "mismatch", "mismatches"))
+    if check.error is None:
+        parts.append("output not finite")
+    elif check.error > check.limit:
+        parts.append(f"{check.measure} {check.error:.3g}, limit {check.limit:.3g}")
+    return "; ".join(parts) or check.detail or "no detail recorded"
