@@ -14,7 +14,7 @@ OUTCOMES: dict[Outcome, str] = {
     "error": "stopped with an error",
     "timeout": "ran out of time",
     "unavailable": "could not run",
-    "checked": "passed the check in an interpreter",
+    "checked": "passed the check in an interpreter, on a tiny input",
     "compiled": "compiled but did not run",
 }
 
@@ -34,11 +34,11 @@ def gaps(standings: Standings) -> Iterator[Finding]:
     failed = [entry for entry in ours if entry.row.outcome in FAILURES]
     skipped = [entry for entry in ours if entry not in failed]
 
-    missing = [f"{names(group)} {OUTCOMES[group[0].row.outcome]}" for group in _alike(skipped)]
-    missing = [
-        _with_reason(text, group[0]) if group[0].row.outcome == "unavailable" else sentence(text)
-        for text, group in zip(missing, _alike(skipped), strict=True)
-    ]
+    missing = []
+    for group in _alike(skipped):
+        outcome = group[0].row.outcome
+        text = f"{names(group)} {OUTCOMES[outcome]}"
+        missing.append(_with_reason(text, group[0]) if outcome == "unavailable" else sentence(text))
     present = {entry.row.backend for entry in standings.entries}
     if absent := [b.title for name, b in standings.run.backends.items() if name not in present]:
         missing.append(f"This case has no row for {listed(absent)}.")
@@ -46,7 +46,7 @@ def gaps(standings: Standings) -> Iterator[Finding]:
         outcomes = (f"{entry.name} {OUTCOMES[entry.row.outcome]}" for entry in peers)
         missing.append(f"Of the peers, {listed(outcomes)}.")
     if standings.timed and all(entry.row.device == "cpu" for entry in standings.timed):
-        missing.insert(0, "Nothing on a GPU: every time below is the CPU's.")
+        missing.insert(0, "No GPU was timed: every time below is the CPU's.")
     if missing:
         yield Finding("Not timed", " ".join(missing))
 

@@ -62,6 +62,20 @@ class Entry:
         return self.row.compute or (self.row.total if self.row.device == "cpu" else None)
 
     @property
+    def phase_shares(self) -> dict[str, float]:
+        """Of the phases' sum, in the order of a stacked bar. Empty if they were not timed apart."""
+        phases = self.row.phases
+        if phases is None or self.compute is None:
+            return {"compute": 1.0} if self.row.device == "cpu" else {}
+        parts_s = {
+            "upload": phases.upload.median_s,
+            "compute": self.compute.median_s,
+            "download": phases.download.median_s,
+            "allocate, free": phases.allocate.median_s + phases.free.median_s,
+        }
+        return {name: part_s / sum(parts_s.values()) for name, part_s in parts_s.items()}
+
+    @property
     def sloc(self) -> int:
         assert self.effort is not None, "only rows with source are counted"
         return self.effort.sloc

@@ -13,11 +13,11 @@ from .gaps import Finding
 from .recorded import Recorded
 from .standings import Entry, Standings, all_standings
 from .verdict import FASTEST, FASTEST_RESIDENT, verdict
-from .wording import EXTRAPOLATED_LEGEND, error_size, marked, seconds, times
+from .wording import EXTRAPOLATED, error_size, marked, seconds, times
 
 WIDTH = 80
 
-_ASCII = {"×": "x", "µ": "u", "²": "^2", "³": "^3", "·": "*", "−": "-", "–": "-", "≤": "<="}
+_ASCII = {"×": "x", "µ": "u", "≈": "~", "²": "^2", "³": "^3", "·": "*", "−": "-", "–": "-"}
 _RECORDED_TOPICS = (FASTEST, FASTEST_RESIDENT, "Transfers decide", "Speed-ups")
 
 
@@ -131,6 +131,6 @@ def _legend(standings: Standings) -> str:
         "= tied": bool(standings.ties()),
         "p peer, not ranked": any(entry.peer for entry in entries),
         "! check not passed": any(e.row.check and not e.row.check.passed for e in entries),
-        EXTRAPOLATED_LEGEND: any(entry.row.extrapolated for entry in standings.timed),
+        f"{EXTRAPOLATED} extrapolated": any(entry.row.extrapolated for entry in standings.timed),
     }
     return "; ".join(mark for mark, used in marks.items() if used)

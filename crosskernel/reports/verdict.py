@@ -4,6 +4,7 @@ People quote these sentences, so each names the rows that it compares and where 
 tie a tie, and says if a figure is extrapolated.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 from ..core.statistics import tied
@@ -25,20 +26,20 @@ def verdict(standings: Standings) -> list[Finding]:
 
 
 def duration(entry: Entry, clock: Clock = total_of) -> str:
-    return seconds(clock(entry).median_s) + _estimate(entry)
+    return seconds(clock(entry).median_s) + estimate(entry)
 
 
 def comparison(a: Entry, b: Entry, clock: Clock = total_of) -> str:
     """The words between the two names: "is 3.10× as fast as", "ties with"."""
     first, second = clock(a), clock(b)
     if tied(first, second):
-        return f"ties{_estimate(a, b)} with"
+        return f"ties{estimate(a, b)} with"
     if first.median_s < second.median_s:
-        return f"is {times(second.median_s / first.median_s)}{_estimate(a, b)} as fast as"
-    return f"takes {times(first.median_s / second.median_s)}{_estimate(a, b)} as long as"
+        return f"is {times(second.median_s / first.median_s)}{estimate(a, b)} as fast as"
+    return f"takes {times(first.median_s / second.median_s)}{estimate(a, b)} as long as"
 
 
-def _estimate(*entries: Entry) -> str:
+def estimate(*entries: Entry) -> str:
     return " (extrapolated)" if any(entry.row.extrapolated for entry in entries) else ""
 
 
@@ -50,19 +51,43 @@ def _winner(entries: Sequence[Entry], clock: Clock = total_of) -> str:
     opening = f"{first.label}, {duration(first, clock)}"
     if not others:
         return f"{opening}, with no other row timed to compare."
-    return f"{opening}. It {comparison(first, others[0], clock)} the next, {others[0].label}."
+    second, *level = leaders(others, clock)
+    versus = f"{opening}. It {comparison(first, second, clock)}"
+    if level:
+        return f"{versus} {second.label}, which ties for second with {names(level)}."
+    return f"{versus} the next, {second.label}."
 
 
 def _fastest(standings: Standings) -> Iterator[Finding]:
     ranked = standings.ranked
-    yield Finding(FASTEST, _winner(ranked))
-    if all(entry.row.device == "cpu" for entry in ranked):
+    yield Finding(FASTEST, _winner(ranked) + faster_peers(standings, ranked, total_of))
+    if all(entry.row.device == "cpu" for entry in standings.timed):
         yield Finding(FASTEST_RESIDENT, "The same, since a CPU row transfers nothing.")
     elif split := [entry for entry in ranked if entry.compute]:
-        text = _winner(split, compute_of)
+        text = _winner(split, compute_of) + faster_peers(standings, split, compute_of)
         if unsplit := [entry for entry in ranked if not entry.compute]:
             text += f" No such time was recorded for {names(unsplit)}."
         yield Finding(FASTEST_RESIDENT, text)
+
+
+def faster_peers(standings: Standings, ours: Sequence[Entry], clock: Clock) -> str:
+    """Quoted alone, "fastest" must not hide that a library did better."""
+    best = clock(by_speed(ours, clock)[0])
+    peers = [peer for peer in standings.peers if clock is total_of or peer.compute]
+    faster = [
+        peer.name
+        + estimate(peer)
+        + (
+            " (which did not pass our check)"
+            if peer.row.check and not peer.row.check.passed
+            else ""
+        )
+        for peer in peers
+        if beats(clock(peer), best)
+    ]
+    if not faster:
+        return ""
+    return f" Outside the ranking, {listed(faster)} {'are' if faster[1:] else 'is'} faster still."
 
 
 def _transfers(standings: Standings) -> Iterator[Finding]:
@@ -80,7 +105,7 @@ def _transfers(standings: Standings) -> Iterator[Finding]:
                 "Transfers decide",
                 f"Though slower to compute, {cpu.label} beats "
                 f"{listed(gpu.label for gpu in losers)} once transfers count"
-                f"{_estimate(cpu, *losers)}.",
+                f"{estimate(cpu, *losers)}.",
             )
         return
     gpu = quicker[0]
@@ -93,7 +118,7 @@ def _transfers(standings: Standings) -> Iterator[Finding]:
     )
     if phases := gpu.row.phases:
         copying_s = phases.upload.median_s + phases.download.median_s
-        text += f" Its upload and download take {seconds(copying_s)}{_estimate(gpu)}."
+        text += f" Its upload and download take {seconds(copying_s)}{estimate(gpu)}."
     yield Finding("Transfers decide", text)
 
 
@@ -126,36 +151,42 @@ def _least_code(standings: Standings) -> Iterator[Finding]:
     text += " each" if len(shortest) > 1 else ""
     if any(entry.effort and entry.sloc <= fewest for entry in standings.untimed):
         text += ", among the rows that were timed"
-    first, best = shortest[0], standings.ranked[0]
+    fastest = leaders(standings.ranked)
+    # Of rows that tie for fastest, the shortest says what that speed costs.
+    first, best = shortest[0], min(fastest, key=lambda e: e.sloc if e.effort else math.inf)
     subject = first.name if len(shortest) > 1 else "It"
-    if leaders(standings.ranked) == [first]:
+    if fastest == [first]:
         text += f". {subject} is also the fastest."
-    elif first in leaders(standings.ranked):
+    elif first in fastest:
         text += f". {subject} also ties for fastest."
     else:
         lines = f", which has {counted(best.sloc, 'line')}" if best.effort else ""
         text += f". {subject} {comparison(first, best)} {best.label}{lines}."
+    on_gpu = [entry for entry in by_source.values() if entry.row.device == "gpu"]
+    if on_gpu and (fewest_on_gpu := min(entry.sloc for entry in on_gpu)) > fewest:
+        shortest_on_gpu = names([entry for entry in on_gpu if entry.sloc == fewest_on_gpu])
+        text += f" On the GPU: {shortest_on_gpu}, {counted(fewest_on_gpu, 'line')}."
     yield Finding("Least code", text)
 
 
 def _ties(standings: Standings) -> Iterator[Finding]:
     if groups := standings.ties():
-        text = "; ".join(names(group) + _estimate(*group) for group in groups)
+        text = "; ".join(names(group) + estimate(*group) for group in groups)
         yield Finding("Ties", f"Totals too close to tell apart: {text}.")
     elif len(standings.ranked) > 1:
         yield Finding("Ties", "None: every ranked total differs clearly from the others.")
 
 
 def _baseline(standings: Standings) -> Iterator[Finding]:
-    baseline, best = standings.baseline, standings.ranked[0]
+    baseline = standings.baseline
     if baseline is None:
         titles = [backend.title for backend in standings.run.backends.values() if backend.baseline]
         cause = f"the baseline, {titles[0]} tuned, was not timed" if titles else "no baseline ran"
         yield Finding("Speed-ups", f"None are given: {cause}.")
         return
     text = f"Totals against {baseline.label}, which takes {duration(baseline)}."
-    if best is not baseline:
-        text += f" {best.label} {comparison(best, baseline)} that."
+    if best := [entry for entry in leaders(standings.ranked) if entry is not baseline]:
+        text += " " + sentence("; ".join(f"{e.label} {comparison(e, baseline)} it" for e in best))
     yield Finding("Speed-ups", text)
 
 

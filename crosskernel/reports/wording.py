@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from ..core.record import Check
 
 # Precedes an extrapolated figure where there is no room for the word. A legend goes with it.
-EXTRAPOLATED = "~"
-EXTRAPOLATED_LEGEND = f"{EXTRAPOLATED} extrapolated from a part of the work"
+EXTRAPOLATED = "≈"
+EXTRAPOLATED_LEGEND = f"{EXTRAPOLATED} marks an extrapolated figure"
 
 
 def figure(value: float) -> str:

@@ -1,0 +1,145 @@
+"""What every chart shares: size, type, marks, and the way from a figure to inline SVG."""
+
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from .standings import Entry, Standings
+from .wording import time_unit
+
+# Narrow enough that its type stays legible when a phone scales it down.
+WIDTH_PT = 380.0
+FONT_PT = 10.0
+SMALL_PT = 9.0
+INK = "#1c1c1c"
+MUTED = "#595959"
+GRID = "#e2e2e2"
+
+# Shapes tell the backends apart where colour cannot.
+_MARKERS = "os^Dvph"
+_PEER_MARKER = "X"
+
+_FIRST_MARKER_PT = 12
+_TIME_TICK_PT = 38  # The width of "500 ms", and a space.
+# Ticks within a decade, and the least ratio between two of them.
+_TICK_STEPS = (((1, 2, 3, 5, 7), 1.4), ((1, 2, 5), 2), ((1, 3), 3))
+
+_STYLE: dict[Any, Any] = {
+    "font.size": FONT_PT,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "text.color": INK,
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "axes.edgecolor": MUTED,
+    "axes.labelsize": SMALL_PT,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": GRID,
+    "xtick.labelsize": SMALL_PT,
+    "ytick.labelsize": SMALL_PT,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "hatch.linewidth": 0.6,
+    "legend.fontsize": SMALL_PT,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.1,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str  # The finding. It is set as text beside the picture, where it can wrap.
+    svg: str
+    note: str  # How to read it.
+
+
+@contextmanager
+def canvas(height_pt: float) -> Iterator[Figure]:
+    """A figure whose display units are points, untouched by the user's matplotlib settings."""
+    with matplotlib.style.context(["default", _STYLE]):
+        yield Figure(figsize=(WIDTH_PT / 72, height_pt / 72), dpi=72)
+
+
+def panel(figure: Figure, left: float, right: float, top: float, bottom: float) -> Any:
+    """Axes from `left` to `right`, with margins above and below, all in points.
+
+    Fixed positions take a fraction of the time of matplotlib's layout engines.
+    """
+    height = figure.get_figheight() * 72
+    box = (left / WIDTH_PT, bottom / height, (right - left) / WIDTH_PT, 1 - (top + bottom) / height)
+    return figure.add_axes(box)
+
+
+def text_width_pt(text: str, size_pt: float = FONT_PT) -> float:
+    """Generous, since the reader's browser chooses the font."""
+    return 0.6 * size_pt * len(text)
+
+
+def mark(entry: Entry, standings: Standings) -> dict[str, Any]:
+    """A row's marker: its backend's shape and colour, hollow unless it is tuned or a rung."""
+    backends = list(standings.run.backends)
+    known = entry.row.backend in backends and not entry.peer
+    shape = _MARKERS[backends.index(entry.row.backend) % len(_MARKERS)] if known else _PEER_MARKER
+    return {
+        "marker": shape,
+        "markersize": 6 if shape == "D" else 7,
+        "markeredgecolor": entry.colour,
+        "markeredgewidth": 0.5 if entry.peer else 1.4,
+        "markerfacecolor": "white" if entry.row.level == "simple" else entry.colour,
+        "linestyle": "none",
+    }
+
+
+def log_ticks(axis: Axis, low: float, high: float, gap: float, *, time: bool) -> None:
+    """Round values in plain figures: times with their unit, or else ratios.
+
+    Neighbours are at least `gap` of the range apart, so that their labels cannot touch.
+    """
+    least_decades = gap * math.log10(high / low)
+    steps = next((s for s, ratio in _TICK_STEPS if math.log10(ratio) >= least_decades), (1,))
+    powers = range(math.ceil(math.log10(low)) - 1, math.ceil(math.log10(high)) + 1)
+    ticks = [t for power in powers for step in steps if low <= (t := step * 10.0**power) <= high]
+
+    def label(value: float, _: object) -> str:
+        unit_s, unit = time_unit(value)
+        return f"{value / unit_s:,g} {unit}" if time else f"{value:,g}×"
+
+    axis.set_major_locator(FixedLocator(ticks[:: math.ceil(least_decades)]))
+    axis.set_major_formatter(FuncFormatter(label))
+    axis.set_minor_locator(NullLocator())
+
+
+def time_axis(axes: Any, times_s: Sequence[float], width_pt: float, label_pt: float) -> None:
+    """A logarithmic x axis with room for the first marker, and for a label after the last."""
+    low_s = min(times_s)
+    high_s = max(*times_s, 3 * low_s)  # Or a few percent would look like a gulf.
+    per_pt = (high_s / low_s) ** (1 / (width_pt - _FIRST_MARKER_PT - label_pt))
+    left_s = low_s / per_pt**_FIRST_MARKER_PT
+    axes.set(xscale="log", xlim=(left_s, high_s * per_pt**label_pt))
+    ticked_pt = width_pt - label_pt / 2
+    log_ticks(axes.xaxis, left_s, left_s * per_pt**ticked_pt, _TIME_TICK_PT / ticked_pt, time=True)
+
+
+def inline_svg(figure: Figure, name: str) -> str:
+    """Call inside `canvas`. `name` keeps the identifiers apart from other charts' on the page."""
+    file = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": name}):
+        figure.savefig(
+            file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+    svg = file.getvalue()
+    svg = re.sub(r"<svg [^>]*(viewBox=\"[^\"]*\")[^>]*>", r"<svg \1>", svg[svg.index("<svg") :])
+    return re.sub(r"<g id=\"[^\"]*\"", "<g", svg)

@@ -1,0 +1,123 @@
+"""Source lines against speed, with the Pareto frontier."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+from matplotlib.ticker import MaxNLocator
+
+from .canvas import (
+    INK,
+    MUTED,
+    SMALL_PT,
+    WIDTH_PT,
+    Chart,
+    canvas,
+    inline_svg,
+    log_ticks,
+    mark,
+    panel,
+    text_width_pt,
+)
+from .labels import Box, Point, place_labels
+from .standings import Entry, Standings
+from .titles import effort_title
+
+_HEIGHT_PT = 310
+_LEADER_FROM_PT = 10  # A label further than this from its marker is joined to it by a line.
+
+
+def effort_chart(standings: Standings, name: str) -> Chart | None:
+    entries = [entry for entry in standings.ranked if entry.effort]
+    if len(entries) < 2:
+        return None
+    baseline = standings.baseline
+    points = {e: (float(e.sloc), standings.speedup(e) or e.total.median_s) for e in entries}
+    heights = [y for _, y in points.values()]
+    margin = max((max(heights) / min(heights)) ** 0.1, 1.4)
+    low, high = min(heights) / margin, max(heights) * margin
+    widest = max(entry.sloc for entry in entries) * 1.18 + 1
+
+    with canvas(_HEIGHT_PT) as figure:
+        axes = panel(figure, 56, WIDTH_PT - 8, 6, 32)
+        # Faster is always up, so times run downwards.
+        axes.set(xlim=(0, widest), yscale="log", ylim=(low, high) if baseline else (high, low))
+        axes.set_xlabel("Source lines, kernel and host")
+        measure = f"Speed-up over {baseline.name}" if baseline else "Total"
+        axes.set_ylabel(f"{measure}, with transfers (log scale)")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        log_ticks(axes.yaxis, low, high, 0.09, time=baseline is None)
+        axes.grid()
+        steps = _staircase([points[entry] for entry in standings.frontier()], widest)
+        axes.plot(*zip(*steps, strict=True), color=MUTED, linewidth=1, linestyle="--")
+        for entry, point in points.items():
+            axes.plot(*point, **mark(entry, standings))
+        _label(axes, standings, points, steps)
+        svg = inline_svg(figure, name)
+
+    note = (
+        "The dashed line is the Pareto frontier: no shorter code beats or ties with a row named"
+        " in bold. Hollow markers are simple code."
+    )
+    if baseline:
+        note += f" The baseline is {baseline.label}."
+    if baseline and baseline.row.extrapolated:
+        note += " Its time is extrapolated, and so is every speed-up."
+    if len({entry.row.memory for entry in entries} - {None}) > 1:
+        note += " The GPU rows' transfer paths differ, which moves their totals and costs no lines."
+    return Chart(effort_title(standings), svg, note)
+
+
+def _staircase(corners: list[Point], right: float) -> list[Point]:
+    """Speed stays where it is until there are lines enough for the next row."""
+    steps = corners[:1]
+    for (_, y), (next_x, next_y) in pairwise(corners):
+        steps += [(next_x, y), (next_x, next_y)]
+    return [*steps, (right, steps[-1][1])]
+
+
+def _text(entry: Entry) -> str:
+    details = {
+        "CPU": entry.row.device == "cpu",
+        "extrapolated": entry.row.extrapolated,
+        "stale": entry.stale,
+    }
+    shown = ", ".join(detail for detail, applies in details.items() if applies)
+    return f"{entry.name} ({shown})" if shown else entry.name
+
+
+def _label(axes: Any, standings: Standings, points: dict[Entry, Point], steps: list[Point]) -> None:
+    def on_page(point: Point) -> Point:
+        x, y = axes.transData.transform(point)
+        return float(x), float(y)
+
+    frontier = standings.frontier()
+    texts = [_text(entry) for entry in points]
+    spots = [on_page(point) for point in points.values()]
+    widths = [
+        text_width_pt(text, SMALL_PT) * (1.05 if entry in frontier else 0.95)
+        for entry, text in zip(points, texts, strict=True)
+    ]
+    lines = [
+        Box(min(x0, x1) - 1, min(y0, y1) - 1, max(x0, x1) + 1, max(y0, y1) + 1)
+        for (x0, y0), (x1, y1) in pairwise(map(on_page, steps))
+    ]
+    boxes = place_labels(spots, widths, SMALL_PT + 2, Box(*axes.bbox.extents), lines)
+    for entry, text, spot, box in zip(points, texts, spots, boxes, strict=True):
+        # Anchored on the marker's side, so that a narrower font leaves no gap there.
+        side = "left" if box.left > spot[0] else "right" if box.right < spot[0] else "center"
+        x = {"left": box.left, "right": box.right, "center": (box.left + box.right) / 2}[side]
+        axes.text(
+            x,
+            (box.bottom + box.top) / 2,
+            text,
+            transform=None,
+            ha=side,
+            va="center",
+            size=SMALL_PT,
+            color=INK if entry in frontier else MUTED,
+            weight="bold" if entry in frontier else "normal",
+        )
+        if math.dist(spot, box.nearest(spot)) > _LEADER_FROM_PT:
+            ends = axes.transData.inverted().transform([spot, box.nearest(spot)])
+            axes.plot(*ends.T, color=MUTED, linewidth=0.5, zorder=1)

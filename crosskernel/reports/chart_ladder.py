@@ -1,0 +1,88 @@
+"""A ladder of optimisations: each rung's compute time and gain, beside the lines that it cost."""
+
+from typing import Any
+
+from .canvas import (
+    INK,
+    MUTED,
+    SMALL_PT,
+    WIDTH_PT,
+    Chart,
+    canvas,
+    inline_svg,
+    mark,
+    panel,
+    text_width_pt,
+    time_axis,
+)
+from .ladders import Rung
+from .standings import Standings, compute_of
+from .titles import ladder_title
+from .wording import EXTRAPOLATED_LEGEND, marked, seconds, times
+
+_ROW_PT = 30
+_LINES_PT = 108
+_TIME_LABEL_PT = 90  # Room for "≈12.3× as long" after the last marker.
+_LINES_LABEL_PT = 40
+
+
+def ladder_chart(rungs: list[Rung], standings: Standings, name: str) -> Chart:
+    left_pt = min(8 + max(text_width_pt(_name(rung)) for rung in rungs), WIDTH_PT / 3)
+    right_pt = WIDTH_PT - _LINES_PT - 18
+    with canvas(4 + _ROW_PT * len(rungs) + 32) as figure:
+        _draw_times(panel(figure, left_pt, right_pt, 4, 32), rungs, standings, right_pt - left_pt)
+        _draw_lines(panel(figure, right_pt + 14, WIDTH_PT - 4, 4, 32), rungs)
+        svg = inline_svg(figure, name)
+    devices = " and ".join(sorted({(rung.entry.row.device or "").upper() for rung in rungs}))
+    note = (
+        f"Compute on the {devices}, with launch cost and without the first upload and the last"
+        " download. Gains and added lines are against the rung above."
+    )
+    if any(rung.extrapolated for rung in rungs):
+        note += f" {EXTRAPOLATED_LEGEND}."
+    return Chart(ladder_title(rungs), svg, note)
+
+
+def _name(rung: Rung) -> str:
+    return rung.entry.row.variant + (" (stale)" if rung.entry.stale else "")
+
+
+def _gain(rung: Rung) -> str:
+    if rung.previous is None:
+        return ""
+    gain = rung.gain
+    if gain is None:
+        return marked("a tie", rung.extrapolated)
+    text = f"{times(gain)} as fast" if gain > 1 else f"{times(1 / gain)} as long"
+    return marked(text, rung.extrapolated)
+
+
+def _annotate(axes: Any, x: float, y: int, value: str, change: str) -> None:
+    style = {"textcoords": "offset points", "size": SMALL_PT, "va": "center"}
+    axes.annotate(value, (x, y), (7, 5 if change else 0), color=MUTED, **style)
+    axes.annotate(change, (x, y), (7, -5), color=INK, weight="bold", **style)
+
+
+def _draw_times(axes: Any, rungs: list[Rung], standings: Standings, width_pt: float) -> None:
+    times_s = [compute_of(rung.entry).median_s for rung in rungs]
+    time_axis(axes, times_s, width_pt, _TIME_LABEL_PT)
+    axes.set(ylim=(len(rungs) - 0.5, -0.5), xlabel="Compute time (log scale)")
+    axes.set_yticks(range(len(rungs)), [_name(rung) for rung in rungs], color=INK, size="medium")
+    axes.tick_params(axis="y", length=0)
+    left_s, _ = axes.get_xlim()
+    for y, (rung, time_s) in enumerate(zip(rungs, times_s, strict=True)):
+        axes.plot([left_s, time_s], [y, y], color=rung.entry.colour, linewidth=1, linestyle=":")
+        axes.plot(time_s, y, **mark(rung.entry, standings))
+        value = marked(seconds(time_s), rung.entry.row.extrapolated)
+        _annotate(axes, time_s, y, value, _gain(rung))
+
+
+def _draw_lines(axes: Any, rungs: list[Rung]) -> None:
+    lines = [rung.entry.sloc for rung in rungs]
+    widest = max(*lines, 1) * _LINES_PT / (_LINES_PT - _LINES_LABEL_PT)
+    axes.set(xlim=(0, widest), ylim=(len(rungs) - 0.5, -0.5), yticks=[], xlabel="Source lines")
+    axes.locator_params(axis="x", nbins=3, integer=True)
+    axes.barh(range(len(rungs)), lines, height=0.5, color=rungs[0].entry.colour)
+    for y, rung in enumerate(rungs):
+        change = f"{rung.added_sloc:+}".replace("-", "−") if rung.previous else ""
+        _annotate(axes, rung.entry.sloc, y, str(rung.entry.sloc), change)

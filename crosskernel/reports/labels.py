@@ -1,0 +1,78 @@
+"""Placing labels beside points so that they cover neither each other nor anything drawn."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+Point = tuple[float, float]
+
+_MARKER_RADIUS = 5.0
+_DISTANCES = (7.0, 15.0, 26.0, 40.0, 58.0, 80.0)
+# In order of preference: beside, above and below, then the diagonals.
+_ANGLES_DEGREES = (0, 180, 90, 270, 35, 325, 145, 215, 60, 300, 120, 240)
+
+
+@dataclass(frozen=True)
+class Box:
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @classmethod
+    def around(cls, centre: Point, width: float, height: float) -> "Box":
+        x, y = centre
+        return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+    def overlaps(self, other: "Box") -> bool:
+        apart_in_x = self.right <= other.left or other.right <= self.left
+        return not (apart_in_x or self.top <= other.bottom or other.top <= self.bottom)
+
+    def holds(self, other: "Box") -> bool:
+        within_x = self.left <= other.left and other.right <= self.right
+        return within_x and self.bottom <= other.bottom and other.top <= self.top
+
+    def nearest(self, point: Point) -> Point:
+        x, y = point
+        return min(max(x, self.left), self.right), min(max(y, self.bottom), self.top)
+
+
+def place_labels(
+    points: Sequence[Point],
+    widths: Sequence[float],
+    height: float,
+    frame: Box,
+    lines: Sequence[Box] = (),
+) -> list[Box]:
+    """A box for each point's label, as near to it as there is room. All in one unit of length."""
+    markers = [Box.around(point, 2 * _MARKER_RADIUS, 2 * _MARKER_RADIUS) for point in points]
+    placed: dict[int, Box] = {}
+
+    def cost(box: Box, index: int) -> float:
+        gap = math.dist(points[index], box.nearest(points[index]))
+        covered = sum(box.overlaps(other) for other in [*markers, *placed.values()])
+        # A reader takes a label to belong to the marker that is nearest to it.
+        rivals = sum(math.dist(p, box.nearest(p)) < gap + 2 for p in points if p != points[index])
+        crossed = sum(box.overlaps(line) for line in lines)
+        return 1000 * (covered + (not frame.holds(box))) + 14 * (rivals + crossed) + gap
+
+    def crowding(index: int) -> float:
+        return sum(1 / (1 + math.dist(points[index], point)) for point in points)
+
+    for index in sorted(range(len(points)), key=crowding, reverse=True):
+        options = _candidates(points[index], widths[index], height)
+        placed[index] = min(options, key=lambda box: round(cost(box, index)))
+    return [placed[index] for index in range(len(points))]
+
+
+def _candidates(point: Point, width: float, height: float) -> Iterator[Box]:
+    for distance in _DISTANCES:
+        for degrees in _ANGLES_DEGREES:
+            dx, dy = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+            x = point[0] + distance * dx + _side(dx) * width / 2
+            y = point[1] + distance * dy + _side(dy) * height / 2
+            yield Box.around((x, y), width, height)
+
+
+def _side(component: float) -> float:
+    return 0.0 if abs(component) < 0.01 else math.copysign(1.0, component)

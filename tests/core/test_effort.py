@@ -1,0 +1,97 @@
+import pytest
+
+from crosskernel.core.effort import count_sloc, measure_effort
+from crosskernel.core.record import Concept
+
+PYTHON = '''\
+"""A module that mentions tl.atomic_add,
+
+over several lines."""
+
+import triton  # tl.atomic_add
+
+
+@triton.jit
+def add(a, n):
+    """Déjà vu."""
+    # A comment.
+    if n > 0 and a:
+        tl.atomic_add(a, 1)
+
+
+def launch(a):
+    text = "# kept"
+    return add[(1,)](a, text)
+'''
+
+CUDA = """\
+// __shared__ in a comment.
+/* Two
+   lines. */
+extern "C" __global__ void __launch_bounds__(256) add(float *a, int n) {
+  __shared__ float tile[32]; // Trailing.
+
+  for (int i = 0; i < n; ++i)
+    if (a[i] > 0) a[i] += 1;
+}
+"""
+
+
+def tokens(name, text):
+    effort = measure_effort({name: text}, (), {})
+    return effort.kernel_tokens + effort.host_tokens
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "sloc"),
+    [
+        ("a.py", PYTHON, 8),
+        ("a.py", PYTHON.replace("\n", "\r\n"), 8),
+        ("a.py", "", 0),
+        ("a.py", 'query = """\n# data, not a comment\n"""\n', 3),
+        ("a.py", 'def é(): "ééééé"\n', 1),
+        ("a.cu", CUDA, 5),
+        ("a.cuh", 'char *a = "/*";\nint b;\nchar *c = "*/";\n', 3),
+        ("a.cu", "int a; /* one\ntwo */ int b;\n// it's\nint c = 1'000; // it's\n", 3),
+    ],
+)
+def test_only_code_is_counted(name, text, sloc):
+    assert count_sloc(name, text) == sloc
+
+
+def test_marked_functions_and_cuda_files_are_kernel_code():
+    effort = measure_effort({"w/a.py": PYTHON, "w/a.cu": CUDA}, ["triton.jit"], {})
+    assert (effort.kernel_sloc, effort.host_sloc) == (4 + 5, 4)
+    assert measure_effort({"w/a.py": PYTHON}, [], {}).kernel_sloc == 0
+
+
+def test_a_kernel_may_be_nested_or_have_decorator_arguments():
+    text = (
+        "def make(k):\n    @other\n    @ti.kernel(x=1)\n    def f():\n        pass\n    return f\n"
+    )
+    effort = measure_effort({"a.py": text}, ["ti.kernel"], {})
+    assert (effort.kernel_sloc, effort.host_sloc) == (4, 2)
+    assert effort.host_tokens == 8
+
+
+def test_both_languages_count_tokens_alike():
+    assert tokens("a.py", "a[i] += b << 1.5e-3  # c\n") == 8
+    assert tokens("a.cu", "a[i] += b << 1.5e-3f; // c\n") == 8 + 1
+
+
+def test_docstrings_are_no_tokens_and_an_f_string_is_one():
+    assert tokens("a.py", '"""Doc."""\nx = f"{a + b} and {c}"\n') == 3
+
+
+def test_complexity_sums_over_functions_and_files():
+    assert measure_effort({"a.py": PYTHON}, (), {}).complexity == 3 + 1
+    assert measure_effort({"a.py": PYTHON, "a.cu": CUDA}, (), {}).complexity == 4 + 3
+
+
+def test_concepts_are_found_in_code_alone_at_their_own_lines():
+    patterns = {"atomics": r"atomic_add", "shared memory": r"^\s*__shared__", "warps": "__shfl"}
+    effort = measure_effort({"a.py": PYTHON, "a.cu": CUDA}, (), patterns)
+    assert effort.concepts == (
+        Concept("atomics", "a.py", (13,)),
+        Concept("shared memory", "a.cu", (5,)),
+    )

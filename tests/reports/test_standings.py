@@ -1,0 +1,76 @@
+import pytest
+from reports.records import case, cpu, gpu, gpu_run, laptop_run, run
+
+from crosskernel.reports import Recorded
+from crosskernel.reports.ladders import ladders
+from crosskernel.reports.standings import all_standings
+from crosskernel.reports.titles import effort_title, ladder_title, phases_title
+from crosskernel.reports.wording import seconds, times
+
+
+def names(entries):
+    return [entry.name for entry in entries]
+
+
+def test_ties_do_not_chain():
+    rows = cpu("numpy/tuned", 100), cpu("numpy/simple", 102), cpu("taichi/simple", 104)
+    (standings,) = all_standings(run(*rows))
+    assert [names(group) for group in standings.ties()] == [
+        ["NumPy tuned", "NumPy simple"],
+        ["NumPy simple", "Taichi simple"],
+    ]
+
+
+def test_the_frontier_gives_a_tie_to_the_shorter_code():
+    assert names(all_standings(gpu_run())[0].frontier()) == [
+        "NumPy simple",
+        "Taichi simple",
+        "Triton simple",
+        "CUDA replicated",
+        "Taichi tuned",
+        "Triton tuned",
+    ]
+
+
+def test_productivity_is_speedup_over_relative_lines():
+    record = run(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 100), lines={"cuda_tuned": 180})
+    (standings,) = all_standings(record)
+    assert standings.productivity(standings.ranked[0]) == pytest.approx(10 / 2)
+
+
+def test_cases_of_one_name_in_two_workloads_stay_apart():
+    record = run(cpu("numpy/tuned", 1), cpu("numpy/tuned", 9, workload="other"))
+    assert [len(standings.entries) for standings in all_standings(record)] == [1, 1]
+
+
+def test_a_ladder_skips_rungs_that_did_not_run_and_gives_a_tie_no_gain():
+    record = run(
+        gpu("cuda/simple", 20, 8),
+        gpu("cuda/padded", 20, 2),
+        gpu("cuda/tuned", 5, 1.99),
+        lines={"cuda_padded": 42},
+        ladders={"cuda": ("simple", "coalesced", "padded", "tuned"), "triton": ("simple",)},
+    )
+    (rungs,) = ladders(all_standings(record)[0])
+    assert [(rung.gain, rung.added_sloc) for rung in rungs[1:]] == [(4, 12), (None, 48)]
+    assert ladder_title(rungs).endswith("The largest step is to padded: 4.00×, with 12 lines more")
+
+
+def test_chart_titles_neither_credit_code_with_the_device_nor_hide_a_peer():
+    title = effort_title(all_standings(gpu_run())[0])
+    assert "12.1× as fast as Taichi simple (GPU, native)" in title
+    assert "scikit-learn is faster still" in phases_title(all_standings(laptop_run())[0])
+
+
+@pytest.mark.parametrize(
+    ("local", "shown"),
+    [(case("stream"), ["stream"]), (case("mine.csv"), ["photo"]), (case("photo", "other"), [])],
+)
+def test_the_recorded_cases_are_those_of_this_run_or_else_the_first(local, shown):
+    chosen = Recorded(gpu_run(), frozenset()).standings_beside(run(cases=[local]))
+    assert [standings.case.name for standings in chosen] == shown
+
+
+def test_figures_have_three_digits_and_round_into_the_next_unit():
+    assert [seconds(s) for s in (0.99996e-3, 12.34e-6, 1234.0)] == ["1.00 ms", "12.3 µs", "1,230 s"]
+    assert [times(r) for r in (9.996, 0.03301)] == ["10.0×", "0.0330×"]
