@@ -56,8 +56,8 @@ def effort_chart(standings: Standings, name: str) -> Chart | None:
         svg = inline_svg(figure, name)
 
     note = (
-        "The dashed line is the Pareto frontier: no shorter code beats or ties with a row named"
-        " in bold. Hollow markers are simple code."
+        "The dashed line is the Pareto frontier, with its rows in bold: longer code joins it only"
+        " by being clearly faster. Hollow markers are simple code."
     )
     if baseline:
         note += f" The baseline is {baseline.label}."

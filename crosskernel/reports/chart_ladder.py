@@ -52,7 +52,7 @@ def _gain(rung: Rung) -> str:
         return ""
     gain = rung.gain
     if gain is None:
-        return marked("a tie", rung.extrapolated)
+        return "a tie"
     text = f"{times(gain)} as fast" if gain > 1 else f"{times(1 / gain)} as long"
     return marked(text, rung.extrapolated)
 

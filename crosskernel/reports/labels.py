@@ -54,7 +54,12 @@ def place_labels(
         # A reader takes a label to belong to the marker that is nearest to it.
         rivals = sum(math.dist(p, box.nearest(p)) < gap + 2 for p in points if p != points[index])
         crossed = sum(box.overlaps(line) for line in lines)
-        return 1000 * (covered + (not frame.holds(box))) + 14 * (rivals + crossed) + gap
+        struck = any(
+            _leader_crosses(points[index], box, other) or _leader_crosses(points[i], other, box)
+            for i, other in placed.items()
+        )
+        faults = 1000 * (covered + (not frame.holds(box))) + 60 * struck
+        return faults + 14 * (rivals + crossed) + gap
 
     def crowding(index: int) -> float:
         return sum(1 / (1 + math.dist(points[index], point)) for point in points)
@@ -63,6 +68,15 @@ def place_labels(
         options = _candidates(points[index], widths[index], height)
         placed[index] = min(options, key=lambda box: round(cost(box, index)))
     return [placed[index] for index in range(len(points))]
+
+
+def _leader_crosses(point: Point, label: Box, other: Box) -> bool:
+    """Whether the line from a point to its label runs through another label."""
+    (x0, y0), (x1, y1) = point, label.nearest(point)
+    if not other.overlaps(Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))):
+        return False
+    along = ((x0 + (x1 - x0) * i / 10, y0 + (y1 - y0) * i / 10) for i in range(11))
+    return any(other.nearest(spot) == spot for spot in along)
 
 
 def _candidates(point: Point, width: float, height: float) -> Iterator[Box]:

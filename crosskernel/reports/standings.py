@@ -179,16 +179,16 @@ class Standings:
         return speedup / effort if speedup and effort else None
 
     def frontier(self) -> list[Entry]:
-        """The Pareto frontier of lines and total time, shortest first. The shorter wins a tie."""
-        counted_rows = [entry for entry in self.ranked if entry.effort]
+        """The Pareto frontier of lines and total time, from shortest to fastest.
 
-        def dominates(a: Entry, b: Entry) -> bool:
-            if a.sloc < b.sloc:
-                return not beats(b.total, a.total)
-            return a.sloc == b.sloc and beats(a.total, b.total)
-
-        kept = [b for b in counted_rows if not any(dominates(a, b) for a in counted_rows)]
-        return sorted(kept, key=lambda entry: (entry.sloc, -entry.total.median_s))
+        Longer code joins only by clearly beating the frontier so far, so the shorter wins a tie.
+        """
+        kept: list[Entry] = []
+        for sloc in sorted({entry.sloc for entry in self.ranked if entry.effort}):
+            as_long = [entry for entry in self.ranked if entry.effort and entry.sloc == sloc]
+            gaining = [e for e in as_long if not kept or beats(e.total, kept[-1].total)]
+            kept += reversed(leaders(gaining))
+        return kept
 
 
 def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) -> Standings:

@@ -18,7 +18,8 @@ def phases_title(standings: Standings) -> str:
     elif len(best) == 1:
         title = f"{best[0].name} ranks first, at {duration(best[0])}"
     else:
-        title = f"{names(best)} tie for first{estimate(*best)}"
+        who = names(best) if len(best) <= 3 else counted(len(best), "row")
+        title = f"{who} tie for first{estimate(*best)}"
     if gpu := next((entry for entry in standings.ranked if entry.row.phases), None):
         shares = gpu.phase_shares
         copying = percent(shares.get("upload", 0) + shares.get("download", 0))
@@ -34,7 +35,7 @@ def effort_title(standings: Standings) -> str:
     shorter = [entry for entry in frontier if entry.sloc < last.sloc]
     if not shorter:
         lines = counted(last.sloc, "line")
-        return f"More code is no faster: no row beats {names(frontier)}, at {lines}"
+        return f"More code is no faster: no row beats {last.label}, at {lines}"
     # Against a row on the same device if there is one, or the device would be credited to the code.
     first = next((entry for entry in shorter if entry.row.device == last.row.device), shorter[0])
     return (
@@ -55,7 +56,7 @@ def ladder_title(rungs: Sequence[Rung]) -> str:
     if best.previous is None or best.gain is None:
         return title
     gain = times(best.gain) + estimate(best.entry, best.previous)
-    return f"{title}. The largest step is to {best.entry.row.variant}: {gain}, with {_cost(best)}"
+    return f"{title}. The largest gain is at {best.entry.row.variant}: {gain}, with {_cost(best)}"
 
 
 def _cost(rung: Rung) -> str:

@@ -32,6 +32,12 @@ def test_the_frontier_gives_a_tie_to_the_shorter_code():
     ]
 
 
+def test_a_chain_of_ties_does_not_keep_a_clearly_faster_row_off_the_frontier():
+    rows = cpu("numpy/simple", 104), cpu("taichi/simple", 102), cpu("numpy/tuned", 100)
+    (standings,) = all_standings(run(*rows, lines={"numpy_simple": 10}))
+    assert names(standings.frontier()) == ["NumPy simple", "NumPy tuned"]
+
+
 def test_productivity_is_speedup_over_relative_lines():
     record = run(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 100), lines={"cuda_tuned": 180})
     (standings,) = all_standings(record)
@@ -53,7 +59,7 @@ def test_a_ladder_skips_rungs_that_did_not_run_and_gives_a_tie_no_gain():
     )
     (rungs,) = ladders(all_standings(record)[0])
     assert [(rung.gain, rung.added_sloc) for rung in rungs[1:]] == [(4, 12), (None, 48)]
-    assert ladder_title(rungs).endswith("The largest step is to padded: 4.00×, with 12 lines more")
+    assert ladder_title(rungs).endswith("The largest gain is at padded: 4.00×, with 12 lines more")
 
 
 def test_chart_titles_neither_credit_code_with_the_device_nor_hide_a_peer():
