@@ -115,6 +115,7 @@ def _label(axes: Any, standings: Standings, points: dict[Entry, Point], steps: l
             ha=side,
             va="center",
             size=SMALL_PT,
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0},
             color=INK if entry in frontier else MUTED,
             weight="bold" if entry in frontier else "normal",
         )

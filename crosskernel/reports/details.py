@@ -84,6 +84,8 @@ def measurements(entry: Entry) -> list[str]:
         found.append(f"GPU board energy {marked(figure(row.energy_j), row.extrapolated)} J")
     if row.tuning:
         found.append(", ".join(f"{key}={value}" for key, value in row.tuning.items()))
+    if row.check:
+        found.append(f"error is “{row.check.measure}”")
     if row.check and row.check.passed and row.check.detail:
         found.append(f"check: {row.check.detail}")
     return found

@@ -59,7 +59,7 @@ def place_labels(
             for i, other in placed.items()
         )
         faults = 1000 * (covered + (not frame.holds(box))) + 60 * struck
-        return faults + 14 * (rivals + crossed) + gap
+        return faults + 14 * rivals + 24 * crossed + gap
 
     def crowding(index: int) -> float:
         return sum(1 / (1 + math.dist(points[index], point)) for point in points)

@@ -186,7 +186,7 @@ def _baseline(standings: Standings) -> Iterator[Finding]:
         return
     text = f"Totals against {baseline.label}, which takes {duration(baseline)}."
     if best := [entry for entry in leaders(standings.ranked) if entry is not baseline]:
-        text += " " + sentence("; ".join(f"{e.label} {comparison(e, baseline)} it" for e in best))
+        text += "".join(f" {e.label} {comparison(e, baseline)} that baseline." for e in best)
     yield Finding("Speed-ups", text)
 
 

@@ -64,16 +64,19 @@ def sentence(text: str) -> str:
 
 
 def error_size(check: Check) -> str:
-    return "not finite" if check.error is None else f"{check.error:.2g}"
+    if check.error is None:
+        return "n/a"
+    return f"{check.mismatches:,}" if check.error == check.mismatches else f"{check.error:.2g}"
 
 
 def shortfall(check: Check) -> str:
     """How a check failed. An error within its limit is not the cause, so it is left out."""
+    if check.error is None:
+        return check.detail or "the output is malformed or not finite"
     parts = []
     if check.mismatches:
         parts.append(counted(check.mismatches, "mismatch", "mismatches"))
-    if check.error is None:
-        parts.append("output not finite")
-    elif check.error > check.limit:
+    # In an exact check the error is that same count.
+    if check.error > check.limit and check.error != check.mismatches:
         parts.append(f"{check.measure} {check.error:.3g}, limit {check.limit:.3g}")
     return "; ".join(parts) or check.detail or "no detail recorded"

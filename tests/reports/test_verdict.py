@@ -1,5 +1,7 @@
+import pytest
 from reports.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 
+from crosskernel.core.record import Check
 from crosskernel.reports.standings import all_standings
 from crosskernel.reports.verdict import verdict
 
@@ -50,6 +52,19 @@ def test_a_wrong_row_is_named_first_and_never_wins_even_with_a_time():
     assert next(iter(said)) == "Failed"
     assert "CUDA tuned (GPU) gave a wrong answer: 4,912 mismatches" in said.pop("Failed")
     assert not any("CUDA" in text for text in said.values())
+
+
+@pytest.mark.parametrize(
+    ("check", "ending"),
+    [
+        (Check(False, "elements that differ", 4912, 0, 4912), "4,912 mismatches."),
+        (Check(False, "shape", None, 0, 1, "c has shape (3,)"), "c has shape (3,)."),
+        (Check(False, "relative error", 1e-9, 1e-5, 1), "1 mismatch."),
+    ],
+)
+def test_a_failed_check_is_given_its_own_cause_alone(check, ending):
+    said = findings(run(row("cuda/tuned", "wrong", check=check)))
+    assert said["Failed"] == f"CUDA tuned gave a wrong answer: {ending}"
 
 
 def test_a_run_with_nothing_timed_names_no_winner():
