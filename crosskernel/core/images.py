@@ -156,7 +156,7 @@ def _flatten(image: Image.Image) -> Image.Image:
     if image.mode in ("P", "PA"):
         colours = image.convert("RGB").getcolors(_PALETTE_COLOURS) or []
         grey = bool(np.ptp([colour for _, colour in colours], axis=1).max() == 0)
-    if image.has_transparency_data:
+    if image.mode.endswith("A") or "transparency" in image.info:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("L" if grey else "RGB")
 

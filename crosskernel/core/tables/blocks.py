@@ -22,7 +22,7 @@ class Block:
 
 
 def blocks(file: TextFile, layout: Layout) -> Iterator[Block]:
-    """A block with a quote in it must be split before the next is taken: a cell may span them."""
+    """Split a block before taking the next, or not at all: a quoted cell may span the two."""
     splitter = layout.splitter()
     with file.open_after(splitter.line) as stream:
         while (left := layout.last_line - splitter.line) > 0:

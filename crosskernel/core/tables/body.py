@@ -51,10 +51,11 @@ class Body:
 
     def read(self) -> None:
         layout = self._layout
+        text_columns = sorted(set(range(layout.width)) - {*layout.numeric, *self._columns.tolist()})
         for block in blocks(self._file, layout):
-            plain = convert_plain(block.lines, layout.separator, self._decimal, layout.width)
+            plain = convert_plain(block.lines, layout, self._decimal, text_columns)
             if plain is not None:
-                self.census.add_plain(plain)
+                self.census.add_plain(plain, text_columns)
                 self._keep(plain[:, self._columns])
             elif rows := [row for row in block.rows() if self._admit(row)]:
                 self._convert(rows)

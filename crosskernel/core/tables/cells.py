@@ -48,8 +48,11 @@ _GROUPED = {
     )
     for mark, other in (".,", ",.")
 }
+# As East Asian keyboards type them. NFKC would do it too, but would turn 10² into 102.
+_FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _NOT_DIGIT = re.compile(r"[^0-9]")
-_NEAR_NUMBER = re.compile(r"[-+]?[^0-9]?[0-9.,]*[0-9][^\s]{0,2}[0-9.,]*")
+# A short cut for names: of cells that start with a letter, only nan, inf, USD 5 and such are more.
+_NOT_ALWAYS_TEXT = re.compile(r"[\W\d_]|n[aou/.]|inf|mis|usd|eur|gbp|chf|$", re.IGNORECASE)
 
 
 def other_mark(decimal: Decimal) -> Decimal:
@@ -58,7 +61,9 @@ def other_mark(decimal: Decimal) -> Decimal:
 
 def read_cell(cell: str, decimal: Decimal) -> tuple[float, Kind]:
     """The value is NaN unless the kind is readable."""
-    cell = cell.strip()
+    if cell.isascii() and not _NOT_ALWAYS_TEXT.match(cell):
+        return math.nan, Kind.TEXT
+    cell = (cell if cell.isascii() else cell.translate(_FROM_FULL_WIDTH)).strip()
     if _PLAIN[decimal].fullmatch(cell):
         value, kind = float(cell.replace(",", ".")), Kind.NUMBER
     elif parts := _DECORATED.fullmatch(cell.removeprefix("=").strip('"')):
@@ -82,8 +87,9 @@ def is_text(cell: str) -> bool:
 def is_near_number(cell: str) -> bool:
     """Whether text is likelier a mistyped number (3.6x, 1O2, 1..5) than a name (x1, pm2.5)."""
     cell = cell.strip()
-    named = cell[:1].isalpha() and "." not in cell[:3]
-    return len(cell) < 32 and not named and _NEAR_NUMBER.fullmatch(cell) is not None
+    if cell[:1].isalpha() and cell[1:2] != ".":
+        return False
+    return 2 * len(_NOT_DIGIT.sub("", cell)) >= sum(map(str.isalnum, cell)) > 0
 
 
 def _kind_of_word(word: str) -> Kind:

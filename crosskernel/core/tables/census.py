@@ -25,9 +25,13 @@ class Census:
         self._fractional = np.zeros(width, bool)
         self._first: dict[tuple[int, Kind], Flaw] = {}
 
-    def add_plain(self, values: np.ndarray) -> None:
+    def add_plain(self, values: np.ndarray, text_columns: Sequence[int]) -> None:
+        """As `convert_plain` gives them. A text column is never kept, so has no flaw to record."""
         self._counts[Kind.NUMBER] += len(values)
         self._fractional |= (np.rint(values) != values).any(axis=0)
+        for column in text_columns:
+            self._counts[Kind.NUMBER, column] -= len(values)
+            self._counts[:, column] += np.bincount(values[:, column].astype(int), None, len(Kind))
 
     def add(
         self, rows: Sequence[Row], columns: np.ndarray, values: np.ndarray, kinds: np.ndarray
@@ -65,6 +69,11 @@ class Census:
             and (flaw.kind is not Kind.PERHAPS_GROUPED or (not sure and self._in_doubt(flaw)))
         )
         return min(flaws, default=None)
+
+    def first_grouped(self, columns: Sequence[int]) -> Flaw | None:
+        """The first cell such as 1,234, whose reading rests on the file's other cells."""
+        keys = ((column, Kind.PERHAPS_GROUPED) for column in columns)
+        return min((self._first[key] for key in keys if key in self._first), default=None)
 
     def _in_doubt(self, flaw: Flaw) -> bool:
         # Among 3.6 and 1.8, with no 1,234.5 to show that thousands are marked, 3,333 is a slip.

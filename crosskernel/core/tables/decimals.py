@@ -1,5 +1,6 @@
 """Choosing between the decimal point and the decimal comma, from the first rows that tell."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,10 +10,13 @@ from .blocks import blocks
 from .cells import Decimal, Kind, is_text, other_mark, read_cell
 from .encoding import TextFile
 from .layout import Layout
-from .rows import Row
+from .rows import OpenQuoteError, Row
 
 _MARKS: tuple[Decimal, ...] = (".", ",")
 _ENOUGH_VOTES = 200  # Far more than a few typos could cast.
+_POINT_IN_NUMBER = re.compile(r"\.[0-9]")
+_COMMA_IN_NUMBER = re.compile(r",[0-9]")
+_QUOTED_COMMA = re.compile(r'"[^",\n]+,[0-9]')  # Where commas separate, a number's is in quotes.
 
 
 def choose_decimal(file: TextFile, layout: Layout, columns: Sequence[int]) -> Decimal:
@@ -22,15 +26,18 @@ def choose_decimal(file: TextFile, layout: Layout, columns: Sequence[int]) -> De
     can make the file ambiguous.
     """
     doubtful: dict[Decimal, tuple[int, int, str]] = {}
+    comma_in_number = _QUOTED_COMMA if layout.separator == "," else _COMMA_IN_NUMBER
     for block in blocks(file, layout):
         text = "".join(block.lines)
-        # Where commas separate, one can be in a number only inside quotes.
-        commas = "," in text and (layout.separator != "," or '"' in text)
-        if not commas and "." not in text:
+        commas = comma_in_number.search(text)
+        if not commas and not _POINT_IN_NUMBER.search(text):
             continue
         if not commas and layout.separator != ";" and "." in doubtful and "," not in doubtful:
             break
-        rows = [row for row in block.rows() if len(row.cells) >= layout.least_width]
+        try:
+            rows = [row for row in block.rows() if len(row.cells) >= layout.least_width]
+        except OpenQuoteError:  # Perhaps opened in a block that was passed over.
+            break
         votes = _vote(rows, set(columns), doubtful)
         if votes:
             return max(_MARKS, key=votes.__getitem__)

@@ -46,7 +46,8 @@ class Shape:
     def is_remark(self, row: Row) -> bool:
         """Whether the row is a phrase rather than cells."""
         if self.separator == BLANK:
-            return sum(map(is_text, row.cells)) >= sum(map(is_numeral, row.cells))
+            numerals = sum(map(is_numeral, row.cells))
+            return numerals < min(sum(map(is_text, row.cells)), len(self.numeric))
         first = row.filled[0]
         return len(row.filled) == 1 and is_text(first) and not is_near_number(first)
 
@@ -74,9 +75,9 @@ def find_header(sample: Sample, grid: Grid, shape: Shape, has_header: bool | Non
         return head
     if names := _names_in_comment(sample, row.line, shape):
         return Head(names, row.line, rows[:first])
-    if first + 1 == data and _lacks_index_name(row, shape) and not any(map(is_numeral, row.cells)):
+    if first + 1 == data and _is_header_over_row_names(row, grid, shape, has_header):
         return Head(["", *row.cells], rows[data].line, rows[:first])
-    if shape.fits(row) and (has_header or _is_pandas_numbering(row)):
+    if shape.fits(row) and (has_header or _is_pandas_numbering(row, rows[first + 1 :])):
         return Head(row.cells, _line_after(rows, first), rows[:first])
     if first < data or _may_be_labels(row, rows[first + 1 :], shape):
         _refuse_if_in_doubt(sample.file_name, row, shape)
@@ -122,8 +123,7 @@ def _named_unevenly(
         return None
     if has_header or text[0] in '" ':  # R quotes its names, and pandas indents them.
         return Head(["", *row.cells], first_line, titles)
-    labels = [typical.cells[0].strip() for typical in grid.typical]
-    if _is_run(labels) and int(labels[0]) in (0, 1):
+    if _counts_rows(grid):
         raise InputError(
             f"{sample.file_name} line {row.line}: {wording.quote(text.strip())} may be a title, or "
             "a header with no name for the row numbers; use --set header=true if it is the "
@@ -167,9 +167,24 @@ def _is_run(cells: Sequence[str]) -> bool:
     )
 
 
-def _is_pandas_numbering(row: Row) -> bool:
+def _is_header_over_row_names(row: Row, grid: Grid, shape: Shape, has_header: bool | None) -> bool:
+    """R's write.table leaves its first column out of the header."""
+    if not _lacks_index_name(row, shape):
+        return False
+    return bool(has_header) or (
+        not any(map(is_numeral, row.cells)) and (0 not in shape.numeric or _counts_rows(grid))
+    )
+
+
+def _counts_rows(grid: Grid) -> bool:
+    labels = [row.cells[0] for row in grid.typical]
+    return _is_run(labels) and int(labels[0]) in (0, 1)
+
+
+def _is_pandas_numbering(row: Row, below: Sequence[Row]) -> bool:
     """The header of a DataFrame whose columns have no names: ",0,1,2"."""
-    return len(row.cells) > 2 and row.cells == ["", *map(str, range(len(row.cells) - 1))]
+    numbering = row.cells == ["", *map(str, range(len(row.cells) - 1))]
+    return numbering and (len(row.cells) > 2 or _is_run([r.cells[0] for r in below]))
 
 
 def _may_be_labels(row: Row, below: Sequence[Row], shape: Shape) -> bool:
@@ -186,9 +201,11 @@ def _may_be_labels(row: Row, below: Sequence[Row], shape: Shape) -> bool:
 def _refuse_if_in_doubt(file_name: str, row: Row, shape: Shape) -> None:
     place, text = f"{file_name} line {row.line}", wording.quote(shape.separator.join(row.cells))
     if not shape.fits(row):
+        unnamed = ", or --set header=true if it is a header that leaves out the row numbers"
         raise InputError(
             f"{place}: {text} has {wording.count(len(row.cells), 'cell')}, and the rows below it "
             f"have {shape.least_width}; correct it, or use --set skip={row.line} if it is a title"
+            + (unnamed if _lacks_index_name(row, shape) and is_text(row.cells[0]) else "")
         )
     cells = shape.numeric_cells(row)
     if word := next(filter(is_text, cells), None):

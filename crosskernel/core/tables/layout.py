@@ -14,7 +14,7 @@ from .rows import BLANK, Row, Splitter
 from .sample import Grid, Sample
 
 _INDEX_NAMES = ("", "Unnamed: 0")  # As R and pandas write it, and as pandas writes it back.
-_SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def find_layout(file: TextFile, sample: Sample, grid: Grid, has_header: bool | N
         last_line=last_line,
         names=tuple(a or b for a, b in zip(cells, numbered(grid.width), strict=True)),
         least_width=max(shape.least_width, Row(0, cells).filled_width),
-        header=Row(0, head.names).filled,
+        header=Row(0, head.names).filled if any(map(is_text, head.names)) else [],
         numeric=shape.numeric,
         indexed=(
             any(cells[1:])
@@ -98,7 +98,7 @@ def _is_footer(row: Row, shape: Shape) -> bool:
         return True
     # A lone word may be a row that was cut short; a remark is a phrase.
     words = " ".join(row.filled).split()
-    if len(words) < 2 or not is_text(words[0]):
+    if len(words) < (2 if shape.least_width > 1 else 3) or not is_text(words[0]):
         return False
     if shape.separator == BLANK:
         return shape.is_remark(row) and not shape.is_data(row)

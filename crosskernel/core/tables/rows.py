@@ -2,17 +2,20 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 BLANK = " "  # As a separator: any run of spaces and tabs.
+UNSPLIT = "\x1f"  # As a separator: none, for a single column. Text does not hold this character.
 
 # A spreadsheet's error values (#N/A, #DIV/0!, #NAME?) are cells, not comments.
 _COMMENT = re.compile(r"\s*#(?!N/?A\b|NV\b|[A-Z/0]+[!?])")
 _COMMENT_AFTER_NUMBER = re.compile(r"(?<=\d)[ \t]+#.*")
 _BLANK_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\n]+)')
-_RULE = re.compile(r"(?=.*(?:---|===))[-=+|:,;\s]+")
+# Ruled lines and code fences, from a table that was printed or pasted.
+_RULE = re.compile(r"(?=.*(?:---|===))[-=+|:,;\s]+|```\w*\s*")
 # Byte-order marks, also where files were joined; zero-width spaces; the end mark of DOS.
 _INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
 
@@ -62,6 +65,8 @@ class Splitter:
     def rows(self, lines: Sequence[str], more: Iterator[str] | None = None) -> Iterator[Row]:
         """The rows that start in `lines`. A quoted cell that outlasts them continues in `more`."""
         pending = iter(lines)
+        feed = _Feed(chain(pending, more or ()))
+        quoted_rows = self._parse_quotes(feed)
         for text in pending:
             self.line += 1
             start = self.line
@@ -73,12 +78,20 @@ class Splitter:
                     continue
                 if '"' not in text:
                     text = _COMMENT_AFTER_NUMBER.sub("", text)
-            if ("---" in text or "===" in text) and _RULE.fullmatch(text):
+            if ("---" in text or "===" in text or "```" in text) and _RULE.fullmatch(text):
                 continue
             if self.separator == BLANK:
                 cells = _split_at_blanks(text)
             elif '"' in text:
-                cells = self._split_quoted(text, pending, more or pending)
+                feed.give(text)
+                try:
+                    cells = next(quoted_rows)
+                    if len(feed.taken) > 1:
+                        # Two stray quotes hide the rows between them; only strict parsing sees it.
+                        next(self._parse_quotes(feed.taken, strict=True))
+                except csv.Error:
+                    raise OpenQuoteError(start, text) from None
+                self.line += len(feed.taken) - 1
             else:
                 cells = text.rstrip("\n").split(self.separator)
             if cells and (cells[0].strip() or "".join(cells).strip()):
@@ -92,27 +105,31 @@ class Splitter:
             return []
         return row.cells if row else []
 
-    def _split_quoted(self, text: str, pending: Iterator[str], more: Iterator[str]) -> list[str]:
-        start, taken = self.line, [text]
+    def _parse_quotes(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        delimiter = UNSPLIT if self.separator == BLANK else self.separator
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-        def feed() -> Iterator[str]:
-            yield text
-            while following := next(pending, "") or next(more, ""):
-                self.line += 1
-                taken.append(following)
-                yield following
-            raise OpenQuoteError(start, text)
 
-        try:
-            cells = next(csv.reader(feed(), delimiter=self.separator, skipinitialspace=True))
-            if len(taken) > 1:
-                # Two stray quotes would hide the rows between them; only strict parsing sees it.
-                next(
-                    csv.reader(taken, delimiter=self.separator, skipinitialspace=True, strict=True)
-                )
-        except csv.Error:
-            raise OpenQuoteError(start, text) from None
-        return cells
+class _Feed:
+    """What a csv reader reads: the line that it is given, and more while a quote is open."""
+
+    def __init__(self, following: Iterator[str]) -> None:
+        self._following = following
+        self._given = ""
+        self.taken: list[str] = []
+
+    def give(self, text: str) -> None:
+        self._given, self.taken = text, []
+
+    def __iter__(self) -> Iterator[str]:
+        return self
+
+    def __next__(self) -> str:
+        text, self._given = self._given or next(self._following, ""), ""
+        if not text:
+            raise csv.Error("the file ends inside a quote")
+        self.taken.append(text)
+        return text
 
 
 def _split_at_blanks(text: str) -> list[str]:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..memory import require_host_memory
 from .cells import is_numeral
 from .encoding import TextFile
-from .rows import OpenQuoteError, Row, Splitter, is_comment, visible
+from .rows import BLANK, OpenQuoteError, Row, Splitter, is_comment, visible
 
 # Enough rows that titles and typos are a minority; fewer where the rows are very long.
 _ENOUGH_LINES = 200
@@ -64,17 +64,38 @@ def take_sample(file: TextFile, skip: int) -> Sample:
 
 
 def split_sample(sample: Sample, separator: str) -> Grid:
-    rows: list[Row] = []
-    # The sample may end inside a quoted cell. A quote that never closes is refused later.
-    with suppress(OpenQuoteError):
-        for row in Splitter(separator, sample.comments, sample.skipped).rows(sample.lines):
-            rows.append(row)
-    numerals = {row.line: "".join(filter(is_numeral, row.cells)) for row in rows}
-    widths = Counter(len(row.cells) for row in rows if numerals[row.line])
-    # Among equals the later wins, since titles come first; unless the earlier has a header.
+    rows = list(_rows(sample, separator))
+    numerals = {row.line: list(filter(is_numeral, row.cells)) for row in rows}
+    rows_by_width: Counter[int] = Counter()
+    numerals_by_width: Counter[int] = Counter()
+    for row in rows:
+        rows_by_width[len(row.cells)] += bool(numerals[row.line])
+        numerals_by_width[len(row.cells)] += len(numerals[row.line])
     wordy = {len(row.cells) for row in rows if not numerals[row.line]} - {1}
-    width = max(reversed(widths), key=lambda width: (widths[width], width in wordy), default=0)
+    width = max(
+        +rows_by_width,
+        key=lambda width: (
+            width > 1 or separator == BLANK,  # Lines without the mark say nothing about it.
+            rows_by_width[width],
+            width in wordy,
+            numerals_by_width[width],
+        ),
+        default=0,
+    )
     fitting = [row for row in rows if len(row.cells) == width]
     typical = [row for row in fitting if numerals[row.line]]
-    digits = sum(len(_DIGIT.findall(numerals[row.line])) for row in typical)
+    digits = sum(len(_DIGIT.findall("".join(numerals[row.line]))) for row in typical)
     return Grid(separator, rows, width, typical, digits, bool(typical) and fitting[0] != typical[0])
+
+
+def _rows(sample: Sample, separator: str) -> Iterator[Row]:
+    """The sample may end inside a quoted cell, so an open quote is not yet a fault here."""
+    line = sample.skipped
+    while True:
+        try:
+            splitter = Splitter(separator, sample.comments, line)
+            yield from splitter.rows(sample.lines[line - sample.skipped :])
+            return
+        except OpenQuoteError as error:
+            line = error.line
+            yield Row(line, error.text.rstrip("\n").split(separator))

@@ -5,7 +5,7 @@ import re
 from ..errors import InputError
 from . import wording
 from .cells import is_numeral
-from .rows import BLANK, Row
+from .rows import BLANK, UNSPLIT, Row
 from .sample import Grid, Sample, split_sample
 from .table import TableParams
 
@@ -26,21 +26,25 @@ _PADDED_FRACTION = re.compile(r",0[0-9]")
 def choose_grid(sample: Sample, params: TableParams) -> tuple[Grid, list[str]]:
     """The sample split at its separator, and a note if another reading is conceivable."""
     if given := params.separator or sample.declared_separator:
-        return split_sample(sample, _named(given, sample.file_name)), []
+        grid = split_sample(sample, _named(given, sample.file_name))
+        return (split_sample(sample, UNSPLIT) if _is_one_column(grid) else grid), []
     text = "".join(sample.lines)
     grids = [split_sample(sample, mark) for mark in _MARKS if mark in text]
     marked = max((g for g in grids if g.width > 1), key=lambda g: g.digits, default=None)
     blank = split_sample(sample, BLANK)
-    if marked is None:
-        # In a single column, blanks belong to the name: "body mass".
-        return (split_sample(sample, "\t") if blank.width == 1 else blank), []
-    if marked.separator == "," and not marked.headed and _is_one_number_a_line(blank, marked):
-        return _one_column_or_several(sample, marked, params)
-    if blank.digits <= marked.digits or _cuts_cells(blank, marked):
-        return marked, []
-    if marked.separator == "," and marked.width == 2 and not blank.headed and not params.decimal:
-        raise _comma_in_doubt(sample, marked.typical[0])
-    return blank, []
+    if marked is not None:
+        if marked.separator == "," and not marked.headed and _is_one_number_a_line(blank, marked):
+            return _one_column_or_several(sample, marked, params)
+        if blank.digits <= marked.digits or _cuts_cells(blank, marked):
+            return marked, []
+        if _is_label_and_number(blank, marked) and not params.decimal:
+            raise _comma_in_doubt(sample, marked.typical[0])
+    return (split_sample(sample, UNSPLIT) if _is_one_column(blank) else blank), []
+
+
+def _is_one_column(grid: Grid) -> bool:
+    """If so, blanks belong to its name: "body mass"."""
+    return grid.separator == BLANK and grid.width == 1
 
 
 def _named(given: str, file_name: str) -> str:
@@ -62,7 +66,15 @@ def _cuts_cells(blank: Grid, marked: Grid) -> bool:
         any(marked.separator in cell and not is_numeral(cell) for cell in row.cells)
         for row in blank.rows
     )
-    return 2 * stray >= len(blank.rows) or (marked.headed and not blank.headed)
+    return 2 * stray >= len(blank.rows) or (
+        marked.headed and (blank.width == 1 or not blank.headed)
+    )
+
+
+def _is_label_and_number(blank: Grid, commas: Grid) -> bool:
+    """Lines such as "Item 1,5", with no header to say where they divide."""
+    every_row = [row.line for row in commas.typical] == [row.line for row in blank.typical]
+    return commas.separator == "," and commas.width == 2 and every_row and not blank.headed
 
 
 def _is_one_number_a_line(blank: Grid, commas: Grid) -> bool:
@@ -74,7 +86,7 @@ def _one_column_or_several(
     sample: Sample, commas: Grid, params: TableParams
 ) -> tuple[Grid, list[str]]:
     """Lines such as "3,6" and "1,234,567", with no header of as many cells above them."""
-    single = split_sample(sample, "\t")
+    single = split_sample(sample, UNSPLIT)
     if params.decimal in ("comma", ","):
         return single, []
     uneven = len(single.typical) > len(commas.typical)

@@ -75,6 +75,11 @@ def _read_rows(file: TextFile, layout: Layout, params: TableParams, notes: list[
     notes += _row_notes(file.name, body)
     if decimal == "," and params.decimal is None:
         notes.append(f"{file.name}: read with decimal commas")
+    if params.decimal is None and (grouped := body.census.first_grouped(columns)):
+        notes.append(
+            f"{file.name}: read the mark in {wording.quote(grouped.cell.strip())} "
+            f"(line {grouped.line}) as a thousands separator, going by the other cells"
+        )
     return Table(body.values, tuple(layout.names[index] for index in columns), tuple(notes))
 
 
