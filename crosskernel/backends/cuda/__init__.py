@@ -1,0 +1,64 @@
+"""CUDA C++, launched through CuPy. Without a GPU, NVRTC still compiles it."""
+
+from pathlib import Path
+
+from ...core.backend import Backend, Device, Hardware
+from ...core.errors import Unavailable
+from ..gpu import CARDS, NO_GPU, cuda_extra, find_gpu
+from ..host import HostDevice, InPlace
+from ..remedies import install, need
+from . import kernels
+from .kernels import Kernels
+
+__all__ = ["BACKEND", "Kernels"]
+
+_HERE = Path(__file__).parent
+
+
+def _open(threads: int) -> Device:
+    gpu = find_gpu()
+    if gpu is None:
+        try:
+            return _open_compiler(CARDS["H100"])
+        except Unavailable as missing:
+            raise Unavailable(
+                f"{NO_GPU}, nor NVRTC to compile without one", missing.remedy
+            ) from None
+    need("cupy", install(cuda_extra()))
+    from .device import CupyGpu, build
+
+    kernels.use(build)
+    return CupyGpu(gpu.hardware, threads)
+
+
+def _open_compiler(hardware: Hardware) -> Device:
+    need("cuda.bindings.nvrtc", install("nvrtc"))
+    from .compiler import builder, version
+
+    versions = {"nvrtc": version()}
+    kernels.use(builder(hardware))
+    return HostDevice("compiler", hardware, versions, InPlace())
+
+
+BACKEND = Backend(
+    name="cuda",
+    title="CUDA",
+    colour="#009E73",
+    order=1,
+    open=_open,
+    open_compiler=_open_compiler,
+    cache_variables=("CUPY_CACHE_DIR",),
+    concepts={
+        "thread indexing": r"\b(threadIdx|blockIdx)\b",
+        "shared memory": r"\b__shared__\b",
+        "barriers": r"\b__(syncthreads|syncwarp|threadfence)",
+        "atomics": r"\batomic[A-Z]",
+        "warp operations": r"\b__(shfl|ballot|any|all|match|reduce)_",
+        "vector accesses": r"\b(float|int|uint)[24]\b",
+        "unrolling": r"#pragma unroll",
+        "tensor cores": r"\b(wg)?mma\.",
+        "inline assembly": r"\basm\b",
+    },
+    transfer_files=(_HERE / "device.py", _HERE.parent / "staging.py"),
+    caveats=("CUDA needs an NVIDIA GPU: the same source runs on nothing else.",),
+)

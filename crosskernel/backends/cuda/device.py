@@ -1,0 +1,128 @@
+"""A GPU through CuPy: launches, and the three transfer paths."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cupy as cp
+import cupyx
+import numpy as np
+
+from ...core.backend import Hardware, Mode, Transfers
+from ...core.problem import Buffer
+from ...core.record import Memory
+from ..staging import LEAST_BYTES, Stager
+from .kernels import Launch
+from .probes import CudaProbes
+
+_runtime = cp.cuda.runtime
+
+
+def build(source: str, options: tuple[str, ...]) -> Callable[[str], Launch]:
+    module = cp.RawModule(code=source, options=options)
+
+    def find(name: str) -> Launch:
+        kernel = module.get_function(name)
+        allowed_bytes = 0
+
+        def launch(grid: Any, block: Any, shared_bytes: int, args: tuple[Any, ...]) -> None:
+            nonlocal allowed_bytes
+            if shared_bytes > allowed_bytes:  # Above 48 KiB, a kernel has to opt in.
+                kernel.max_dynamic_shared_size_bytes = allowed_bytes = shared_bytes
+            kernel(grid, block, args, shared_mem=shared_bytes)
+
+        return launch
+
+    return find
+
+
+class Native:
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        return np.empty(buffer.shape, buffer.dtype)
+
+    def allocate(self, buffer: Buffer) -> Any:
+        return cp.empty(buffer.shape, buffer.dtype)
+
+    def upload(self, host: np.ndarray) -> Any:
+        return cp.asarray(host)
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        array.get(out=host)
+        return host
+
+    def fill(self, array: Any, value: float) -> None:
+        array.fill(value)
+
+
+class Pinned(Native):
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        return np.asarray(cupyx.empty_pinned(buffer.shape, buffer.dtype))
+
+    def upload(self, host: np.ndarray) -> Any:
+        array = cp.empty(host.shape, host.dtype)
+        array.set(host)
+        return array
+
+
+class Slot:
+    def __init__(self, size: int) -> None:
+        self.host = cupyx.empty_pinned(size, np.uint8)
+        self.address, self.done = self.host.ctypes.data, cp.cuda.Event(disable_timing=True)
+
+    def send(self, device_bytes: int, start: int, count: int) -> None:
+        kind = _runtime.memcpyHostToDevice
+        _runtime.memcpyAsync(device_bytes + start, self.address, count, kind, 0)
+        self.done.record()
+
+    def receive(self, device_bytes: int, start: int, count: int) -> None:
+        kind = _runtime.memcpyDeviceToHost
+        _runtime.memcpyAsync(self.address, device_bytes + start, count, kind, 0)
+        self.done.record()
+
+    def wait(self) -> None:
+        self.done.synchronize()
+
+
+class Staged(Native):
+    def __init__(self, threads: int) -> None:
+        self.stager = Stager(Slot, threads)
+
+    def upload(self, host: np.ndarray) -> Any:
+        if host.nbytes < LEAST_BYTES:
+            return super().upload(host)
+        array = cp.empty(host.shape, host.dtype)
+        self.stager.upload(host, array.data.ptr)
+        return array
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        if host.nbytes < LEAST_BYTES:
+            return super().download(array, host)
+        self.stager.download(array.data.ptr, host)
+        return host
+
+
+class CupyGpu:
+    mode: Mode = "gpu"
+    probes = CudaProbes()
+
+    def __init__(self, hardware: Hardware, threads: int) -> None:
+        self.hardware = hardware
+        nvrtc = ".".join(map(str, cp.cuda.nvrtc.getVersion()))
+        self.versions = {"cupy": cp.__version__, "nvrtc": nvrtc}
+        self._paths: dict[Memory, Transfers] = {
+            "native": Native(),
+            "pinned": Pinned(),
+            "staged": Staged(threads),
+        }
+
+    def paths(self) -> tuple[Memory, ...]:
+        return tuple(self._paths)
+
+    def transfers(self, memory: Memory) -> Transfers:
+        return self._paths[memory]
+
+    def synchronise(self) -> None:
+        _runtime.deviceSynchronize()
+
+    def release(self) -> None:
+        cp.get_default_memory_pool().free_all_blocks()
+        cp.get_default_pinned_memory_pool().free_all_blocks()

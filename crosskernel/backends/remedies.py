@@ -1,0 +1,20 @@
+"""The commands that mend a missing backend or peer."""
+
+import importlib
+from types import ModuleType
+
+from ..core.errors import Unavailable
+
+
+def install(extra: str) -> str:
+    return f'pip install -e ".[{extra}]"'
+
+
+def need(module: str, remedy: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise Unavailable(f"{error.name} is not installed", remedy) from None
+    except (ImportError, OSError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise Unavailable(f"{module} does not load: {cause}", remedy) from None

@@ -1,0 +1,106 @@
+"""Implementations and peers, described without importing a backend."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from .errors import InputError
+from .job import Job
+from .record import Level
+
+INCLUDE = re.compile(r'^#include "([^"]+)"[^\n]*$', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """A file `BACKEND_VARIANT.py`. What it may define is set out in `job.py`."""
+
+    path: Path
+    backend: str
+    variant: str
+    about: str
+    tunable: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    gpu_only: bool = False
+
+    @property
+    def level(self) -> Level:
+        if self.variant == "simple":
+            return "simple"
+        return "tuned" if self.variant == "tuned" else "rung"
+
+    @property
+    def key(self) -> str:
+        return f"{self.path.parent.name}/{self.path.stem}"
+
+    def sources(self) -> dict[str, str]:
+        """The text of all that it needs from its folder, but for the workload's definition."""
+        found: dict[Path, str] = {}
+        waiting = [self.path]
+        while waiting:
+            path = waiting.pop(0)
+            if path not in found and path.is_file() and path.stem != "workload":
+                found[path] = path.read_text(encoding="utf-8")
+                waiting.extend(_needs(path, found[path]))
+        return {f"{path.parent.name}/{path.name}": text for path, text in found.items()}
+
+    def sha256(self) -> str:
+        return hashlib.sha256("\0".join(self.sources().values()).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A library call that a user could make instead. `peers.py` lists them in `PEERS`.
+
+    `run` is as an implementation's, and imports its library itself.
+    """
+
+    name: str
+    arrays: Literal["numpy", "torch"]  # torch's are on the GPU if there is one.
+    run: Callable[[Job[Any]], Mapping[str, Any] | None]
+    requires: tuple[str, ...] = ()  # Modules.
+    gpu_only: bool = False
+    # An untimed stand-in for `run`, where the check needs more than the library's call returns.
+    audit: Callable[[Job[Any]], Mapping[str, Any] | None] | None = None
+    note: str = ""
+
+
+def describe(path: Path) -> Implementation:
+    backend, variant = path.stem.split("_", 1)
+    tree = _parse(path, path.read_text(encoding="utf-8"))
+    about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
+    tunable = _literal(path, tree, "TUNABLE") or {}
+    return Implementation(
+        path, backend, variant, about, tunable, bool(_literal(path, tree, "GPU_ONLY"))
+    )
+
+
+def _parse(path: Path, text: str) -> ast.Module:
+    try:
+        return ast.parse(text)
+    except SyntaxError as error:
+        raise InputError(f"{path} line {error.lineno}: {error.msg}") from None
+
+
+def _literal(path: Path, tree: ast.Module, name: str) -> Any:
+    for node in tree.body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name:
+            try:
+                return ast.literal_eval(node.value)
+            except ValueError:
+                raise InputError(f"{path} line {node.lineno}: {name} must be a literal") from None
+    return None
+
+
+def _needs(path: Path, text: str) -> Iterator[Path]:
+    if path.suffix != ".py":
+        yield from (path.parent / name for name in INCLUDE.findall(text))
+        return
+    yield path.with_suffix(".cu")
+    for node in ast.walk(_parse(path, text)):
+        if isinstance(node, ast.ImportFrom) and node.level == 1:
+            names = [node.module] if node.module else [alias.name for alias in node.names]
+            yield from (path.parent / f"{name}.py" for name in names)

@@ -1,0 +1,67 @@
+"""What an implementation sees.
+
+An implementation is a module `BACKEND_VARIANT.py` in its workload's folder:
+
+    run(job)                computes the outputs from the inputs, which it leaves unchanged. It may
+                            return a mapping: arrays that stand for outputs, and further results
+                            that the host computed
+    scratch(job)            optional: the working arrays that it needs, as Buffers by name. Raises
+                            Unavailable, naming its limit, for a shape that it cannot take
+    uses_tensor_cores(job)  optional
+    TUNABLE                 optional, a literal: {"block": (256, 128, 512)}, the default first
+    GPU_ONLY                optional, a literal: True where the backend also runs on a CPU
+
+Outputs and scratch arrive holding anything at all.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any, Generic
+
+import numpy as np
+
+from .backend import Hardware, Transfers
+from .problem import Buffer, P
+
+_UNTIMED = nullcontext()
+
+
+@dataclass
+class Job(Generic[P]):
+    params: P
+    shapes: Mapping[str, tuple[int, ...]]  # Of inputs and outputs.
+    tuning: Mapping[str, int]
+    hardware: Hardware
+    transfers: Transfers
+    # Inputs, outputs and scratch on the device, by name. Empty while `scratch` is asked.
+    arrays: SimpleNamespace = field(default_factory=SimpleNamespace)
+    # `with job.stage("assign"):` marks a part of the work, which one pass times apart.
+    stage: Callable[[str], AbstractContextManager[Any]] = lambda name: _UNTIMED
+    chunk_rows: int | None = None  # A multiple of 16, so that chunks stay aligned.
+
+    def chunks(self, *arrays: Any) -> Iterator[tuple[Any, ...]]:
+        """Walk arrays of equal length together: the map step of a generalised reduction.
+
+        The body adds each chunk to a small partial result. Resident data is one chunk.
+        """
+        if self.chunk_rows is None:
+            yield arrays
+            return
+        for start in range(0, arrays[0].shape[0], self.chunk_rows):
+            yield tuple(array[start : start + self.chunk_rows] for array in arrays)
+
+    def fetch(self, array: Any, dtype: str = "float32") -> np.ndarray:
+        """Wait for a device array and copy it to the host."""
+        host = self.transfers.host_array(Buffer(tuple(array.shape), dtype))
+        return self.transfers.download(array, host)
+
+    def send(self, host: np.ndarray) -> Any:
+        """Copy a host array to a new device array."""
+        return self.transfers.upload(np.ascontiguousarray(host))
+
+
+def blocks(count: int, size: int) -> int:
+    """How many blocks of `size` cover `count`."""
+    return -(-count // size)

@@ -1,0 +1,110 @@
+"""What a workload hands to an implementation, and how it names its cases."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
+
+from .errors import InputError
+from .memory import require_host_memory
+from .record import Setting
+
+P = TypeVar("P")
+Size = Literal["tiny", "small", "full"]
+Arrays = Mapping[str, np.ndarray]
+
+# Kernels index with 32 bits, and the last block of a grid may reach past the end of its array.
+MAX_ELEMENTS = 2**31 - 2**24
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """An array that does not exist yet."""
+
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+
+    def __post_init__(self) -> None:
+        if math.prod(self.shape) > MAX_ELEMENTS:
+            raise InputError(
+                f"an array of {format_shape(self.shape)} is too large: kernels index with 32 bits, "
+                f"which allows {MAX_ELEMENTS:,} elements"
+            )
+
+    @classmethod
+    def like(cls, array: np.ndarray) -> "Buffer":
+        return cls(array.shape, array.dtype.name)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
+
+@dataclass(frozen=True)
+class Problem(Generic[P]):
+    """Inputs, and the outputs to be computed from them.
+
+    Inputs become C-ordered and native-endian, and floats become float32, since kernels ignore
+    strides and types.
+    """
+
+    inputs: Arrays
+    outputs: Mapping[str, Buffer]
+    params: P
+    shape: str  # In words: "273,280×3, k=64".
+    notes: tuple[str, ...] = ()
+    context: Mapping[str, Any] = field(default_factory=dict)  # For the workload; never uploaded.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "inputs", {n: _plain(a) for n, a in self.inputs.items()})
+
+    @property
+    def upload_bytes(self) -> int:
+        return sum(array.nbytes for array in self.inputs.values())
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(buffer.nbytes for buffer in self.outputs.values())
+
+
+@dataclass(frozen=True)
+class Work:
+    """The least that any implementation must do in one call."""
+
+    bytes_per_step: int
+    flops_per_step: int
+    steps: int = 1
+    step_name: str = "call"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A named, seeded problem.
+
+    `sizes` holds the settings for each size. Those that are fields of the workload's `Params` go
+    there; the others are extents, passed as `make(params, rng, **extents)`.
+    """
+
+    name: str
+    about: str
+    make: Callable[..., Problem[Any]]
+    sizes: Mapping[Size, Mapping[str, Setting]]
+    default: bool = False  # A workload's first case is a default anyway.
+
+
+def format_shape(shape: tuple[int, ...]) -> str:
+    return "×".join(f"{extent:,}" for extent in shape)
+
+
+def empty(shape: tuple[int, ...], dtype: str = "float32") -> np.ndarray:
+    """`numpy.empty`, but what cannot fit or be indexed is refused before it is allocated."""
+    need_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    require_host_memory(need_bytes, f"an array of {format_shape(shape)}")
+    return np.empty(Buffer(shape, dtype).shape, dtype)
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    buffer = Buffer(array.shape, "float32" if array.dtype.kind == "f" else array.dtype.name)
+    return np.require(array, buffer.dtype, ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"))

@@ -1,0 +1,42 @@
+"""A static schedule over a pool of threads, as OpenMP's `parallel for` has."""
+
+import math
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@cache
+def usable_cores() -> int:
+    """The cores that this process may really use: its affinity, within a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores or 1, math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):
+        return cores or 1
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "crosskernel")
+
+
+def parallel_for(count: int, body: Callable[[int, int, int], T], threads: int) -> list[T]:
+    """Call `body(thread, start, stop)` on even, non-empty shares of `range(count)`.
+
+    Returns the results in order. `body` must not call `parallel_for` itself.
+    """
+    shares = max(1, min(threads, count))
+    edges = [count * share // shares for share in range(shares + 1)]
+    others = [_pool(threads).submit(body, t, edges[t], edges[t + 1]) for t in range(1, shares)]
+    try:
+        first = body(0, edges[0], edges[1])
+    finally:
+        wait(others)
+    return [first, *(other.result() for other in others)]

@@ -1,0 +1,124 @@
+"""The contract of a workload: it owns the problem.
+
+Its folder's `workload.py` defines:
+
+    TITLE, PATTERN, EQUALITY            its name, its kind of computation, and its check, in words
+    Params                              a msgspec.Struct with defaults: what `--set` may change
+    CASES                               Case objects; the first is the default
+    oracle(problem)                     the expected arrays, in plain float64
+    check(problem, outputs, expected)   a Check
+    work(problem)                       a Work
+
+and may define:
+
+    read(paths, params)                 a Problem from users' files
+    answer(problem, outputs)            what `solve` prints, as JSON values
+    write(problem, outputs, path)       what `solve --output` writes
+    shrink(problem, fraction)           about that much of the work, for rows over the budget
+    exhibits(problem, outputs)          pictures for the report
+    BENCHMARK                           settings that differ from `Params` when timing
+    LADDERS                             by backend: variants, each building on the last
+"""
+
+import dataclasses
+import difflib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .implementation import Implementation, Peer, describe
+from .modules import import_file
+from .problem import Case, Problem, Size
+from .record import WorkloadInfo
+from .settings import Settings, field_names, make_params, positive_integer
+
+DEFINITION = "workload.py"
+SEED = 0
+_REQUIRED = ("TITLE", "PATTERN", "EQUALITY", "Params", "CASES", "oracle", "check", "work")
+
+
+@dataclass(frozen=True)
+class Workload:
+    folder: Path
+    module: ModuleType
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def cases(self) -> dict[str, Case]:
+        return {case.name: case for case in self.module.CASES}
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return field_names(self.module.Params)
+
+    @property
+    def benchmark_settings(self) -> Settings:
+        return getattr(self.module, "BENCHMARK", {})
+
+    def info(self) -> WorkloadInfo:
+        return WorkloadInfo(
+            name=self.name,
+            title=self.module.TITLE,
+            pattern=self.module.PATTERN,
+            equality=self.module.EQUALITY,
+            ladders=getattr(self.module, "LADDERS", {}),
+        )
+
+    def defines(self, name: str) -> bool:
+        return hasattr(self.module, name)
+
+    def require(self, name: str) -> Any:
+        if not self.defines(name):
+            near = difflib.get_close_matches(name, dir(self.module), n=1)
+            hint = f' (is "{near[0]}" misnamed?)' if near else ""
+            raise InputError(f'{self.folder / DEFINITION} does not define "{name}"{hint}')
+        return getattr(self.module, name)
+
+    def extents(self, case: Case, size: Size) -> list[str]:
+        return [key for key in case.sizes[size] if key not in self.parameters]
+
+    def make(self, case: Case, size: Size, settings: Settings) -> Problem[Any]:
+        merged = {**self.benchmark_settings, **case.sizes[size], **settings}
+        extents = {key: positive_integer(key, merged[key]) for key in self.extents(case, size)}
+        params = make_params(self.module.Params, merged)
+        return case.make(params, np.random.default_rng(SEED), **extents)
+
+    def read(self, paths: Sequence[Path], settings: Settings) -> Problem[Any]:
+        problem: Problem[Any] = self.require("read")(
+            paths, make_params(self.module.Params, settings)
+        )
+        return problem
+
+    def implementations(self, backends: Collection[str]) -> list[Implementation]:
+        """In the backends' order. Where there is no tuned file, the simple one serves."""
+        ladders = self.info().ladders
+        found = []
+        for backend in backends:
+            variants = {i.variant: i for i in map(describe, self.folder.glob(f"{backend}_*.py"))}
+            simple = variants.get("simple")
+            if simple and "tuned" not in variants:
+                variants["tuned"] = dataclasses.replace(simple, variant="tuned")
+            rungs = sorted(variants.keys() - {"tuned"})
+            order = dict.fromkeys([*ladders.get(backend, ["simple"]), *rungs, "tuned"])
+            found += [variants[variant] for variant in order if variant in variants]
+        return found
+
+    def peers(self) -> tuple[Peer, ...]:
+        path = self.folder / "peers.py"
+        return tuple(import_file(path).PEERS) if path.is_file() else ()
+
+
+def load_workload(folder: Path) -> Workload:
+    folder = folder.resolve()
+    workload = Workload(folder, import_file(folder / DEFINITION))
+    for name in _REQUIRED:
+        workload.require(name)
+    return workload

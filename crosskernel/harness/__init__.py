@@ -1,0 +1,1 @@
+"""Running, checking and timing implementations, and the pytest plugin that drives it."""

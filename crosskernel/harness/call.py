@@ -1,0 +1,118 @@
+"""One implementation on one problem. This is the timed region, and it is the same for all."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..core.backend import Device
+from ..core.job import Job
+from ..core.problem import Buffer, Problem
+from ..core.record import Memory
+
+
+@dataclass(frozen=True)
+class Program:
+    """The functions of an implementation or a peer."""
+
+    run: Callable[[Job[Any]], Mapping[str, Any] | None]
+    scratch: Callable[[Job[Any]], Mapping[str, Buffer]] = lambda job: {}
+    uses_tensor_cores: Callable[[Job[Any]], bool] = lambda job: False
+
+
+def poison_for(dtype: str) -> float:
+    return np.nan if np.dtype(dtype).kind == "f" else int(np.iinfo(dtype).max) // 3
+
+
+class Call:
+    def __init__(
+        self,
+        device: Device,
+        memory: Memory,
+        problem: Problem[Any],
+        program: Program,
+        tuning: Mapping[str, int],
+        chunk_rows: int | None = None,
+    ) -> None:
+        self.device, self.memory, self.problem, self.program = device, memory, problem, program
+        self.on_gpu = device.mode == "gpu"
+        self.path = device.transfers(memory)
+        shapes = {name: array.shape for name, array in problem.inputs.items()}
+        shapes |= {name: buffer.shape for name, buffer in problem.outputs.items()}
+        self.job = Job(
+            problem.params, shapes, tuning, device.hardware, self.path, chunk_rows=chunk_rows
+        )
+        self.buffers = {**problem.outputs, **program.scratch(self.job)}
+        self.inputs = dict(problem.inputs)
+        self.destinations: dict[str, np.ndarray] = {}
+        self.arrays: dict[str, Any] = {}
+        self.returned: Mapping[str, Any] = {}
+        self.outputs: dict[str, np.ndarray] = {}
+
+    @property
+    def need_bytes(self) -> int:
+        """On the device. A host holds the inputs already."""
+        own = sum(buffer.nbytes for buffer in self.buffers.values())
+        return own + self.problem.upload_bytes * self.on_gpu
+
+    def set_up(self) -> None:
+        """What a caller has before the call: inputs, and host memory for the outputs."""
+        for name, buffer in self.problem.outputs.items():
+            self.destinations[name] = self.path.host_array(buffer)
+        if self.on_gpu and self.memory == "pinned":
+            for name, array in self.problem.inputs.items():
+                self.inputs[name] = self.path.host_array(Buffer.like(array))
+                self.inputs[name][...] = array
+
+    def allocate(self) -> None:
+        for name, buffer in self.buffers.items():
+            if name not in self.arrays:
+                self.arrays[name] = self.path.allocate(buffer)
+
+    def upload(self) -> None:
+        for name, host in self.inputs.items():
+            self.arrays[name] = self.path.upload(host)
+        self.job.arrays = SimpleNamespace(**self.arrays)
+
+    def compute(self) -> None:
+        self.returned = self.program.run(self.job) or {}
+
+    def download(self) -> None:
+        self.outputs = {
+            name: np.asarray(value)
+            for name, value in self.returned.items()
+            if name not in self.destinations
+        }
+        for name, host in self.destinations.items():
+            self.outputs[name] = self.path.download(
+                self.returned.get(name, self.arrays[name]), host
+            )
+
+    def free(self) -> None:
+        """A GPU's arrays go back to its pool. The host has no pool, so its arrays are kept."""
+        self.job.arrays, self.returned = SimpleNamespace(), {}
+        if self.on_gpu:
+            self.arrays.clear()
+
+    def whole(self, free: bool = True) -> None:
+        """Host arrays in, host arrays out."""
+        self.allocate()
+        self.upload()
+        self.compute()
+        self.device.synchronise()  # Work on another stream counts too.
+        self.download()
+        if free:
+            self.free()
+
+    def poison(self) -> None:
+        """Allocate, and spoil all that could still hold an earlier answer."""
+        self.outputs = {}
+        self.allocate()
+        for name, buffer in self.buffers.items():
+            self.path.fill(self.arrays[name], poison_for(buffer.dtype))
+        if self.on_gpu:
+            for host in self.destinations.values():
+                host.fill(poison_for(host.dtype.name))
+        self.device.synchronise()

@@ -1,0 +1,27 @@
+"""Telling quickly whether arrays have changed."""
+
+import zlib
+
+import numpy as np
+
+from ..core.problem import Arrays
+from ..core.threads import parallel_for, usable_cores
+
+_PIECE_BYTES = 8 << 20
+
+Fingerprint = tuple[object, ...]
+
+
+def fingerprint(arrays: Arrays) -> Fingerprint:
+    return tuple((name, a.shape, a.dtype.str, *_checksums(a)) for name, a in arrays.items())
+
+
+def _checksums(array: np.ndarray) -> list[int]:
+    flat = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    pieces = [flat[start : start + _PIECE_BYTES] for start in range(0, flat.size, _PIECE_BYTES)]
+    shares = parallel_for(
+        len(pieces),
+        lambda _, i, j: [zlib.crc32(piece.data) for piece in pieces[i:j]],
+        usable_cores(),
+    )
+    return [checksum for share in shares for checksum in share]

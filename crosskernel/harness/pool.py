@@ -1,0 +1,96 @@
+"""The workers of one run, and computing once on any of them."""
+
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Any
+
+from ..backends import find_backends
+from ..core.backend import Hardware
+from ..core.errors import Unavailable
+from ..core.implementation import Implementation, Peer
+from ..core.problem import Arrays, Problem
+from ..core.record import PEER, Memory
+from ..core.threads import usable_cores
+from ..core.workload import Workload
+from .runner import Opened, Started, Target, Task
+from .worker import TIMEOUT_S, Failure, InProcess, Worker
+
+
+def target_of(program: Implementation | Peer) -> Target:
+    return Target(PEER, program.arrays) if isinstance(program, Peer) else Target(program.backend)
+
+
+def choose_memory(program: Implementation | Peer, opened: Opened, asked: Memory | None) -> Memory:
+    if asked and opened.mode == "gpu":
+        return asked
+    tuned = isinstance(program, Implementation) and program.level == "tuned"
+    return "staged" if tuned and "staged" in opened.paths else "native"
+
+
+class Pool:
+    def __init__(
+        self, threads: int | None = None, in_process: bool = False, timeout_s: float = TIMEOUT_S
+    ) -> None:
+        self.threads, self.timeout_s = threads or usable_cores(), timeout_s
+        self.kind = InProcess if in_process else Worker
+        self.workers: dict[Target, Worker] = {}
+
+    def worker(self, target: Target) -> Worker:
+        if target not in self.workers:
+            self.workers[target] = self.kind(target, self.threads, self.timeout_s)
+        return self.workers[target]
+
+    def compute(
+        self,
+        workload: Workload,
+        program: Implementation | Peer,
+        problem: Problem[Any],
+        memory: Memory | None = None,
+        tuning: Mapping[str, int] | None = None,
+        chunk_rows: int | None = None,
+    ) -> Arrays:
+        """The outputs of one call. Raises Unavailable where nothing can be computed."""
+        worker = self.worker(target_of(program))
+        opened = worker.opened()
+        if opened.mode == "compiler":
+            title = find_backends()[worker.target.backend].title
+            raise Unavailable(f"{title} needs an NVIDIA GPU, and none was found")
+        task = Task(
+            workload.folder,
+            problem,
+            program.name if isinstance(program, Peer) else program,
+            choose_memory(program, opened, memory),
+            tuning or {},
+            chunk_rows=chunk_rows,
+        )
+        started: Started = worker.call("start", task, folders=[workload.folder])
+        if started.changed_inputs:
+            raise Failure(f"it changed its input {', '.join(started.changed_inputs)}")
+        worker.call("run_audit")
+        outputs: Arrays = worker.call("outputs")
+        return outputs
+
+    def compile(
+        self,
+        workload: Workload,
+        implementation: Implementation,
+        problem: Problem[Any],
+        hardware: Hardware,
+        tuning: Mapping[str, int] | None = None,
+    ) -> None:
+        """Build every kernel that a call would launch on `hardware`, within its limits."""
+        worker = self.worker(Target(implementation.backend, compile_for=hardware))
+        task = Task(workload.folder, problem, implementation, tuning=tuning or {})
+        worker.call("start", task, folders=[workload.folder])
+
+    def close(self) -> None:
+        while self.workers:
+            self.workers.popitem()[1].close()
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()

@@ -1,0 +1,208 @@
+"""What a worker does: it holds one device, and runs one task at a time on it."""
+
+import os
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..backends import find_backends, libraries
+from ..backends.gpu import NO_GPU
+from ..backends.remedies import install, need
+from ..core.backend import Device, Hardware, Mode
+from ..core.errors import InputError, Unavailable
+from ..core.implementation import Implementation
+from ..core.memory import format_bytes, free_host_bytes
+from ..core.modules import import_file
+from ..core.problem import Buffer, Problem
+from ..core.record import PEER, Ceilings, Memory, Policy
+from ..core.workload import Workload, load_workload
+from . import telemetry
+from .call import Call, Program
+from .ceilings import measure_ceilings
+from .fingerprint import Fingerprint, fingerprint
+from .passes import Measured, Passes
+from .sampling import clock
+
+
+class DoesNotFit(Unavailable):
+    """A part of the problem still might."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A backend, or (as `peer` with its kind of arrays) the device that peers share."""
+
+    backend: str
+    arrays: str = ""
+    compile_for: Hardware | None = None
+
+    @property
+    def cache_variables(self) -> tuple[str, ...]:
+        if self.backend == PEER:
+            return libraries.CACHE_VARIABLES if self.arrays == "torch" else ()
+        return find_backends()[self.backend].cache_variables
+
+
+@dataclass(frozen=True)
+class Opened:
+    mode: Mode
+    versions: dict[str, str]
+    paths: tuple[Memory, ...]
+
+
+@dataclass(frozen=True)
+class Task:
+    folder: Path
+    problem: Problem[Any] | Path  # Or a pickle of it, which several workers can read.
+    program: Implementation | str  # Or a peer's name.
+    memory: Memory = "native"
+    tuning: Mapping[str, int] = field(default_factory=dict)
+    fraction: float = 1.0
+    chunk_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class Started:
+    first_s: float
+    cold: bool  # The compiler's cache did not hold all that the call needed.
+    changed_inputs: tuple[str, ...]
+    tuning: dict[str, int]
+    tensor_cores: bool
+    peak_bytes: int
+    versions: dict[str, str]  # Of a peer's libraries.
+
+
+class Runner:
+    def __init__(self, target: Target, threads: int) -> None:
+        self.target, self.threads = target, threads
+        self.seen: set[object] = set()
+        self.loaded: dict[Path, Problem[Any]] = {}
+        # NumPy rows bring their own threads, and BLAS's would fight them.
+        self.library_threads = threads if target.backend == PEER else 1
+
+    def open(self) -> Opened:
+        self.device = self._open_device()
+        return Opened(self.device.mode, self.device.versions, self.device.paths())
+
+    def ceilings(self) -> Ceilings:
+        with threadpool_limits(self.threads):
+            return measure_ceilings(self.device)
+
+    def start(self, task: Task) -> Started:
+        """Make the first call, from poisoned outputs, and see that it leaves its inputs alone."""
+        self.finish()
+        workload = load_workload(task.folder)
+        problem = self._problem(workload, task)
+        program, self.audit, versions = self._program(workload, task.program)
+        tunable = {} if isinstance(task.program, str) else task.program.tunable
+        tuning = {key: task.tuning.get(key, values[0]) for key, values in tunable.items()}
+        call = self.call = Call(self.device, task.memory, problem, program, tuning, task.chunk_rows)
+        free_bytes = telemetry.free_bytes() if call.on_gpu else free_host_bytes()
+        if free_bytes is not None and call.need_bytes > free_bytes:
+            raise DoesNotFit(
+                f"needs {format_bytes(call.need_bytes)} of {'GPU' if call.on_gpu else 'host'} "
+                f"memory, and {format_bytes(free_bytes)} is free"
+            )
+        call.set_up()
+        self.pristine = {name: fingerprint({name: a}) for name, a in call.inputs.items()}
+        source = task.program if isinstance(task.program, str) else task.program.path
+        cached = self._cached_files() if (task.folder, source) in self.seen else None
+        self.seen.add((task.folder, source))
+        call.poison()
+        with threadpool_limits(self.library_threads):
+            first_s = clock(lambda: call.whole(free=False))
+        changed = self.changed_inputs(on_device=call.on_gpu)
+        # Pools keep what they took, so what is missing now is the most that was held.
+        left_bytes = telemetry.free_bytes() if call.on_gpu else None
+        peak_bytes = max(call.need_bytes, (free_bytes or 0) - (left_bytes or free_bytes or 0))
+        call.free()
+        cold, tensor_cores = cached != self._cached_files(), program.uses_tensor_cores(call.job)
+        return Started(first_s, cold, changed, tuning, tensor_cores, peak_bytes, versions)
+
+    def again(self) -> float:
+        """The seconds that one more call takes."""
+        self.call.poison()
+        with threadpool_limits(self.library_threads):
+            return clock(self.call.whole)
+
+    def measure(self, policy: Policy) -> Measured:
+        with threadpool_limits(self.library_threads):
+            return Passes(self.call, policy).measure()
+
+    def run_audit(self) -> None:
+        """Replace a peer's outputs with those of its stand-in, if it has one."""
+        if self.audit:
+            self.call.program = self.audit
+            self.again()
+
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint(self.call.outputs)
+
+    def outputs(self) -> dict[str, np.ndarray]:
+        return self.call.outputs
+
+    def changed_inputs(self, on_device: bool = False) -> tuple[str, ...]:
+        call, changed = self.call, []
+        for name, host in call.inputs.items():
+            copies = [host]
+            if on_device:
+                back = call.path.host_array(Buffer.like(host))
+                copies.append(call.path.download(call.arrays[name], back))
+            if any(fingerprint({name: copy}) != self.pristine[name] for copy in copies):
+                changed.append(name)
+                self.loaded.clear()
+        return tuple(changed)
+
+    def finish(self) -> None:
+        vars(self).pop("call", None)
+        self.device.release()
+
+    def _open_device(self) -> Device:
+        if self.target.backend == PEER:
+            return libraries.open_for_peers(self.target.arrays, self.threads)
+        backend = find_backends()[self.target.backend]
+        if self.target.compile_for is None:
+            return backend.open(self.threads)
+        if backend.open_compiler is None:
+            raise Unavailable(f"{backend.title} cannot compile for a GPU that is absent")
+        return backend.open_compiler(self.target.compile_for)
+
+    def _problem(self, workload: Workload, task: Task) -> Problem[Any]:
+        problem = task.problem
+        if isinstance(problem, Path):
+            if problem not in self.loaded:
+                self.loaded.clear()
+                with problem.open("rb") as file:
+                    self.loaded[problem] = pickle.load(file)
+            problem = self.loaded[problem]
+        return workload.module.shrink(problem, task.fraction) if task.fraction < 1 else problem
+
+    def _program(
+        self, workload: Workload, program: Implementation | str
+    ) -> tuple[Program, Program | None, dict[str, str]]:
+        on_cpu = self.device.mode == "cpu"
+        if isinstance(program, str):
+            (peer,) = (peer for peer in workload.peers() if peer.name == program)
+            if peer.gpu_only and on_cpu:
+                raise Unavailable(f"it needs a GPU, and {NO_GPU}")
+            modules = [need(module, install("peers")) for module in peer.requires]
+            versions = {
+                m.__name__: str(m.__version__) for m in modules if hasattr(m, "__version__")
+            }
+            return Program(peer.run), Program(peer.audit) if peer.audit else None, versions
+        if program.gpu_only and on_cpu:
+            raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
+        module = import_file(program.path)
+        if not hasattr(module, "run"):
+            raise InputError(f'{program.key}.py does not define "run"')
+        names = ("run", "scratch", "uses_tensor_cores")
+        return Program(**{n: getattr(module, n) for n in names if hasattr(module, n)}), None, {}
+
+    def _cached_files(self) -> int:
+        folders = filter(None, map(os.environ.get, self.target.cache_variables))
+        return sum(len(files) for folder in folders for _, _, files in os.walk(folder))

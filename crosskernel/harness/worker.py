@@ -1,0 +1,225 @@
+"""A Runner in a process of its own, so that a crash, a hang or a spoilt context costs one row.
+
+Requests and replies are pickled into the worker's private folder; its pipes carry only a signal.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError, Unavailable
+from ..core.modules import package_of
+from .runner import Opened, Runner, Target
+
+TIMEOUT_S = 300.0
+
+
+class Failure(Exception):
+    """The implementation raised, or its process died."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message, details)
+        self.message, self.details = message, details
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.details}".strip()
+
+
+class TimedOut(Failure):
+    pass
+
+
+def _save(value: object, path: Path) -> None:
+    with path.open("wb") as file:
+        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
+def _attempt(runner: Runner, method: str, args: tuple[Any, ...]) -> Any:
+    try:
+        return getattr(runner, method)(*args)
+    except (InputError, Unavailable):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".strip()
+        raise Failure(cause, traceback.format_exc()) from error
+
+
+class Worker:
+    """Starts at once and opens its device in the background. After a failure it starts afresh."""
+
+    def __init__(self, target: Target, threads: int, timeout_s: float = TIMEOUT_S) -> None:
+        self.target, self.threads, self.timeout_s = target, threads, timeout_s
+        self._temporary = tempfile.TemporaryDirectory(
+            prefix="crosskernel-", ignore_cleanup_errors=True
+        )
+        self.folder = Path(self._temporary.name)
+        self._opened: Opened | Exception | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._launch()
+
+    def opened(self) -> Opened:
+        """Raises Unavailable or Failure if the device does not open."""
+        if self._opened is None:
+            if self._process is None:
+                self._launch()
+            try:
+                self._opened = self._receive(max(self.timeout_s, TIMEOUT_S))
+            except (Unavailable, Failure) as error:
+                self._opened = error
+        if isinstance(self._opened, Exception):
+            raise self._opened
+        return self._opened
+
+    @property
+    def on_gpu(self) -> bool:
+        return isinstance(self._opened, Opened) and self._opened.mode == "gpu"
+
+    def call(self, method: str, *args: Any, folders: Iterable[Path] = ()) -> Any:
+        """`folders` are the workloads whose classes the arguments hold."""
+        self.opened()
+        self._send(method, args, list(folders))
+        return self._receive(self.timeout_s)
+
+    def close(self) -> None:
+        self._stop()
+        self._temporary.cleanup()
+
+    def _environment(self) -> dict[str, str]:
+        """Empty compiler caches make compile times those of a first run."""
+        caches = Path(tempfile.mkdtemp(dir=self.folder))
+        return {name: str(caches / name) for name in self.target.cache_variables}
+
+    def _launch(self) -> None:
+        with (self.folder / "log").open("wb") as log:
+            process = self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(self.folder)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                bufsize=0,
+                env=os.environ | self._environment() | {"PYTHONPATH": _import_path()},
+            )
+        signals: queue.Queue[bytes] = queue.Queue()
+        self._signals = signals
+
+        def listen() -> None:
+            assert process.stdout is not None
+            with process.stdout:
+                while byte := process.stdout.read(1):
+                    signals.put(byte)
+            signals.put(b"")
+
+        threading.Thread(target=listen, daemon=True).start()
+        _save((self.target, self.threads), self.folder / "target")
+        self._send("open", (), [])
+
+    def _send(self, method: str, args: tuple[Any, ...], folders: list[Path]) -> None:
+        assert self._process is not None and self._process.stdin is not None
+        _save(folders, self.folder / "folders")
+        _save((method, args), self.folder / "request")
+        try:
+            self._process.stdin.write(b".")
+        except OSError:
+            return  # It has died, which `_receive` reports.
+
+    def _receive(self, timeout_s: float) -> Any:
+        assert self._process is not None
+        try:
+            alive = self._signals.get(timeout=timeout_s)
+        except queue.Empty:
+            self._stop()
+            raise TimedOut(f"no answer within {timeout_s:g} s") from None
+        if not alive:
+            status = self._process.wait()
+            self._stop()
+            cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+            log = (self.folder / "log").read_text(errors="replace")[-2000:]
+            raise Failure(f"its process died ({cause})", log)
+        reply = _load(self.folder / "reply")
+        (self.folder / "reply").unlink()
+        if isinstance(reply, Failure):
+            self._stop()  # A CUDA context does not recover from a fault.
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def _stop(self) -> None:
+        if self._process is not None:
+            assert self._process.stdin is not None
+            self._process.kill()
+            self._process.wait()
+            self._process.stdin.close()
+        self._process = self._opened = None
+
+
+class InProcess(Worker):
+    """For debuggers and profilers. Nothing is isolated, and nothing times out."""
+
+    def _launch(self) -> None:
+        self._runner = Runner(self.target, self.threads)
+
+    def opened(self) -> Opened:
+        if self._opened is None:
+            for name, value in self._environment().items():
+                os.environ.setdefault(name, value)
+            self._opened = _attempt(self._runner, "open", ())
+        return super().opened()
+
+    def call(self, method: str, *args: Any, folders: Iterable[Path] = ()) -> Any:
+        self.opened()
+        return _attempt(self._runner, method, args)
+
+
+def _import_path() -> str:
+    """The worker must find this very package, whatever put it on this process's path."""
+    root = str(Path(__file__).resolve().parents[2])
+    installed = Path(root).name in ("site-packages", "dist-packages")
+    return os.pathsep.join(filter(None, ["" if installed else root, os.environ.get("PYTHONPATH")]))
+
+
+def _serve(folder: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt ends.
+    replies = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # Whatever a library prints goes to the log.
+    requests: queue.Queue[bytes] = queue.Queue()
+
+    def listen() -> None:
+        while byte := os.read(0, 1):
+            requests.put(byte)
+        os._exit(0)  # The parent is gone.
+
+    threading.Thread(target=listen, daemon=True).start()
+    requests.get()
+    runner = Runner(*_load(folder / "target"))
+    while True:
+        for workload in _load(folder / "folders"):
+            package_of(workload)
+        try:
+            reply = _attempt(runner, *_load(folder / "request"))
+        except (InputError, Unavailable, Failure) as error:
+            reply = error
+        _save(reply, folder / "reply")
+        del reply
+        replies.write(b".")
+        requests.get()
+
+
+if __name__ == "__main__":
+    # Through the package, so that exceptions are pickled under their real module's name.
+    from crosskernel.harness import worker
+
+    worker._serve(Path(sys.argv[1]))

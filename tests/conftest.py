@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from crosskernel.core.errors import Unavailable
+from crosskernel.harness.pool import Pool
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    beside = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("CROSSKERNEL_TEST_DATA", beside))
+    if not (folder / "answers.json").is_file():
+        pytest.skip("the real data files are absent; set CROSSKERNEL_TEST_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pool():
+    """Backends stay out of this process: Taichi would change its arithmetic."""
+    with Pool(threads=3) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def compute(pool):
+    """`compute(workload, implementation or peer, problem)` gives outputs, or skips saying why."""
+
+    def compute(*args, **options):
+        try:
+            return pool.compute(*args, **options)
+        except Unavailable as missing:
+            pytest.skip(str(missing))
+
+    return compute

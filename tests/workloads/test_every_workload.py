@@ -1,0 +1,72 @@
+"""What holds for all built-in workloads, whichever they are."""
+
+import json
+
+import numpy as np
+import pytest
+from support import assert_right, implementations
+
+from crosskernel.backends import find_backends
+from crosskernel.backends.gpu import CARDS
+from crosskernel.core.catalogue import built_in, find_workload
+from crosskernel.core.errors import Unavailable
+from crosskernel.harness.runner import Target
+
+ALL = [(name, one) for name in built_in() for one in implementations(name)]
+
+
+def with_cases(pairs):
+    return [
+        pytest.param(name, one, case, id=f"{name}-{one.path.stem}-{case}")
+        for name, one in pairs
+        for case in find_workload(name).cases
+    ]
+
+
+@pytest.mark.parametrize(("name", "implementation", "case"), with_cases(ALL))
+def test_tiny_cases_pass_their_check(compute, name, implementation, case):
+    workload = find_workload(name)
+    problem = workload.make(workload.cases[case], "tiny", {})
+    assert_right(workload, problem, compute(workload, implementation, problem))
+
+
+@pytest.mark.parametrize(
+    ("name", "implementation"), ALL, ids=[f"{name}-{one.path.stem}" for name, one in ALL]
+)
+def test_real_files_give_the_reference_answers(compute, data_dir, name, implementation):
+    workload = find_workload(name)
+    entries = json.loads((data_dir / "answers.json").read_text())
+    entries = [entry for entry in entries if entry["workload"] == name]
+    if not entries:
+        pytest.skip("there are no reference answers for this workload")
+    for entry in entries:
+        settings = {key: str(value) for key, value in entry["set"].items()}
+        problem = workload.read([data_dir / file for file in entry["files"]], settings)
+        answer = workload.module.answer(problem, compute(workload, implementation, problem))
+        for key, expected in entry["expect"].items():
+            where = f"{key} of {entry['files']} with {entry['set']}"
+            if np.asarray(expected).dtype.kind == "f":
+                allowed = entry["rtol"] * np.abs(expected).max()
+                np.testing.assert_allclose(answer[key], expected, 0, allowed, err_msg=where)
+            else:
+                assert answer[key] == expected, where
+
+
+COMPILED = [(name, one) for name, one in ALL if find_backends()[one.backend].open_compiler]
+
+
+@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize(
+    ("name", "implementation"), COMPILED, ids=[f"{n}-{one.path.stem}" for n, one in COMPILED]
+)
+def test_kernels_compile_within_each_cards_limits(pool, name, implementation, card):
+    """At `small`, which has the shapes that kernels are specialised for at `full`."""
+    workload, backend = find_workload(name), find_backends()[implementation.backend]
+    if CARDS[card].capability < backend.least_capability:
+        pytest.skip(f"{backend.title} does not support the {card}")
+    try:
+        pool.worker(Target(backend.name, compile_for=CARDS[card])).opened()
+    except Unavailable as missing:
+        pytest.skip(str(missing))
+    for case in workload.cases.values():
+        pool.compile(workload, implementation, workload.make(case, "small", {}), CARDS[card])

@@ -1,0 +1,98 @@
+"""k-means' parameters, and making a problem of a table of points."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.problem import Buffer, Problem, format_shape
+from crosskernel.core.tables import TableParams, read_table
+
+DEFAULT_K = 8
+# Outside these, sums of squared differences overflow or vanish in float32.
+LEAST_SPAN, GREATEST_SPAN = 1e-12, 1e14
+
+
+class Params(TableParams, frozen=True, kw_only=True):
+    k: Annotated[int, Meta(ge=1)] | None = None  # By default 8, or as many as `init`'s file has.
+    iterations: Annotated[int, Meta(ge=1, le=10**9)] = 100
+    init: str = "first"  # Or "kmeans++", or a file of centres.
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0  # Of kmeans++.
+    converge: bool = True  # Stop after the first pass that changes no label.
+
+
+def clustering(
+    points: np.ndarray,
+    params: Params,
+    image_shape: tuple[int, int] | None = None,
+    start: np.ndarray | None = None,
+) -> Problem[Params]:
+    if start is None:
+        start = _start(points, params)
+        _require_scale(points, start)
+    k = len(start)
+    return Problem(
+        inputs={"points": points, "start": start},
+        outputs={
+            "labels": Buffer((len(points),), "int32"),
+            "centres": Buffer(start.shape),
+            "chosen_by": Buffer(start.shape),  # The centres that the last pass assigned to.
+            "sizes": Buffer((k,), "int32"),
+            "inertia": Buffer((1,), "float64"),
+        },
+        params=params,
+        shape=f"{format_shape(points.shape)}, k={k:,}",
+        context={"image_shape": image_shape},
+    )
+
+
+def _start(points: np.ndarray, params: Params) -> np.ndarray:
+    given = None if params.init in ("first", "kmeans++") else _read_centres(points, params)
+    k = len(given) if given is not None else params.k or DEFAULT_K
+    if k > len(points):
+        raise InputError(
+            f"k={k:,} is more than the {len(points):,} rows; use --set k={len(points)} or less"
+        )
+    if given is not None:
+        return given
+    if params.init == "first":
+        return points[:k].copy()
+    from sklearn.cluster import kmeans_plusplus
+
+    # It expands the square, which is accurate only about the mean.
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    return points[kmeans_plusplus(centred, k, random_state=params.seed)[1]]
+
+
+def _read_centres(points: np.ndarray, params: Params) -> np.ndarray:
+    path = Path(params.init)
+    if not path.exists():
+        raise InputError(f'--set init={params.init}: not "first", "kmeans++" or an existing file')
+    centres = read_table(path).values
+    if centres.shape[1] != points.shape[1]:
+        raise InputError(
+            f"{path} has {centres.shape[1]} columns, but the points have {points.shape[1]}"
+        )
+    if params.k not in (None, len(centres)):
+        raise InputError(f"{path} has {len(centres)} centres, but k={params.k}")
+    return centres
+
+
+def _require_scale(points: np.ndarray, start: np.ndarray) -> None:
+    # Long rows make the reduction over a narrow table fast.
+    fold = max(1, 1024 // points.shape[1])
+    whole = len(points) // fold * fold
+    folded = points[:whole].reshape(-1, fold * points.shape[1])
+    extremes = [reduce(folded, axis=0).reshape(fold, -1) for reduce in (np.min, np.max) if whole]
+    span = np.ptp(
+        np.concatenate([*extremes, points[whole:], start], dtype=np.float64), axis=0
+    ).max()
+    if not np.isfinite(span):
+        raise InputError("the points hold NaN or infinity")
+    if span > GREATEST_SPAN or 0 < span < LEAST_SPAN:
+        raise InputError(
+            f"the widest column spans {span:.3g}, and squared distances need a span from "
+            f"{LEAST_SPAN:g} to {GREATEST_SPAN:g} in float32; rescale the data"
+        )

@@ -1,0 +1,107 @@
+"""Lloyd's k-means: assign each point to its nearest centre, then move each centre to their mean."""
+
+import csv
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.files import replacing
+from crosskernel.core.images import exhibit, is_image, write_image
+from crosskernel.core.problem import Arrays, Problem, Work
+from crosskernel.core.record import Exhibit
+from crosskernel.core.tables import read_table
+
+from .cases import CASES
+from .inputs import Params, clustering
+from .reference import check, oracle
+
+__all__ = ["CASES", "Params", "check", "oracle"]
+
+TITLE = "k-means"
+PATTERN = "generalised reduction"
+EQUALITY = (
+    "Every label is a nearest centre within float32 rounding, which TF32 does not meet. Centres "
+    "are their points' means and sizes add up. Inertia is within 1e-5 of what those labels and "
+    "centres give, and within 1e-3 of a float64 run."
+)
+BENCHMARK = {"iterations": 20, "converge": False}
+LADDERS = {"cuda": ("host_update", "simple", "replicated", "tuned")}
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    """The rows of several files are stacked."""
+    first, *others = tables = [read_table(path, params) for path in paths]
+    for path, table in zip(paths[1:], others, strict=True):
+        if table.names != first.names:
+            raise InputError(
+                f"{path} has the columns {', '.join(table.names)}, but {paths[0]} has "
+                f"{', '.join(first.names)}; stacked files need the same columns"
+            )
+    points = np.concatenate([table.values for table in tables]) if others else first.values
+    problem = clustering(points, params, None if others else first.image_shape)
+    notes = tuple(note for table in tables for note in table.notes)
+    return dataclasses.replace(
+        problem, notes=notes, context={**problem.context, "names": first.names}
+    )
+
+
+def work(problem: Problem[Params]) -> Work:
+    if problem.params.converge:
+        raise InputError("--set converge=true is for solve: timed rows must all do the same passes")
+    rows, dimensions = problem.inputs["points"].shape
+    k, passes = len(problem.inputs["start"]), problem.params.iterations
+    return Work(4 * rows * dimensions, 2 * rows * k * dimensions, passes, "pass")
+
+
+def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
+    """Evenly spaced rows, since the first ones of a photo or a sorted file are not typical."""
+    points, start = problem.inputs["points"], problem.inputs["start"]
+    stride = max(1, min(round(1 / fraction), len(points) // len(start)))
+    return clustering(points[::stride], problem.params, start=start)
+
+
+def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    return {
+        "rows": len(outputs["labels"]),
+        "iterations": int(outputs["passes"]),
+        "inertia": float(outputs["inertia"][0]),
+        "sizes": outputs["sizes"].tolist(),
+        "centres": outputs["centres"].tolist(),
+    }
+
+
+def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    """A picture in its centres' colours, the labels as .npy, or the points with their labels."""
+    suffix, labels = path.suffix.lower(), outputs["labels"]
+    if suffix == ".npy":
+        with replacing(path) as draft, draft.open("wb") as binary:
+            np.save(binary, labels)
+    elif suffix == ".csv":
+        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
+            table = csv.writer(text)
+            table.writerow([*problem.context["names"], "cluster"])
+            rows = zip(problem.inputs["points"], labels, strict=True)
+            table.writerows([*point, label] for point, label in rows)
+    elif is_image(path) and problem.context["image_shape"]:
+        write_image(path, _picture(problem, outputs["centres"][labels]))
+    else:
+        raise InputError(f"{path}: write .csv, .npy or, from one picture, another picture")
+
+
+def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
+    if not problem.context["image_shape"]:
+        return []
+    centres, credit = outputs["centres"], problem.context.get("credit", "")
+    return [
+        exhibit(f"Before{credit}", _picture(problem, problem.inputs["points"])),
+        exhibit(f"After: {len(centres)} colours", _picture(problem, centres[outputs["labels"]])),
+    ]
+
+
+def _picture(problem: Problem[Params], pixels: np.ndarray) -> np.ndarray:
+    picture = pixels.reshape(*problem.context["image_shape"], -1)
+    return picture[..., 0] if picture.shape[-1] == 1 else picture
