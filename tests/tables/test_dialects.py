@@ -22,6 +22,7 @@ WITH_HEADER = {
     "decimal commas, tabs": PLAIN.replace(",", "\t").replace(".", ","),
     "decimal commas, blanks": PLAIN.replace(",", " ").replace(".", ","),
     "decimal commas, quoted": 'x,y\n"1,5",-2\n"1234,25",4\n5,"0,5"\n',
+    "decimal commas, blanks, text": 'x y n\n1,5 -2 "a, b"\n1234,25 4 "c,d"\n5 0,5 "e, f"\n',
     "thousands": PLAIN.replace("1234.25", '"1,234.25"'),
     "thousands by point": "x;y\n1,5;-2\n1.234,25;4\n5;0,5\n",
     "thousands by narrow space": "x y\n1,5 -2\n1\u202f234,25 4\n5 0,5\n",

@@ -10,7 +10,7 @@ from .cells import is_near_number, is_numeral, is_text
 from .rows import BLANK, Row, Splitter, is_comment
 from .sample import Grid, Sample
 
-_INTEGER = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
+_INTEGER = re.compile(r" *[-+]?[0-9]{1,18} *")
 _UNIT = re.compile(r"[(\[].*[)\]]")
 _YEARS = range(1800, 2200)
 

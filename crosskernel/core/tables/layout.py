@@ -25,7 +25,7 @@ class Layout:
     last_line: int
     names: tuple[str, ...]
     least_width: int  # A row may lack the cells after these: they are trailing separators.
-    header: list[str]  # Its filled cells, by which to know it where files were joined.
+    header: list[str]  # Its filled cells, if words, to know it by where files were joined.
     numeric: tuple[int, ...]  # As far as the sample shows.
     indexed: bool  # Whether the first column only numbers the rows.
     notes: tuple[str, ...]
@@ -54,7 +54,7 @@ def find_layout(file: TextFile, sample: Sample, grid: Grid, has_header: bool | N
         last_line=last_line,
         names=tuple(a or b for a, b in zip(cells, numbered(grid.width), strict=True)),
         least_width=max(shape.least_width, Row(0, cells).filled_width),
-        header=Row(0, head.names).filled if any(map(is_text, head.names)) else [],
+        header=[] if any(map(is_numeral, head.names)) else Row(0, head.names).filled,
         numeric=shape.numeric,
         indexed=(
             any(cells[1:])

@@ -35,7 +35,7 @@ def choose_grid(sample: Sample, params: TableParams) -> tuple[Grid, list[str]]:
     if marked is not None:
         if marked.separator == "," and not marked.headed and _is_one_number_a_line(blank, marked):
             return _one_column_or_several(sample, marked, params)
-        if blank.digits <= marked.digits or _cuts_cells(blank, marked):
+        if blank.digits <= marked.digits or _cuts_cells(blank, marked, text):
             return marked, []
         if _is_label_and_number(blank, marked) and not params.decimal:
             raise _comma_in_doubt(sample, marked.typical[0])
@@ -57,13 +57,14 @@ def _named(given: str, file_name: str) -> str:
     return separator
 
 
-def _cuts_cells(blank: Grid, marked: Grid) -> bool:
+def _cuts_cells(blank: Grid, marked: Grid, text: str) -> bool:
     """Whether blanks find more numbers only by cutting up text, such as "Route 66"."""
     if marked.separator == "\t":
         phrases = (c for row in marked.typical for c in row.filled if " " in c)
         return any(not all(map(is_numeral, phrase.split())) for phrase in phrases)
+    quoted = set(text.split('"')[1::2])
     stray = sum(
-        any(marked.separator in cell and not is_numeral(cell) for cell in row.cells)
+        any(marked.separator in c and c not in quoted and not is_numeral(c) for c in row.cells)
         for row in blank.rows
     )
     return 2 * stray >= len(blank.rows) or (
