@@ -1,0 +1,21 @@
+// A block owns a TILE×TILE square, and turns it in shared memory. A warp now reads a row of the
+// source and writes a row of the target, each in one transaction. The column is walked on the chip.
+extern "C" __global__ void transpose(const float* __restrict__ source, float* __restrict__ target,
+                                     int rows, int columns, int turns) {
+  __shared__ float tile[TILE][TILE];
+  const int across = (columns + TILE - 1) / TILE, x = threadIdx.x;
+  for (int turn = 0; turn < turns; ++turn) {
+    const int place = (blockIdx.x + turn) % gridDim.x;
+    const int top = place / across * TILE, left = place % across * TILE;
+    for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
+      if (y < TILE && top + y < rows && left + x < columns)
+        tile[y][x] = source[(top + y) * columns + left + x];
+    }
+    __syncthreads();
+    for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
+      if (y < TILE && left + y < columns && top + x < rows)
+        target[(left + y) * rows + top + x] = tile[x][y];
+    }
+    __syncthreads();  // The next turn overwrites the tile.
+  }
+}

@@ -1,0 +1,19 @@
+"""Through a tile in shared memory, so that both reads and writes go along rows."""
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+
+from .workload import Params
+
+TUNABLE = {"tile": (32, 15, 16, 64), "block_rows": (8, 2, 4, 15, 16)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    source, target = job.arrays.source, job.arrays.target
+    rows, columns = source.shape
+    tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
+    tiles = blocks(rows, tile) * blocks(columns, tile)  # All along x: y allows only 65,535.
+    transpose = kernels(TILE=tile, BLOCK_ROWS=block_rows).transpose[tiles, (tile, block_rows)]
+    for _ in range(job.params.launches):
+        transpose(source, target, rows, columns, job.params.turns)

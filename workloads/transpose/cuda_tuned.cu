@@ -1,0 +1,34 @@
+// A block owns a larger padded square, and a thread moves WIDTH neighbours at a time: 16 bytes,
+// where the shape keeps them aligned. It asks for all of its share before it uses any, so that
+// enough bytes are under way to keep memory busy.
+struct alignas(4 * WIDTH) Pack {
+  float values[WIDTH];
+};
+constexpr int STEPS = (TILE + BLOCK_ROWS - 1) / BLOCK_ROWS;
+
+extern "C" __global__ void __launch_bounds__(TILE / WIDTH * BLOCK_ROWS)
+    transpose(const float* __restrict__ source, float* __restrict__ target, int rows, int columns,
+              int turns) {
+  __shared__ float tile[TILE][TILE | 1];
+  const int down = (rows + TILE - 1) / TILE, x = threadIdx.x * WIDTH;
+  for (int turn = 0; turn < turns; ++turn) {
+    const int place = (blockIdx.x + turn) % gridDim.x;
+    const int top = place % down * TILE, left = place / down * TILE;
+    Pack packs[STEPS] = {};
+    for (int step = 0, y = threadIdx.y; step < STEPS; ++step, y += BLOCK_ROWS) {
+      if (y < TILE && top + y < rows && left + x < columns)
+        packs[step] = *reinterpret_cast<const Pack*>(&source[(top + y) * columns + left + x]);
+    }
+    for (int step = 0, y = threadIdx.y; step < STEPS; ++step, y += BLOCK_ROWS) {
+      for (int i = 0; i < WIDTH && y < TILE; ++i) tile[y][x + i] = packs[step].values[i];
+    }
+    __syncthreads();
+    for (int step = 0, y = threadIdx.y; step < STEPS; ++step, y += BLOCK_ROWS) {
+      if (y < TILE && left + y < columns && top + x < rows) {
+        for (int i = 0; i < WIDTH; ++i) packs[step].values[i] = tile[x + i][y];
+        *reinterpret_cast<Pack*>(&target[(left + y) * rows + top + x]) = packs[step];
+      }
+    }
+    __syncthreads();  // The next turn overwrites the tile.
+  }
+}

@@ -1,0 +1,11 @@
+"""One copy of the transposed view, on one thread."""
+
+from crosskernel.core.job import Job
+
+from .workload import Params
+
+
+def run(job: Job[Params]) -> None:
+    source, target = job.arrays.source, job.arrays.target
+    for _ in range(job.params.repeats):  # Nothing is launched, so both loops are this one.
+        target[:] = source.T

@@ -1,0 +1,48 @@
+"""Cache-sized tiles, shared among threads, each turned through a padded buffer."""
+
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+from crosskernel.core.threads import parallel_for
+
+from .workload import Params
+
+# A cache line from each of a tile's rows should fit in the first-level cache, and the whole tile
+# in the second. Below that, smaller tiles only queue for the interpreter's lock.
+TUNABLE = {"tile": (256, 15, 64, 128, 384, 512, 1024)}
+LINE = 16  # Floats in a cache line.
+
+
+def tile_shape(job: Job[Params]) -> tuple[int, int]:
+    """Square if the matrix allows, and otherwise of the same area."""
+    (rows, columns), tile = job.shapes["source"], job.tuning["tile"]
+    width = min(columns, tile * tile // min(rows, tile))
+    return min(rows, tile * tile // width), width
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    height, width = tile_shape(job)
+    # Rows an odd number of lines apart spread a column over all of the cache's sets.
+    padded = width if width < LINE else (blocks(width, LINE) | 1) * LINE
+    return {"buffers": Buffer((job.hardware.processors, height, padded))}
+
+
+# A thread owns a run of tiles. It copies each into its buffer row by row, which streams, and reads
+# the columns from there. In the source they may be a power of two apart, and evict each other.
+def run(job: Job[Params]) -> None:
+    source, target = job.arrays.source, job.arrays.target
+    rows, columns = source.shape
+    height, width = tile_shape(job)
+    down = blocks(rows, height)
+    tiles = down * blocks(columns, width)
+
+    def transpose(thread: int, start: int, stop: int) -> None:
+        for _ in range(job.params.turns):
+            for place in range(start, stop):
+                top, left = place % down * height, place // down * width
+                part = source[top : top + height, left : left + width]
+                tile = job.arrays.buffers[thread, : part.shape[0], : part.shape[1]]
+                tile[:] = part
+                target[left : left + width, top : top + height] = tile.T
+
+    for _ in range(job.params.launches):
+        parallel_for(tiles, transpose, job.hardware.processors)

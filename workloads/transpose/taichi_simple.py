@@ -1,0 +1,25 @@
+"""A parallel loop over the elements, for the GPU or the CPU."""
+
+import taichi as ti
+
+from crosskernel.core.job import Job
+
+from .workload import Params
+
+Matrix = ti.types.ndarray(ti.f32, ndim=2)
+
+
+# An iteration owns one element of the target. Neighbouring threads write along a row, but read
+# down a column, and only the caches make up for that.
+@ti.kernel
+def transpose(source: Matrix, target: Matrix, turns: ti.template()):
+    for first, row in target:
+        for turn in range(turns):
+            column = (first + turn) % target.shape[0]
+            target[column, row] = source[row, column]
+
+
+def run(job: Job[Params]) -> None:
+    source, target = job.arrays.source, job.arrays.target
+    for _ in range(job.params.launches):
+        transpose(source, target, job.params.turns)

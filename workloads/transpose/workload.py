@@ -1,0 +1,162 @@
+"""Matrix transpose, out of place: a copy whose reads and writes cannot both be in order."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, structs
+
+from crosskernel.core.checks import exact
+from crosskernel.core.errors import InputError
+from crosskernel.core.files import replacing
+from crosskernel.core.images import is_image, write_image
+from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Size, Work, empty, format_shape
+from crosskernel.core.record import Check, Setting
+from crosskernel.core.settings import Settings
+from crosskernel.core.tables import TableParams, read_table
+
+TITLE = "matrix transpose"
+PATTERN = "data movement"
+EQUALITY = "Every element is exactly the one across the diagonal."
+LADDERS = {"cuda": ("simple", "coalesced", "padded", "diagonal", "tuned")}
+
+_BAND = 64  # Rows that the oracle turns at a time: a cache line of each fits in the first level.
+
+
+class Params(TableParams, frozen=True, kw_only=True):
+    repeats: Annotated[int, Meta(ge=1, le=10**6)] = 1  # Transposes in one call.
+    loop: Literal["launches", "kernel"] = "launches"  # Where the loop over them is.
+
+    @property
+    def launches(self) -> int:
+        return self.repeats if self.loop == "launches" else 1
+
+    @property
+    def turns(self) -> int:
+        """Transposes in one launch.
+
+        With each turn, a thread moves on to the place of another. If it stayed, a compiler could
+        do its work once, and a thread would find its input in its own first-level cache.
+        """
+        return self.repeats if self.loop == "kernel" else 1
+
+
+def transposing(source: np.ndarray, params: Params) -> Problem[Params]:
+    rows, columns = source.shape
+    where = "a launch each" if params.loop == "launches" else "in one launch"
+    repeated = f", {params.repeats:,} times, {where}" if params.repeats > 1 else ""
+    return Problem(
+        inputs={"source": source},
+        outputs={"target": Buffer((columns, rows))},
+        params=params,
+        shape=format_shape(source.shape) + repeated,
+    )
+
+
+def uniform(params: Params, rng: np.random.Generator, height: int, width: int) -> Problem[Params]:
+    return transposing(rng.random(dtype=np.float32, out=empty((height, width))), params)
+
+
+def _sizes(
+    full: tuple[int, int], small: tuple[int, int], tiny: tuple[int, int], loop: str = ""
+) -> dict[Size, Settings]:
+    def settings(shape: tuple[int, int], repeats: int) -> dict[str, Setting]:
+        extents: dict[str, Setting] = {"height": shape[0], "width": shape[1]}
+        return {**extents, "repeats": repeats, "loop": loop} if loop else extents
+
+    return {"full": settings(full, 32), "small": settings(small, 32), "tiny": settings(tiny, 3)}
+
+
+CASES = (
+    Case(
+        "square",
+        "Far larger than any cache, so memory is the limit",
+        uniform,
+        _sizes((8_192, 8_192), (2_048, 2_048), (132, 132)),
+    ),
+    Case(
+        "wide",
+        "Unequal sides, and too few tiles to fill a large GPU",
+        uniform,
+        _sizes((1_024, 256), (1_024, 256), (139, 37)),
+    ),
+    Case(
+        "odd",
+        "Sides that no power-of-two tile divides, timed as a loop over launches",
+        uniform,
+        _sizes((1_500, 1_500), (750, 750), (75, 75), loop="launches"),
+    ),
+    Case(
+        "inner",
+        "The same matrix as odd, timed as a loop inside the kernel",
+        uniform,
+        _sizes((1_500, 1_500), (750, 750), (75, 75), loop="kernel"),
+    ),
+    Case(
+        "small",
+        "So little work that the launch costs more",
+        uniform,
+        _sizes((600, 600), (600, 600), (29, 29)),
+    ),
+)
+
+
+def oracle(problem: Problem[Params]) -> Arrays:
+    """Nothing is computed, so float32 is exact."""
+    source = problem.inputs["source"]
+    target = np.empty(source.shape[::-1], source.dtype)
+    for top in range(0, len(source), _BAND):
+        target[:, top : top + _BAND] = source[top : top + _BAND].T
+    return {"target": target}
+
+
+def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
+    return exact("target", outputs["target"], expected["target"])
+
+
+def work(problem: Problem[Params]) -> Work:
+    return Work(2 * problem.inputs["source"].nbytes, 0, problem.params.repeats, "transpose")
+
+
+def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
+    """Repeats go first, since fewer rows would sit differently in the caches."""
+    source, wanted = problem.inputs["source"], problem.params.repeats * fraction
+    params = structs.replace(problem.params, repeats=max(1, round(wanted)))
+    return transposing(source[: max(1, round(len(source) * min(1, wanted)))], params)
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    """One channel of a picture is a matrix of its height and width."""
+    if len(paths) != 1:
+        raise InputError(f"transpose takes one file, and was given {len(paths)}; run it on each")
+    table = read_table(paths[0], params)
+    source, notes, picture = table.values, table.notes, False
+    if table.image_shape and source.shape[1] == 1:
+        source, picture = source.reshape(table.image_shape), True
+    elif table.image_shape:
+        notes += (
+            f"{paths[0].name}: a colour picture is a table with a row for each pixel; to transpose "
+            "the picture itself, choose one channel, as in --set columns=green",
+        )
+    problem = transposing(source, params)
+    return dataclasses.replace(problem, notes=notes, context={"picture": picture})
+
+
+def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    return {"shape": list(outputs["target"].shape)}
+
+
+def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    target, suffix = outputs["target"], path.suffix.lower()
+    if suffix == ".npy":
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.save(file, target)
+    elif suffix == ".csv":
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savetxt(file, target, fmt="%s", delimiter=",")
+    elif is_image(path) and problem.context.get("picture"):
+        write_image(path, target)
+    else:
+        raise InputError(f"{path}: write .csv, .npy or, from one channel of a picture, a picture")

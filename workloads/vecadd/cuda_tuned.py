@@ -1,0 +1,15 @@
+"""A thread per four elements, moved 16 bytes at a time."""
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+
+from .workload import Params
+
+TUNABLE = {"block": (256, 64, 128, 512, 1024)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    a, b, c = job.arrays.a, job.arrays.b, job.arrays.c
+    count, block = len(c), job.tuning["block"]
+    kernels.add[blocks(count, 4 * block), block](a, b, c, count)

@@ -1,0 +1,44 @@
+"""Reading two files, and refusing those that cannot be added cell by cell."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.problem import format_shape
+from crosskernel.core.tables import Table, TableParams, read_table
+
+
+def read_operands(paths: Sequence[Path], params: TableParams) -> tuple[Table, Table]:
+    if len(paths) != 2:
+        raise InputError(f"vecadd adds two files, and was given {len(paths)}; name one for each")
+    if params.missing == "drop":
+        raise InputError(
+            "--set missing=drop: a row dropped from one file would shift it against the other; "
+            "fill the gaps, or remove those rows from both"
+        )
+    a, b = (read_table(path, params) for path in paths)
+    if (a.values.shape, a.image_shape) != (b.values.shape, b.image_shape):
+        what = "shapes" if a.values.size == b.values.size else "lengths"
+        raise InputError(
+            f"the arrays have different {what}: {paths[0]} holds {_size(a)}, and {paths[1]} "
+            f"holds {_size(b)}; give two of the same shape"
+        )
+    with np.errstate(over="ignore"):
+        overflows = np.isinf(a.values + b.values)
+    if overflows.any():
+        row, column = np.unravel_index(overflows.argmax(), overflows.shape)
+        raise InputError(
+            f"{paths[0]} and {paths[1]}, row {row + 1}, column {column + 1} of the numbers: "
+            f"{a.values[row, column]!s} + {b.values[row, column]!s} overflows float32, which "
+            "ends at 3.4e38; scale both files down"
+        )
+    return a, b
+
+
+def _size(table: Table) -> str:
+    rows, columns = table.values.shape
+    if table.image_shape:
+        return f"{format_shape(table.image_shape)} pixels of {', '.join(table.names)}"
+    return f"{rows * columns:,} values ({format_shape((rows, columns))})"

@@ -1,0 +1,112 @@
+"""Vector addition, c = a + b: so little work a byte that a GPU's time goes in transfers."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.checks import exact
+from crosskernel.core.errors import InputError
+from crosskernel.core.files import replacing
+from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Work, empty
+from crosskernel.core.record import Check
+from crosskernel.core.tables import TableParams
+
+from .operands import read_operands
+from .subnormals import lift, lower
+
+TITLE = "vector addition"
+PATTERN = "elementwise map"
+EQUALITY = "Every element is exactly the float64 sum, rounded to float32."
+
+
+class Params(TableParams, frozen=True, kw_only=True):
+    """Only how to read the files."""
+
+
+def addition(a: np.ndarray, b: np.ndarray, params: Params) -> Problem[Params]:
+    return Problem(
+        inputs={"a": a, "b": b},
+        outputs={"c": Buffer(a.shape)},
+        params=params,
+        shape=f"{len(a):,} elements",
+    )
+
+
+def normal(params: Params, rng: np.random.Generator, count: int) -> Problem[Params]:
+    a = rng.standard_normal(dtype=np.float32, out=empty((count,)))
+    b = rng.standard_normal(dtype=np.float32, out=empty((count,)))
+    return addition(a, b, params)
+
+
+CASES = (
+    Case(
+        "large",
+        "Arrays far larger than any cache",
+        normal,
+        {"full": {"count": 2**25}, "small": {"count": 2**22}, "tiny": {"count": 5_000}},
+    ),
+    Case(
+        "odd",
+        "Three elements more, so that no block or vector divides the length",
+        normal,
+        {"full": {"count": 2**25 + 3}, "small": {"count": 2**22 + 3}, "tiny": {"count": 5_003}},
+    ),
+)
+
+
+def oracle(problem: Problem[Params]) -> Arrays:
+    """Rounding twice is harmless here: a float64 has over twice the digits of a float32."""
+    a, b = problem.inputs["a"], problem.inputs["b"]
+    return {"c": np.add(a, b, dtype=np.float64).astype(np.float32)}
+
+
+def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
+    return exact("c", outputs["c"], expected["c"])
+
+
+def work(problem: Problem[Params]) -> Work:
+    count = len(problem.inputs["a"])
+    return Work(bytes_per_step=12 * count, flops_per_step=count)  # Two loads and a store.
+
+
+def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
+    a, b = problem.inputs["a"], problem.inputs["b"]
+    count = max(1, round(len(a) * fraction))
+    return addition(a[:count], b[:count], problem.params)
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    first, second = read_operands(paths, params)
+    a, b = first.values.ravel(), second.values.ravel()
+    lifted = lift(a, b)
+    return dataclasses.replace(
+        addition(a, b, params),
+        notes=(*first.notes, *second.notes),
+        context={"lifted": lifted, "columns": first.values.shape[1]},
+    )
+
+
+def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    c = _sums(problem, outputs)
+    return {"count": c.size, "sum": float(c.sum(dtype=np.float64))}
+
+
+def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    c, suffix = _sums(problem, outputs), path.suffix.lower()
+    if suffix not in (".npy", ".csv"):
+        raise InputError(f"{path}: the sums are written as .npy or .csv; use one of those suffixes")
+    with replacing(path) as draft, draft.open("wb") as file:
+        if suffix == ".npy":
+            np.save(file, c)
+        else:
+            np.savetxt(file, c, fmt="%s", delimiter=",")
+
+
+def _sums(problem: Problem[Params], outputs: Arrays) -> np.ndarray:
+    """At the scale of the files, and in their rows and columns."""
+    c = lower(outputs["c"], problem.context.get("lifted", ()))
+    columns = problem.context.get("columns", 1)
+    return c if columns == 1 else c.reshape(-1, columns)
