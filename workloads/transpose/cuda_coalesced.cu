@@ -1,20 +1,18 @@
 // A block owns a TILE×TILE square, and turns it in shared memory. A warp now reads a row of the
 // source and writes a row of the target, each in one transaction. The column is walked on the chip.
 extern "C" __global__ void transpose(const float* __restrict__ source, float* __restrict__ target,
-                                     int rows, int columns, int turns) {
+                                     int rows, int columns) {
   __shared__ float tile[TILE][TILE];
   const int across = (columns + TILE - 1) / TILE, x = threadIdx.x;
-  for (int turn = 0; turn < turns; ++turn) {
-    const int place = (blockIdx.x + turn) % gridDim.x;
+  for (int turn = 0, place = blockIdx.x; turn < TURNS; ++turn, place = (place + 1) % gridDim.x) {
     const int top = place / across * TILE, left = place % across * TILE;
+    const int height = min(TILE, rows - top), width = min(TILE, columns - left);
     for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
-      if (y < TILE && top + y < rows && left + x < columns)
-        tile[y][x] = source[(top + y) * columns + left + x];
+      if (y < height && x < width) tile[y][x] = source[(top + y) * columns + left + x];
     }
     __syncthreads();
     for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
-      if (y < TILE && left + y < columns && top + x < rows)
-        target[(left + y) * rows + top + x] = tile[x][y];
+      if (y < width && x < height) target[(left + y) * rows + top + x] = tile[x][y];
     }
     __syncthreads();  // The next turn overwrites the tile.
   }

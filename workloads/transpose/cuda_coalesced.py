@@ -14,6 +14,6 @@ def run(job: Job[Params]) -> None:
     rows, columns = source.shape
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
     tiles = blocks(rows, tile) * blocks(columns, tile)  # All along x: y allows only 65,535.
-    transpose = kernels(TILE=tile, BLOCK_ROWS=block_rows).transpose[tiles, (tile, block_rows)]
+    compiled = kernels(TILE=tile, BLOCK_ROWS=block_rows, TURNS=job.params.turns)
     for _ in range(job.params.launches):
-        transpose(source, target, rows, columns, job.params.turns)
+        compiled.transpose[tiles, (tile, block_rows)](source, target, rows, columns)

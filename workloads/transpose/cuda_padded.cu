@@ -2,20 +2,18 @@
 // memory has 32 banks, each serving one word at a time: a column of a 32-wide tile lies in one of
 // them, and a column of a 33-wide tile in all. A tile of 15 is odd as it stands.
 extern "C" __global__ void transpose(const float* __restrict__ source, float* __restrict__ target,
-                                     int rows, int columns, int turns) {
+                                     int rows, int columns) {
   __shared__ float tile[TILE][TILE | 1];
   const int across = (columns + TILE - 1) / TILE, x = threadIdx.x;
-  for (int turn = 0; turn < turns; ++turn) {
-    const int place = (blockIdx.x + turn) % gridDim.x;
+  for (int turn = 0, place = blockIdx.x; turn < TURNS; ++turn, place = (place + 1) % gridDim.x) {
     const int top = place / across * TILE, left = place % across * TILE;
+    const int height = min(TILE, rows - top), width = min(TILE, columns - left);
     for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
-      if (y < TILE && top + y < rows && left + x < columns)
-        tile[y][x] = source[(top + y) * columns + left + x];
+      if (y < height && x < width) tile[y][x] = source[(top + y) * columns + left + x];
     }
     __syncthreads();
     for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
-      if (y < TILE && left + y < columns && top + x < rows)
-        target[(left + y) * rows + top + x] = tile[x][y];
+      if (y < width && x < height) target[(left + y) * rows + top + x] = tile[x][y];
     }
     __syncthreads();  // The next turn overwrites the tile.
   }

@@ -1,13 +1,13 @@
 // A block owns a TILE×TILE square, and a thread one element in every BLOCK_ROWS of its rows.
 // A warp reads along a row, in one transaction, but writes down a column, in 32.
 extern "C" __global__ void transpose(const float* __restrict__ source, float* __restrict__ target,
-                                     int rows, int columns, int turns) {
+                                     int rows, int columns) {
   const int across = (columns + TILE - 1) / TILE, x = threadIdx.x;
-  for (int turn = 0; turn < turns; ++turn) {
-    const int place = (blockIdx.x + turn) % gridDim.x;
+  for (int turn = 0, place = blockIdx.x; turn < TURNS; ++turn, place = (place + 1) % gridDim.x) {
     const int top = place / across * TILE, left = place % across * TILE;
+    const int height = min(TILE, rows - top), width = min(TILE, columns - left);
     for (int step = 0, y = threadIdx.y; step < TILE; step += BLOCK_ROWS, y += BLOCK_ROWS) {
-      if (y < TILE && top + y < rows && left + x < columns)
+      if (y < height && x < width)
         target[(left + x) * rows + top + y] = source[(top + y) * columns + left + x];
     }
   }

@@ -7,7 +7,7 @@ from crosskernel.core.job import Job, blocks
 
 from .workload import Params
 
-TUNABLE = {"tile": (64, 15, 16, 32), "block_rows": (16, 2, 4, 8, 15)}
+TUNABLE = {"tile": (64, 15, 16, 32), "block_rows": (4, 2, 8, 15, 16)}
 kernels = Kernels(__file__)
 
 
@@ -15,9 +15,9 @@ def run(job: Job[Params]) -> None:
     source, target = job.arrays.source, job.arrays.target
     rows, columns = source.shape
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
-    width = math.gcd(4, tile, rows, columns)  # A pack must be aligned, and cross no edge.
+    pack = math.gcd(4, tile, rows, columns)  # A pack must be aligned, and cross no edge.
+    block_rows *= pack  # A row takes fewer threads, so the same threads cover more rows.
     tiles = blocks(rows, tile) * blocks(columns, tile)  # All along x: y allows only 65,535.
-    compiled = kernels(TILE=tile, BLOCK_ROWS=block_rows, WIDTH=width)
-    transpose = compiled.transpose[tiles, (tile // width, block_rows)]
+    compiled = kernels(TILE=tile, BLOCK_ROWS=block_rows, PACK=pack, TURNS=job.params.turns)
     for _ in range(job.params.launches):
-        transpose(source, target, rows, columns, job.params.turns)
+        compiled.transpose[tiles, (tile // pack, block_rows)](source, target, rows, columns)

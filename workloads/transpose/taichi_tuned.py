@@ -13,38 +13,48 @@ GPU_ONLY = True
 Matrix, Constant = ti.types.ndarray(ti.f32, ndim=2), ti.template()
 
 
+# A block owns a TILE×TILE square, and turns it in padded shared memory. Taichi has no wide loads,
+# so a thread asks for all of its column before it uses any. Every size is a constant, which makes
+# the divisions cheap, and `[0, i]` indexes a matrix as flat, which spares fetching its shape.
 @ti.kernel
-def transpose(
-    source: Matrix,
-    target: Matrix,
-    tiles: ti.u32,
-    turns: ti.u32,
-    ROWS: Constant,
-    COLUMNS: Constant,
-    TILE: Constant,
-    BLOCK_ROWS: Constant,
-):
-    BLOCK, STEPS, DOWN = ti.static(TILE * BLOCK_ROWS, TILE // BLOCK_ROWS, (ROWS + TILE - 1) // TILE)
+def transpose(source: Matrix, target: Matrix, tiles: ti.u32, SIZES: Constant):
+    ROWS, COLUMNS, TILE, BLOCK_ROWS, TURNS = ti.static(SIZES)
+    DOWN, ACROSS = ti.static(blocks(ROWS, TILE), blocks(COLUMNS, TILE))
+    BLOCK, STEPS = ti.static(TILE * BLOCK_ROWS, TILE // BLOCK_ROWS)
     ti.loop_config(block_dim=BLOCK)
-    for thread in range(tiles * BLOCK):
+    for thread in range(DOWN * ACROSS * BLOCK):
         tile = ti.simt.block.SharedArray((TILE, TILE + 1), ti.f32)
-        x, y = thread & (TILE - 1), (thread & (BLOCK - 1)) // TILE
-        for turn in range(turns):
-            place = ti.u32(thread // BLOCK + turn) % tiles
+        x, y = int(ti.u32(thread) % TILE), int(ti.u32(thread) % BLOCK // TILE)
+        place = ti.u32(thread) // BLOCK
+        for _ in range(TURNS):
             top, left = int(place % DOWN) * TILE, int(place // DOWN) * TILE
             values = ti.Vector.zero(ti.f32, STEPS)
             for step in ti.static(range(STEPS)):
-                row = top + y + step * BLOCK_ROWS
-                if row < ROWS and left + x < COLUMNS:
-                    values[step] = source[0, row * COLUMNS + left + x]
+                row, column = (
+                    ti.min(top + y + step * BLOCK_ROWS, ROWS - 1),
+                    ti.min(left + x, COLUMNS - 1),
+                )
+                values[step] = source[0, row * COLUMNS + column]
             for step in ti.static(range(STEPS)):
                 tile[y + step * BLOCK_ROWS, x] = values[step]
             ti.simt.block.sync()
             for step in ti.static(range(STEPS)):
-                column = left + y + step * BLOCK_ROWS
-                if column < COLUMNS and top + x < ROWS:
-                    target[0, column * ROWS + top + x] = tile[x, y + step * BLOCK_ROWS]
-            ti.simt.block.sync()  # The next turn overwrites the tile.
+                row, column = top + x, left + y + step * BLOCK_ROWS
+                if (row < ROWS) & (column < COLUMNS):
+                    target[0, column * ROWS + row] = tile[x, y + step * BLOCK_ROWS]
+            ti.simt.block.sync()  # The next turn, or the block's next square, overwrites the tile.
+            place = (place + 1) % tiles
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    (rows, columns), tile = job.shapes["source"], job.tuning["tile"]
+    threads = blocks(rows, tile) * blocks(columns, tile) * tile * job.tuning["block_rows"]
+    if threads > MAX_ELEMENTS:
+        raise Unavailable(
+            f"so thin a matrix takes {threads:,} threads, and Taichi can count {MAX_ELEMENTS:,}",
+            "use --variant=simple",
+        )
+    return {}
 
 
 def run(job: Job[Params]) -> None:
@@ -53,4 +63,4 @@ def run(job: Job[Params]) -> None:
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
     tiles = blocks(rows, tile) * blocks(columns, tile)
     for _ in range(job.params.launches):
-        transpose(source, target, tiles, job.params.turns, rows, columns, tile, block_rows)
+        transpose(source, target, tiles, (rows, columns, tile, block_rows, job.params.turns))
