@@ -14,9 +14,10 @@ Matrix = ti.types.ndarray(ti.f32, ndim=2)
 @ti.kernel
 def transpose(source: Matrix, target: Matrix, turns: ti.template()):
     for first, row in target:
-        for turn in range(turns):
-            column = (first + turn) % target.shape[0]
+        column = first
+        for _ in range(turns):
             target[column, row] = source[row, column]
+            column = (column + 32) % target.shape[0]  # Each turn reads another cache line.
 
 
 def run(job: Job[Params]) -> None:

@@ -30,10 +30,9 @@ def transpose(source: Matrix, target: Matrix, tiles: ti.u32, SIZES: Constant):
             top, left = int(place % DOWN) * TILE, int(place // DOWN) * TILE
             values = ti.Vector.zero(ti.f32, STEPS)
             for step in ti.static(range(STEPS)):
-                row, column = (
-                    ti.min(top + y + step * BLOCK_ROWS, ROWS - 1),
-                    ti.min(left + x, COLUMNS - 1),
-                )
+                # Past an edge, a thread reads the edge again: a test would hold up the loads.
+                row = ti.min(top + y + step * BLOCK_ROWS, ROWS - 1)
+                column = ti.min(left + x, COLUMNS - 1)
                 values[step] = source[0, row * COLUMNS + column]
             for step in ti.static(range(STEPS)):
                 tile[y + step * BLOCK_ROWS, x] = values[step]
@@ -43,7 +42,7 @@ def transpose(source: Matrix, target: Matrix, tiles: ti.u32, SIZES: Constant):
                 if (row < ROWS) & (column < COLUMNS):
                     target[0, column * ROWS + row] = tile[x, y + step * BLOCK_ROWS]
             ti.simt.block.sync()  # The next turn, or the block's next square, overwrites the tile.
-            place = (place + 1) % tiles
+            place = (place + 1) % tiles  # Not a constant, or a lone tile's work could be hoisted.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

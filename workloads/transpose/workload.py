@@ -86,13 +86,13 @@ CASES = (
         "odd",
         "Sides that no power-of-two tile divides, timed as a loop over launches",
         uniform,
-        _sizes((1_500, 1_500), (750, 750), (75, 75), loop="launches"),
+        _sizes((1_500, 1_500), (756, 756), (75, 75), loop="launches"),
     ),
     Case(
         "inner",
         "The same matrix as odd, timed as a loop inside the kernel",
         uniform,
-        _sizes((1_500, 1_500), (750, 750), (75, 75), loop="kernel"),
+        _sizes((1_500, 1_500), (756, 756), (75, 75), loop="kernel"),
     ),
     Case(
         "small",
