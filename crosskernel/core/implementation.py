@@ -65,6 +65,7 @@ class Peer:
     gpu_only: bool = False
     # An untimed stand-in for `run`, where the check needs more than the library's call returns.
     audit: Callable[[Job[Any]], Mapping[str, Any] | None] | None = None
+    tensor_cores: bool = False
     note: str = ""
 
 

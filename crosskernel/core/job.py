@@ -23,7 +23,7 @@ from typing import Any, Generic
 import numpy as np
 
 from .backend import Hardware, Transfers
-from .problem import Buffer, P
+from .problem import Arrays, Buffer, P
 
 _UNTIMED = nullcontext()
 
@@ -35,6 +35,7 @@ class Job(Generic[P]):
     tuning: Mapping[str, int]
     hardware: Hardware
     transfers: Transfers
+    host_inputs: Arrays = field(default_factory=dict)  # For steps that run on the host.
     # Inputs, outputs and scratch on the device, by name. Empty while `scratch` is asked.
     arrays: SimpleNamespace = field(default_factory=SimpleNamespace)
     # `with job.stage("assign"):` marks a part of the work, which one pass times apart.

@@ -29,15 +29,20 @@ def choose_memory(program: Implementation | Peer, opened: Opened, asked: Memory 
 
 class Pool:
     def __init__(
-        self, threads: int | None = None, in_process: bool = False, timeout_s: float = TIMEOUT_S
+        self,
+        threads: int | None = None,
+        in_process: bool = False,
+        timeout_s: float | None = TIMEOUT_S,
+        cold_caches: bool = True,
     ) -> None:
         self.threads, self.timeout_s = threads or usable_cores(), timeout_s
+        self.cold_caches = cold_caches
         self.kind = InProcess if in_process else Worker
         self.workers: dict[Target, Worker] = {}
 
     def worker(self, target: Target) -> Worker:
         if target not in self.workers:
-            self.workers[target] = self.kind(target, self.threads, self.timeout_s)
+            self.workers[target] = self.kind(target, self.threads, self.timeout_s, self.cold_caches)
         return self.workers[target]
 
     def compute(

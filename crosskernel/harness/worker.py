@@ -61,8 +61,11 @@ def _attempt(runner: Runner, method: str, args: tuple[Any, ...]) -> Any:
 class Worker:
     """Starts at once and opens its device in the background. After a failure it starts afresh."""
 
-    def __init__(self, target: Target, threads: int, timeout_s: float = TIMEOUT_S) -> None:
+    def __init__(
+        self, target: Target, threads: int, timeout_s: float | None, cold_caches: bool
+    ) -> None:
         self.target, self.threads, self.timeout_s = target, threads, timeout_s
+        self.cache_variables = target.cache_variables if cold_caches else ()
         self._temporary = tempfile.TemporaryDirectory(
             prefix="crosskernel-", ignore_cleanup_errors=True
         )
@@ -77,12 +80,16 @@ class Worker:
             if self._process is None:
                 self._launch()
             try:
-                self._opened = self._receive(max(self.timeout_s, TIMEOUT_S))
+                self._opened = self._receive(TIMEOUT_S)
             except (Unavailable, Failure) as error:
                 self._opened = error
         if isinstance(self._opened, Exception):
             raise self._opened
         return self._opened
+
+    @property
+    def is_open(self) -> bool:
+        return isinstance(self._opened, Opened)
 
     @property
     def on_gpu(self) -> bool:
@@ -101,7 +108,7 @@ class Worker:
     def _environment(self) -> dict[str, str]:
         """Empty compiler caches make compile times those of a first run."""
         caches = Path(tempfile.mkdtemp(dir=self.folder))
-        return {name: str(caches / name) for name in self.target.cache_variables}
+        return {name: str(caches / name) for name in self.cache_variables}
 
     def _launch(self) -> None:
         with (self.folder / "log").open("wb") as log:
@@ -136,7 +143,7 @@ class Worker:
         except OSError:
             return  # It has died, which `_receive` reports.
 
-    def _receive(self, timeout_s: float) -> Any:
+    def _receive(self, timeout_s: float | None) -> Any:
         assert self._process is not None
         try:
             alive = self._signals.get(timeout=timeout_s)

@@ -25,7 +25,7 @@ BACKEND = Backend(
     colour="#D55E00",
     order=3,
     open=_open,
-    cache_variables=("TI_OFFLINE_CACHE_FILE_PATH",),
+    cache_variables=("TI_OFFLINE_CACHE_FILE_PATH", "CUDA_CACHE_PATH"),
     kernel_marks=("ti.kernel", "ti.func"),
     concepts={
         "thread indexing": r"block_dim|thread_idx",

@@ -1,0 +1,57 @@
+"""The `crosskernel` command, a module per verb."""
+
+import io
+import sys
+
+import typer
+
+from .. import __version__
+from ..core.errors import InputError, Unavailable
+from ..harness.worker import Failure
+from .doctor import doctor
+from .listing import list_workloads
+from .run import run
+from .solve import solve
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="The same workloads in CUDA, Triton, Taichi and NumPy: checked, timed and compared.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run)
+app.command()(solve)
+app.command("list")(list_workloads)
+app.command()(doctor)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"crosskernel {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # Not every console has × and ≈.
+    try:
+        app(prog_name="crosskernel")
+    except (InputError, Unavailable) as error:
+        print(f"crosskernel: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Failure as failure:
+        print(f"crosskernel: {failure}", file=sys.stderr)
+        sys.exit(1)

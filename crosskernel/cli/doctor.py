@@ -1,0 +1,78 @@
+"""`crosskernel doctor`: what is usable here, why not, and the command that mends it."""
+
+import shutil
+from importlib.util import find_spec
+
+from ..backends import find_backends
+from ..backends.gpu import NO_GPU, find_gpu
+from ..backends.remedies import install
+from ..core.backend import Backend
+from ..core.catalogue import built_in, find_workload
+from ..core.errors import Unavailable
+from ..core.memory import format_bytes
+from ..harness.machine import describe_machine
+from ..harness.pool import Pool
+from ..harness.runner import Target
+from ..harness.worker import Failure, Worker
+
+_MODES = {
+    "gpu": "timed on the GPU",
+    "cpu": "timed on the CPU",
+    "interpreter": f"checked in its interpreter, not timed: {NO_GPU}",
+    "compiler": f"compiled, not run: {NO_GPU}",
+}
+
+
+def doctor() -> None:
+    """Say what is usable here, why not, and how to mend it."""
+    machine = describe_machine()
+    cpu, gpu = machine.cpu, machine.gpu
+    _show("Python", f"{machine.versions['python']} on {machine.system}")
+    _show("CPU", f"{cpu.name}, {cpu.cores} cores, {format_bytes(cpu.memory_bytes)}")
+    if gpu:
+        memory = format_bytes(gpu.memory_bytes)
+        _show("GPU", f"{gpu.name}, sm_{gpu.capability}, {memory}, driver {gpu.driver or 'unknown'}")
+    elif shutil.which("nvidia-smi"):
+        _show(
+            "GPU",
+            "a driver is installed, but shows no GPU",
+            "nvidia-smi; unset CUDA_VISIBLE_DEVICES",
+        )
+    else:
+        _show("GPU", "none from NVIDIA; reports add a recorded GPU run")
+    with Pool(cold_caches=False) as pool:
+        workers = [(b, pool.worker(Target(b.name))) for b in find_backends().values()]
+        for backend, worker in workers:
+            _show(backend.title, *_diagnose(backend, worker))
+    peers = {peer.name: peer for name in built_in() for peer in find_workload(name).peers()}
+    for peer in peers.values():
+        needs = {module.split(".")[0] for module in (peer.arrays, *peer.requires)}
+        if peer.gpu_only and not gpu:
+            _show(peer.name, f"peer, unavailable: {NO_GPU}")
+        elif missing := sorted(module for module in needs if find_spec(module) is None):
+            _show(peer.name, f"peer, unavailable: {missing[0]} is not installed", install("peers"))
+        else:
+            _show(peer.name, "peer, installed")
+
+
+def _diagnose(backend: Backend, worker: Worker) -> tuple[str, str]:
+    try:
+        opened = worker.opened()
+    except Unavailable as missing:
+        return f"unavailable: {missing.reason}", missing.remedy
+    except Failure as failure:
+        return f"fails to start: {failure.message}", ""
+    versions = ", ".join(f"{name} {version}" for name, version in opened.versions.items())
+    state, gpu = f"{_MODES[opened.mode]} ({versions})", find_gpu()
+    if gpu and opened.mode == "gpu":
+        if gpu.hardware.capability < backend.least_capability:
+            return f"{state}; cards before sm_{backend.least_capability} are unsupported", ""
+        if "staged" not in opened.paths:
+            return f"{state}; staged transfers need torch", install("peers")
+    return state, ""
+
+
+def _show(name: str, state: str, remedy: str = "") -> None:
+    print(f"{name:<15}{state}", flush=True)
+    if remedy:
+        print(f"{'':<15}to mend it: {remedy}", flush=True)

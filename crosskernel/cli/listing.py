@@ -1,0 +1,36 @@
+"""`crosskernel list`: the workloads, with their cases, variants and parameters."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from ..backends import find_backends
+from ..core.catalogue import built_in, find_workload
+from ..core.workload import Workload
+
+
+def list_workloads(
+    workloads: Annotated[list[str] | None, typer.Argument(metavar="[WORKLOAD|FOLDER]...")] = None,
+) -> None:
+    """Show the workloads, with their cases, variants, peers and parameters."""
+    print("\n\n".join(_describe(find_workload(name)) for name in workloads or built_in()))
+
+
+def _describe(workload: Workload) -> str:
+    info, implementations = workload.info(), workload.implementations(find_backends())
+    lines = [f"{info.name}: {info.title} ({info.pattern})", "  cases (* by default)"]
+    for index, case in enumerate(workload.cases.values()):
+        lines.append(f"    {case.name + '*' * (case.default or index == 0):<12}{case.about}")
+    lines.append("  variants")
+    for backend in dict.fromkeys(one.backend for one in implementations):
+        variants = (one.variant for one in implementations if one.backend == backend)
+        lines.append(f"    {backend:<12}{', '.join(variants)}")
+    defaults = msgspec.to_builtins(workload.module.Params())
+    lists = {
+        "peers": [peer.name for peer in workload.peers()],
+        "parameters": [k if value is None else f"{k}={value}" for k, value in defaults.items()],
+        "tunable": sorted({key for one in implementations for key in one.tunable}),
+    }
+    lines += [f"  {title:<14}{', '.join(names)}" for title, names in lists.items() if names]
+    return "\n".join(lines)

@@ -1,0 +1,59 @@
+"""From measurements to a row's figures, and the reasons to distrust them."""
+
+from msgspec.structs import astuple, replace
+
+from ..core.record import CaseInfo, Phases, Processor, Row
+from ..core.statistics import relative_width, scaled
+from .passes import Measured
+
+WIDE_INTERVAL = 0.25
+
+
+def with_times(row: Row, measured: Measured) -> Row:
+    """Times are for the whole problem, whatever fraction ran."""
+    factor, phases = 1 / row.fraction, measured.phases
+    warnings = [f"the GPU was throttled ({reason})" for reason in measured.throttles]
+    if relative_width(measured.total) > WIDE_INTERVAL:
+        warnings.append("its rounds varied widely; something else may have been using the machine")
+    return replace(
+        row,
+        total=scaled(measured.total, factor),
+        compute=scaled(measured.compute, factor),
+        phases=phases and Phases(*(scaled(phase, factor) for phase in astuple(phases))),
+        stages_s={name: seconds * factor for name, seconds in measured.stages_s.items()},
+        kernel_s=measured.kernel_s and measured.kernel_s * factor,
+        launches=measured.launches,
+        energy_j=measured.energy_j and measured.energy_j * factor,
+        warnings=(*row.warnings, *warnings),
+    )
+
+
+def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: bool) -> Row:
+    assert row.compute is not None
+    seconds = row.kernel_s or row.compute.median_s
+    bytes_per_s = case.steps * case.bytes_per_step / seconds
+    flops_per_s = case.steps * case.flops_per_step / seconds
+    notes, warnings = list(row.notes), list(row.warnings)
+    if row.device == "gpu" and row.kernel_s is None:
+        notes.append("kernel-only time needs torch built for CUDA, so rates include launch cost")
+    if tensor_cores:
+        notes.append("uses tensor cores, which the multiply-add ceiling does not bound")
+    copy_share = fma_share = None
+    if ceilings := processor.ceilings:
+        copy_share = bytes_per_s / ceilings.copy_bytes_per_s
+        fma_share = flops_per_s / ceilings.flops_per_s
+        if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:
+            notes.append("its data fits in the cache, so it can beat the copy ceiling")
+        elif copy_share > 1:
+            warnings.append(f"its bandwidth is {copy_share:.0%} of the measured copy ceiling")
+        if fma_share > 1 and not tensor_cores:
+            warnings.append(f"its arithmetic is {fma_share:.0%} of the measured ceiling")
+    return replace(
+        row,
+        bytes_per_s=bytes_per_s,
+        flops_per_s=flops_per_s,
+        copy_share=copy_share,
+        fma_share=fma_share,
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,126 @@
+"""What a run is asked to do. The plugin and the command both fill this in."""
+
+import math
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from ..backends import find_backends
+from ..backends.gpu import find_gpu
+from ..core.errors import InputError
+from ..core.problem import Size
+from ..core.record import Memory, Policy
+from ..core.settings import Settings, parse_settings, require_known
+from ..core.threads import usable_cores
+from ..core.workload import SEED
+from .anonymity import without_folder
+from .worker import TIMEOUT_S
+
+BUDGET_S = 3.0
+ALL = "all"
+
+HELP = {
+    "backend": "Backends, with commas between. By default, all.",
+    "variant": "simple, tuned, all, or a rung's name. By default, simple and tuned.",
+    "case": "Cases, with commas between, or all. By default, the workload's own choice.",
+    "size": "tiny, small or full. By default, full with a GPU and small without.",
+    "input": "Your own file, in place of the cases. May be repeated.",
+    "set": "A parameter, an extent of a case, or a launch parameter. May be repeated.",
+    "memory": "One transfer path for all rows: native, staged or pinned.",
+    "budget": "A row that would take longer a call runs a fraction of the work.",
+    "threads": "CPU threads. By default, all that the process may use.",
+    "peers": "Also time the libraries that do the same job.",
+    "report-dir": "Receives run.json, results.csv and report.html. By default, results/<time>.",
+    "in-process": "Use no worker processes: for debuggers and profilers.",
+    "worker-timeout": "A row is given up when its worker has been silent for this long.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    backends: tuple[str, ...] = ()  # Those asked for by name; none means all.
+    variants: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    size: Size
+    inputs: tuple[Path, ...] = ()
+    settings: Settings = field(default_factory=dict)
+    memory: Memory | None = None
+    budget_s: float = BUDGET_S
+    threads: int
+    peers: bool = True
+    report_dir: Path | None = None
+    in_process: bool = False
+    timeout_s: float = TIMEOUT_S
+
+    def policy(self) -> Policy:
+        return Policy(
+            size=self.size,
+            seed=SEED,
+            threads=self.threads,
+            budget_s=self.budget_s,
+            min_rounds=5,  # The fewest whose range holds the true median over 9 times in 10.
+            max_rounds=200,
+            sampling_cap_s=0.5,
+            target_width=0.02,
+            in_process=self.in_process,
+        )
+
+    def arguments(self) -> str:
+        """What reproduces the run, with no folder in it."""
+        lists = {"backend": self.backends, "variant": self.variants, "case": self.cases}
+        words = [f"--{name}={','.join(values)}" for name, values in lists.items() if values]
+        words += [f"--input={path.name}" for path in self.inputs] or [f"--size={self.size}"]
+        words += [f"--set={key}={without_folder(value)}" for key, value in self.settings.items()]
+        words += [f"--memory={self.memory}"] * (self.memory is not None)
+        words += [f"--budget={self.budget_s:g}"] * (self.budget_s != BUDGET_S)
+        words += [f"--threads={self.threads}"] * (self.threads != usable_cores())
+        words += ["--no-peers"] * (not self.peers) + ["--in-process"] * self.in_process
+        return shlex.join(words)
+
+
+def make_options(
+    *,
+    backend: Iterable[str] = (),
+    variant: Iterable[str] = (),
+    case: Iterable[str] = (),
+    size: Any = None,
+    inputs: Sequence[Path] = (),
+    settings: Iterable[str] = (),
+    memory: Any = None,
+    budget_s: float = BUDGET_S,
+    threads: int | None = None,
+    peers: bool = True,
+    report_dir: Path | None = None,
+    in_process: bool = False,
+    timeout_s: float | None = None,
+) -> Options:
+    backends, cases = _split(backend), _split(case)
+    require_known("backend", backends, [*find_backends(), ALL])
+    require_known("size", [size] if size is not None else [], get_args(Size))
+    require_known("transfer path", [memory] if memory is not None else [], get_args(Memory))
+    for name, value in (("budget", budget_s), ("threads", threads), ("worker-timeout", timeout_s)):
+        if value is not None and not (math.isfinite(value) and value > 0):
+            raise InputError(f"--{name}={value:g}: expected a number above 0")
+    if cases and inputs:
+        raise InputError("--input takes the place of the cases; give it or --case, not both")
+    return Options(
+        backends=() if ALL in backends else backends,
+        variants=_split(variant),
+        cases=cases,
+        size=size or ("full" if find_gpu() else "small"),
+        inputs=tuple(inputs),
+        settings=parse_settings(settings),
+        memory=memory,
+        budget_s=budget_s,
+        threads=threads or usable_cores(),
+        peers=peers,
+        report_dir=report_dir,
+        in_process=in_process,
+        timeout_s=timeout_s or max(TIMEOUT_S, 40 * budget_s),
+    )
+
+
+def _split(lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip() for text in lists for name in text.split(",")))

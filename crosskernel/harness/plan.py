@@ -1,0 +1,87 @@
+"""Which rows a run has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..backends import find_backends
+from ..core.errors import InputError
+from ..core.implementation import Implementation, Peer
+from ..core.problem import Case
+from ..core.record import PEER, Level
+from ..core.settings import Settings, positive_integer, require_known
+from ..core.workload import Workload
+from .options import ALL, Options
+
+
+@dataclass(frozen=True)
+class Item:
+    workload: Workload
+    case: Case | None  # None for the user's files.
+    case_name: str
+    program: Implementation | Peer
+
+    @property
+    def backend(self) -> str:
+        return PEER if isinstance(self.program, Peer) else self.program.backend
+
+    @property
+    def variant(self) -> str:
+        return self.program.name if isinstance(self.program, Peer) else self.program.variant
+
+    @property
+    def level(self) -> Level:
+        return "peer" if isinstance(self.program, Peer) else self.program.level
+
+
+def plan(workload: Workload, options: Options) -> list[Item]:
+    """By case, so that one problem at a time is in memory."""
+    variants = options.variants or ("simple", "tuned")
+    backends = [name for name in find_backends() if name in (options.backends or [name])]
+    programs: list[Implementation | Peer] = [
+        one
+        for one in workload.implementations(backends)
+        if ALL in variants or one.variant in variants
+    ]
+    if programs and options.peers:
+        programs += workload.peers()
+    if options.inputs:
+        name = "+".join(path.name for path in options.inputs)
+        return [Item(workload, None, name, program) for program in programs]
+    return [
+        Item(workload, case, case.name, program)
+        for case in _cases(workload, options)
+        for program in programs
+    ]
+
+
+def validate(workloads: Sequence[Workload], options: Options) -> None:
+    """Every name that was asked for must mean something to at least one workload."""
+    cases: dict[str, None] = {}
+    variants: dict[str, None] = {}
+    keys: dict[str, None] = {}
+    for workload in workloads:
+        cases |= dict.fromkeys(workload.cases)
+        keys |= dict.fromkeys(workload.parameters)
+        for case in () if options.inputs else _cases(workload, options):
+            keys |= dict.fromkeys(workload.extents(case, options.size))
+        for one in workload.implementations(options.backends or find_backends()):
+            variants[one.variant] = None
+            keys |= dict.fromkeys(one.tunable)
+            tuning_of(one, options.settings)
+    require_known("case", options.cases, [*cases, ALL])
+    require_known("variant", options.variants, [*variants, ALL])
+    require_known("setting", options.settings, keys)
+    if not any(plan(workload, options) for workload in workloads):
+        raise InputError("no implementation matches these options; see `crosskernel list`")
+
+
+def tuning_of(program: Implementation | Peer, settings: Settings) -> Mapping[str, int]:
+    tunable = {} if isinstance(program, Peer) else program.tunable
+    return {key: positive_integer(key, settings[key]) for key in tunable if key in settings}
+
+
+def _cases(workload: Workload, options: Options) -> list[Case]:
+    cases = list(workload.cases.values())
+    if not options.cases:
+        return [case for case in cases if case.default or case is cases[0]]
+    return [case for case in cases if ALL in options.cases or case.name in options.cases]

@@ -1,0 +1,196 @@
+"""The pytest plugin. A test that takes the fixture `row` is run once per case and implementation.
+
+It is loaded by a `conftest.py`, not by an entry point, so other projects' tests never meet it.
+"""
+
+import argparse
+import io
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+from rich.console import Console
+
+from ..core.errors import InputError
+from ..core.record import FAILURES, PEER
+from ..core.workload import DEFINITION, Workload, load_workload
+from .options import BUDGET_S, HELP, Options, make_options
+from .plan import Item, plan, validate
+from .replay import replay, replayed_clock
+from .session import Session
+
+BAD_INPUT = 2
+
+
+@dataclass
+class State:
+    options: Options | None = None
+    workloads: dict[Path, Workload] = field(default_factory=dict)
+    refusal: InputError | None = None
+    session: Session | None = None
+
+
+_STATE = pytest.StashKey[State]()
+
+
+@dataclass(frozen=True)
+class PendingRow:
+    session: Session
+    item: Item
+
+    def run(self, benchmark: Any) -> None:
+        """Check and time the row. pytest-benchmark sees its samples only if it was right."""
+        __tracebackhide__ = True
+        try:
+            row = self.session.run_item(self.item)
+        except InputError as error:
+            pytest.exit(str(error), BAD_INPUT)
+        replay(row, self.session.run, benchmark)
+        message = f"{row.outcome}: {row.reason}"
+        if row.outcome in FAILURES and row.backend != PEER:
+            pytest.fail(f"{message}\n{self.session.details}".strip(), pytrace=False)
+        if row.outcome != "ok":
+            pytest.skip(f"{message} ({row.remedy})" if row.remedy else message)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("crosskernel")
+
+    def add(name: str, **how: Any) -> None:
+        group.addoption(f"--{name}", dest=f"crosskernel_{name}", help=HELP[name], **how)
+
+    for name in ("backend", "variant", "case"):
+        add(name, action="append", default=[], metavar="NAME")
+    add("size")
+    add("input", action="append", default=[], type=Path, metavar="FILE")
+    add("set", action="append", default=[], metavar="KEY=VALUE")
+    add("memory", metavar="PATH")
+    add("budget", type=float, default=BUDGET_S, metavar="SECONDS")
+    add("threads", type=int, metavar="N")
+    add("peers", action=argparse.BooleanOptionalAction, default=True)
+    add("report-dir", type=Path, metavar="DIR")
+    add("in-process", action="store_true")
+    add("worker-timeout", type=float, metavar="SECONDS")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_STATE] = State()
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    folder = metafunc.definition.path.parent
+    if "row" not in metafunc.fixturenames or not (folder / DEFINITION).is_file():
+        return
+    state, items = metafunc.config.stash[_STATE], []
+    try:
+        state.options = state.options or _options(metafunc.config)
+        state.workloads[folder] = load_workload(folder)
+        items = plan(state.workloads[folder], state.options)
+    except InputError as error:
+        state.refusal = error
+    mark = pytest.mark.benchmark(timer=replayed_clock)
+    params = [
+        pytest.param(i, id=f"{i.case_name}-{i.backend}-{i.variant}", marks=mark) for i in items
+    ]
+    metafunc.parametrize("row", params, indirect=True)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    config = session.config
+    state = config.stash[_STATE]
+    try:
+        if state.refusal:
+            raise state.refusal
+        if state.options is None:
+            return
+        validate(list(state.workloads.values()), state.options)
+        items = [item for test in session.items if (item := _item_of(test))]
+        if items and not config.option.collectonly and not hasattr(config, "workerinput"):
+            names = dict.fromkeys(_argument(item.workload, config) for item in items)
+            command = f"pytest --benchmark-only {' '.join(names)}"
+            state.session = Session(items, state.options, command, lambda text: _say(config, text))
+    except InputError as error:
+        pytest.exit(str(error), BAD_INPUT)
+
+
+@pytest.fixture
+def row(request: pytest.FixtureRequest) -> PendingRow:
+    session = request.config.stash[_STATE].session
+    if session is None:
+        pytest.fail("rows timed side by side would slow each other: run without -n", pytrace=False)
+    return PendingRow(session, request.param)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_report_teststatus(report: Any, config: pytest.Config) -> Generator[None, Any, Any]:
+    category, letter, word = yield
+    # Each row has a line of progress, which a letter would only break up.
+    return category, "" if config.stash[_STATE].session else letter, word
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if running := session.config.stash[_STATE].session:
+        running.close()
+        if session.exitstatus == pytest.ExitCode.OK and running.faults():
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Iterator[None]:
+    yield  # After pytest-benchmark's own table.
+    running = config.stash[_STATE].session
+    if running and running.run.rows:
+        writer, text = config.get_terminal_writer(), io.StringIO()
+        running.summarise(
+            Console(file=text, width=writer.fullwidth, force_terminal=writer.hasmarkup)
+        )
+        terminalreporter.write_sep("=", "crosskernel")
+        terminalreporter.write(text.getvalue())
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_benchmark_update_machine_info(config: pytest.Config, machine_info: Any) -> None:
+    machine_info["node"] = ""  # The host's name.
+
+
+def _options(config: pytest.Config) -> Options:
+    def get(name: str) -> Any:
+        return config.getoption(f"crosskernel_{name}")
+
+    return make_options(
+        backend=get("backend"),
+        variant=get("variant"),
+        case=get("case"),
+        size=get("size"),
+        inputs=get("input"),
+        settings=get("set"),
+        memory=get("memory"),
+        budget_s=get("budget"),
+        threads=get("threads"),
+        peers=get("peers"),
+        report_dir=get("report-dir"),
+        in_process=get("in-process"),
+        timeout_s=get("worker-timeout"),
+    )
+
+
+def _item_of(test: pytest.Item) -> Item | None:
+    value = test.callspec.params.get("row") if hasattr(test, "callspec") else None
+    return value if isinstance(value, Item) else None
+
+
+def _argument(workload: Workload, config: pytest.Config) -> str:
+    inside = workload.folder.is_relative_to(config.rootpath) and workload.folder != config.rootpath
+    return workload.folder.relative_to(config.rootpath).as_posix() if inside else workload.name
+
+
+def _say(config: pytest.Config, text: str) -> None:
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    if terminal and capture:
+        with capture.global_and_fixture_disabled():
+            if config.get_terminal_writer().width_of_current_line:
+                terminal.write("\n")
+            terminal.write(f"{text}\n", flush=True)

@@ -1,0 +1,198 @@
+"""A run: its rows one after another, saved as they finish, and then its report."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+from rich.console import Console
+
+from .. import __version__, reports
+from ..backends import find_backends
+from ..core.errors import Unavailable
+from ..core.implementation import Implementation
+from ..core.record import FAILURES, PEER, Ceilings, Row, Run
+from ..core.store import save_run
+from . import telemetry
+from .figures import with_rates
+from .folders import CSV_NAME, HTML_NAME, make_folder, require_unused
+from .machine import describe_machine
+from .options import Options
+from .plan import Item
+from .pool import Pool, target_of
+from .provenance import describe_backend, describe_implementation, recorded_runs
+from .runner import Target
+from .subject import Subject
+from .trial import Trial
+from .worker import Failure, Worker
+
+
+class Session:
+    def __init__(
+        self, items: Sequence[Item], options: Options, command: str, say: Callable[[str], None]
+    ) -> None:
+        if options.report_dir:
+            require_unused(options.report_dir)
+        self.items, self.options, self.say = items, options, say
+        self.pool = Pool(options.threads, options.in_process, options.timeout_s)
+        self.began = time.perf_counter()
+        self.run = Run(
+            version=__version__,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            command=f"{command} {options.arguments()}",
+            policy=options.policy(),
+            machine=describe_machine(),
+        )
+        self.folder: Path | None = None
+        self.subject: Subject | None = None
+        self.details = ""  # Of the last row's failure.
+
+    def run_item(self, item: Item) -> Row:
+        """Raises InputError if the case is bad. Nothing that an implementation does raises."""
+        subject = self._turn_to(item)
+        label = f"[{len(self.run.rows) + 1}/{len(self.items)}] {item.workload.name} {subject.name}"
+        label += f" {item.backend} {item.variant}"
+        worker = self.pool.worker(target_of(item.program))
+        trial = Trial(
+            item, subject, worker, self.options, lambda text: self.say(f"{label}: {text}")
+        )
+        row, case = trial.run(), subject.info()
+        machine = self.run.machine
+        if row.outcome == "ok":
+            processor = machine.gpu if row.device == "gpu" and machine.gpu else machine.cpu
+            row = with_rates(row, case, processor, trial.tensor_cores)
+            if row.device == "gpu" and self._strangers():
+                row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))
+        self._let_go(worker)
+        self.details = trial.details
+        self.run.machine.versions.update(trial.versions)
+        self.run.cases = [
+            *(c for c in self.run.cases if (c.workload, c.name) != (case.workload, case.name)),
+            case,
+        ]
+        self._keep(item, row)
+        self.say(f"{label}: {_in_brief(row)}")
+        return row
+
+    def close(self) -> None:
+        """Stop the workers and write the report, also of a run that was interrupted."""
+        self.pool.close()
+        if self.subject:
+            self.subject.close()
+        if self.folder and self.run.rows:
+            reports.write_csv(self.run, self.folder / CSV_NAME)
+            reports.write_html(self.run, self.folder / HTML_NAME, self._recorded)
+
+    def summarise(self, console: Console) -> None:
+        if self.folder and self.run.rows:
+            reports.print_summary(self.run, console, self._recorded)
+            for line in (
+                *(f"Failed: {f}" for f in self.faults()),
+                f"Report: {self.folder / HTML_NAME}",
+            ):
+                console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    @cached_property
+    def _recorded(self) -> list[reports.Recorded]:
+        workloads = {item.workload.folder: item.workload for item in self.items}
+        return [] if self.run.machine.gpu else recorded_runs(workloads.values())
+
+    def faults(self) -> list[str]:
+        """Why the exit status is not 0. Peers have no say."""
+        rows = [row for row in self.run.rows if row.backend != PEER]
+        faults = [
+            f"{row.workload} {row.case} {row.backend} {row.variant}: {row.outcome}"
+            for row in rows
+            if row.outcome in FAILURES
+        ]
+        for name in self.options.backends:
+            own = [row for row in rows if row.backend == name]
+            if all(row.outcome == "unavailable" for row in own):
+                why = Unavailable(own[0].reason, own[0].remedy) if own else "it has no row here"
+                faults.append(f"{name} was asked for, but {why}")
+        if not any(row.outcome == "ok" for row in rows):
+            faults.append("no implementation was timed")
+        return faults
+
+    def _turn_to(self, item: Item) -> Subject:
+        old = self.subject
+        if old and (old.workload.folder, old.name) == (item.workload.folder, item.case_name):
+            return old
+        if old:
+            old.close()
+            self.subject = None
+        else:  # The workers import their libraries while the input is read.
+            for each in self.items:
+                self.pool.worker(target_of(each.program))
+        self.say(f"{item.workload.name} {item.case_name}: preparing the input")
+        self.subject = Subject(item.workload, item.case, item.case_name, self.options)
+        if self.folder is None:
+            self.folder = make_folder(self.options.report_dir)
+            self._survey()
+        return self.subject
+
+    def _survey(self) -> None:
+        """Wait for every worker, so that none is still importing while another is timed."""
+        self.say("starting the backends and measuring this machine's ceilings")
+        backends = find_backends()
+        (baseline,) = (self.pool.worker(Target(b.name)) for b in backends.values() if b.baseline)
+        asked = {item.backend for item in self.items}
+        for target, worker in self.pool.workers.items():
+            versions = {}
+            with contextlib.suppress(Unavailable, Failure):
+                versions = worker.opened().versions
+            if target.backend == PEER:
+                self.run.machine.versions.update(versions)
+            elif target.backend in asked:
+                self.run.backends[target.backend] = describe_backend(
+                    backends[target.backend], versions
+                )
+        machine = self.run.machine
+        machine = replace(machine, cpu=replace(machine.cpu, ceilings=self._ceilings(baseline)))
+        gpu_workers = [worker for worker in self.pool.workers.values() if worker.on_gpu]
+        if machine.gpu and gpu_workers:
+            ceilings = self._ceilings(gpu_workers[0])
+            machine = replace(machine, gpu=replace(machine.gpu, ceilings=ceilings))
+        self.run.machine = machine
+
+    def _ceilings(self, worker: Worker) -> Ceilings | None:
+        try:
+            ceilings: Ceilings = worker.call("ceilings")
+        except (Unavailable, Failure) as failure:
+            self.say(f"the ceilings could not be measured: {failure}")
+            return None
+        self._let_go(worker)
+        return ceilings
+
+    def _let_go(self, worker: Worker) -> None:
+        """Its memory is for the next row."""
+        if worker.is_open:
+            with contextlib.suppress(Failure):
+                worker.call("finish")
+
+    def _strangers(self) -> bool:
+        """By count, since a container's process numbers are not the driver's."""
+        own = sum(worker.on_gpu for worker in self.pool.workers.values())
+        return telemetry.process_count() > own
+
+    def _keep(self, item: Item, row: Row) -> None:
+        run, program = self.run, item.program
+        run.workloads.setdefault(item.workload.name, item.workload.info())
+        if isinstance(program, Implementation) and program.key not in run.implementations:
+            run.implementations[program.key] = describe_implementation(program)
+            run.sources.update(program.sources())
+        run.rows.append(row)
+        run.complete = len(run.rows) == len(self.items)
+        run.duration_s = time.perf_counter() - self.began
+        assert self.folder is not None
+        save_run(run, self.folder)
+
+
+def _in_brief(row: Row) -> str:
+    if row.total is None:
+        return f"{row.outcome}: {row.reason}"
+    estimate = " (extrapolated)" if row.extrapolated else ""
+    return f"ok, {row.total.median_s * 1000:,.2f} ms on the {str(row.device).upper()}{estimate}"

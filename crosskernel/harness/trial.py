@@ -1,0 +1,190 @@
+"""One row, from its first call to its outcome."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..backends import find_backends
+from ..backends.gpu import NO_GPU, find_gpu
+from ..core.checks import failed
+from ..core.errors import InputError, Unavailable
+from ..core.implementation import Peer
+from ..core.record import Check, Row
+from .anonymity import without_folders
+from .budget import first_fraction, next_fraction
+from .figures import with_times
+from .options import Options
+from .plan import Item, tuning_of
+from .pool import choose_memory
+from .runner import DoesNotFit, Started, Task
+from .subject import Part, Subject
+from .worker import Failure, TimedOut, Worker
+
+_REASON_LENGTH = 400
+_LONG_S = 5.0  # A wait worth announcing.
+
+
+class Trial:
+    def __init__(
+        self,
+        item: Item,
+        subject: Subject,
+        worker: Worker,
+        options: Options,
+        say: Callable[[str], None],
+    ) -> None:
+        self.item, self.subject, self.worker, self.options = item, subject, worker, options
+        self.say = say
+        self.peer = item.program if isinstance(item.program, Peer) else None
+        self.details = ""  # Of a failure: for the terminal, never the record.
+        self.versions: dict[str, str] = {}
+        self.tensor_cores = False
+        self.row = Row(
+            workload=item.workload.name,
+            case=item.case_name,
+            backend=item.backend,
+            variant=item.variant,
+            level=item.level,
+            outcome="error",
+            source=None if isinstance(item.program, Peer) else item.program.key,
+        )
+
+    def run(self) -> Row:
+        try:
+            mode = self.worker.opened().mode
+            if mode == "compiler":
+                return self._compile()
+            return self._interpret() if mode == "interpreter" else self._time(mode == "gpu")
+        except Unavailable as missing:
+            return self._end("unavailable", missing.reason, remedy=missing.remedy, device=None)
+        except InputError as error:
+            return self._end("error", str(error))
+        except TimedOut as failure:
+            return self._end("timeout", failure.message)
+        except Failure as failure:
+            self.details = failure.details
+            if too_old := self._too_old():
+                return self._end("unavailable", f"{too_old}: {failure.message}", device=None)
+            return self._end("error", failure.message)
+
+    def _compile(self) -> Row:
+        self._start(self.subject, 1.0)
+        return self._end("compiled", f"{NO_GPU}, so it was compiled but not run")
+
+    def _interpret(self) -> Row:
+        item, subject = self.item, self.subject
+        if item.case is None or self.options.size != "tiny":
+            case = item.case or next(iter(item.workload.cases.values()))
+            tiny = dataclasses.replace(self.options, size="tiny", settings={})
+            subject = Subject(item.workload, case, case.name, tiny)
+        try:
+            self._start(subject, 1.0)
+            check = self._check(subject, subject.part(1.0))
+        finally:
+            if subject is not self.subject:
+                subject.close()
+        if not check.passed:
+            return self._end("wrong", check.detail, check=check)
+        reason = f"{NO_GPU}, so it ran in an interpreter, on {subject.problem.shape}"
+        return self._end("checked", reason, check=check)
+
+    def _time(self, on_gpu: bool) -> Row:
+        serial = self.item.level == "simple" and find_backends()[self.item.backend].simple_is_serial
+        self.row = replace(
+            self.row,
+            device="gpu" if on_gpu else "cpu",
+            threads=None if on_gpu else 1 if serial else self.options.threads,
+        )
+        part, first, first_warm_s, call_s = self._fit(on_gpu)
+        self.row = replace(self.row, fraction=part.fraction)
+        if not self.peer and not (check := self._check(self.subject, part)).passed:
+            return self._end("wrong", check.detail, check=check)
+        policy = self.options.policy()
+        calls = 2 * policy.min_rounds + 3 if on_gpu else policy.min_rounds
+        if calls * call_s > _LONG_S:
+            share = f" on {part.fraction:.3g} of the work" if part.fraction < 1 else ""
+            self.say(f"about {calls * call_s:.0f} s to measure{share}")
+        measured = self.worker.call("measure", policy)
+        self.worker.call("run_audit")
+        check = self._check(self.subject, part)
+        if not (check.passed or self.peer):
+            return self._end("wrong", f"in its last timed round, {check.detail}", check=check)
+        self.row = replace(self.row, check=check, outcome="ok")
+        if self.peer and self.peer.note:
+            self.row = replace(self.row, notes=(self.peer.note,))
+        if self.worker.target.cache_variables:
+            self.row = replace(
+                self.row,
+                compile_s=max(0.0, first.first_s - (first_warm_s or measured.total.median_s)),
+                compile_cache="cold" if first.cold else "warm",
+            )
+        return with_times(self.row, measured)
+
+    def _fit(self, on_gpu: bool) -> tuple[Part, Started, float | None, float]:
+        """Leave the worker with as much of the problem as fits the budget and the memory.
+
+        Returns that part, the very first call, a warm call of the same size if one was needed, and
+        about how long a call now takes.
+        """
+        subject, budget_s = self.subject, self.options.budget_s
+        asked, most = first_fraction(subject.work, on_gpu, budget_s), 1.0
+        first: tuple[Started, float | None] | None = None
+        while True:
+            part = subject.part(asked)
+            try:
+                started = self._start(subject, asked)
+            except DoesNotFit:
+                asked = most = next_fraction(asked, 2, 1, most)
+                if subject.part(asked).fraction >= part.fraction:
+                    raise
+                continue
+            warm_s = None
+            if self.worker.target.cache_variables and (asked < most or started.first_s > budget_s):
+                warm_s = self.worker.call("again")  # The first call also compiled.
+            first = first or (started, warm_s)
+            call_s = warm_s or started.first_s
+            following = next_fraction(asked, call_s, budget_s, most)
+            if subject.part(following).fraction == part.fraction:
+                compiling = warm_s is None and self.worker.target.cache_variables
+                return part, *first, 0.0 if compiling else call_s
+            asked, most = following, following if following < asked else most
+
+    def _start(self, subject: Subject, asked: float) -> Started:
+        program = self.item.program
+        task = Task(
+            self.item.workload.folder,
+            subject.pickled,
+            program.name if isinstance(program, Peer) else program,
+            choose_memory(program, self.worker.opened(), self.options.memory),
+            tuning_of(program, self.options.settings),
+            asked if subject.part(asked).fraction < 1 else 1.0,
+        )
+        started: Started = self.worker.call("start", task)
+        self.started, self.versions = started, started.versions
+        self.tensor_cores = started.tensor_cores or bool(self.peer and self.peer.tensor_cores)
+        self.row = replace(self.row, tuning=started.tuning)
+        if self.worker.on_gpu:
+            self.row = replace(self.row, memory=task.memory, peak_device_bytes=started.peak_bytes)
+        return started
+
+    def _check(self, subject: Subject, part: Part) -> Check:
+        if changed := self.started.changed_inputs or self.worker.call("changed_inputs"):
+            return failed("changed inputs", f"it changed its input {', '.join(changed)}")
+        seen = self.worker.call("fingerprint")
+        return subject.judge(part, seen, lambda: self.worker.call("outputs"), self.say)
+
+    def _too_old(self) -> str:
+        gpu, backend = find_gpu(), find_backends().get(self.item.backend)
+        if gpu and backend and gpu.hardware.capability < backend.least_capability:
+            return f"{backend.title} does not support cards before sm_{backend.least_capability}"
+        return ""
+
+    def _end(self, outcome: Any, reason: str, **fields: Any) -> Row:
+        reason = " ".join(without_folders(reason).split())
+        if (
+            len(reason) > _REASON_LENGTH
+        ):  # A compiler's message starts with where, and ends with why.
+            reason = f"{reason[: _REASON_LENGTH // 2]} … {reason[-_REASON_LENGTH // 2 :]}"
+        return replace(self.row, outcome=outcome, reason=reason, **fields)
