@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from crosskernel.core.checks import exact, failed, worst_of
@@ -20,15 +21,19 @@ DISTANCE_SLACK, LENGTH_SLACK = 1e-5, 2.0**-21
 MEAN_TOLERANCE = 1e-5  # Of a column's reach from its mean.
 OWN_INERTIA_TOLERANCE, RUN_INERTIA_TOLERANCE = 1e-5, 1e-3
 ULP = 2.0**-23
+# Below this share of a point's squared length, even float64 may misjudge an expanded distance.
+CANCELLATION = 2.0**-20
 
 _BLOCK_ELEMENTS, _SCORE_ELEMENTS = 1 << 20, 1 << 18
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
-    points, start = problem.inputs["points"], problem.inputs["start"]
-    # About an origin made of the data's own values, ties in whole-numbered data stay exact.
-    origin = np.sort(start, axis=0)[len(start) // 2].astype(np.float64)
-    centres, labels, passes = start - origin, np.full(len(points), -1, np.int32), 0
+    """Arithmetic is float64, but centres are stored in float32, as an implementation's must be.
+
+    Otherwise the two would settle ties differently, and go on to different answers.
+    """
+    points, centres = problem.inputs["points"], problem.inputs["start"]
+    labels, passes = np.full(len(points), -1, np.int32), 0
 
     def assign(rows: slice, block: np.ndarray) -> tuple[Any, ...]:
         nearest = search(block)
@@ -41,17 +46,17 @@ def oracle(problem: Problem[Params]) -> Arrays:
 
     while passes < problem.params.iterations:
         passes, search = passes + 1, _searcher(centres)
-        sums, changes = _total(points, origin, assign)
+        sums, changes = _total(points, assign)
         sizes = np.bincount(labels, minlength=len(centres))
         chosen_by, centres = centres, _means(sums, sizes, centres)
         if problem.params.converge and not changes:
             break
     return {
         "labels": labels,
-        "centres": centres + origin,
-        "chosen_by": chosen_by + origin,
+        "centres": centres,
+        "chosen_by": chosen_by,
         "sizes": sizes,
-        "inertia": np.array(_total(points, origin, spread)),
+        "inertia": np.array(_total(points, spread)),
         "passes": np.array(passes),
     }
 
@@ -60,34 +65,33 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
     points, labels = problem.inputs["points"], outputs["labels"]
     if malformed := _malformed(problem, outputs):
         return malformed
-    (column_sums,) = _total(points, np.zeros(1), lambda _, block: (block.sum(axis=0),))
+    (column_sums,) = _total(points, lambda _, block: (block.sum(axis=0),))
     mean = column_sums / len(points)
-    chosen_by, centres = outputs["chosen_by"] - mean, outputs["centres"] - mean
-    search = _searcher(chosen_by)
+    chosen_by, centres = (outputs[name].astype(np.float64) for name in ("chosen_by", "centres"))
+    search, lengths = _searcher(chosen_by), _squares(chosen_by - mean)
     wrong_rows: list[int] = []
     reaches: list[np.ndarray] = []
 
     def audit(rows: slice, block: np.ndarray) -> tuple[Any, ...]:
-        own = chosen_by[labels[rows]]
+        own, centred = labels[rows], block - mean
         least = _squares(block - chosen_by[search(block)])
-        allowed = (1 + DISTANCE_SLACK) * least + LENGTH_SLACK * (_squares(block) + _squares(own))
-        wrong = np.flatnonzero(_squares(block - own) > allowed)
+        allowed = (1 + DISTANCE_SLACK) * least + LENGTH_SLACK * (_squares(centred) + lengths[own])
+        wrong = np.flatnonzero(_squares(block - chosen_by[own]) > allowed)
         wrong_rows.extend(rows.start + wrong[:1])
-        reaches.append(np.abs(block).max(axis=0))
-        inertia = _squares(block - centres[labels[rows]]).sum()
-        return len(wrong), _sums(block, labels[rows], len(centres)), inertia
+        reaches.append(np.abs(centred).max(axis=0))
+        return len(wrong), _sums(block, own, len(centres)), _squares(block - centres[own]).sum()
 
-    mislabelled, sums, own_inertia = _total(points, mean, audit)
+    mislabelled, sums, own_inertia = _total(points, audit)
     sizes = np.bincount(labels, minlength=len(centres))
     inertia, run_inertia = float(outputs["inertia"][0]), float(expected["inertia"][0])
     # Rounding the centres to float32 adds up to this much, which matters if there is no other.
-    rounding = float(sizes @ _squares(ULP * (centres + mean)))
-    reach = np.max([*reaches, np.abs(chosen_by[sizes > 0]).max(axis=0)], axis=0)
-    allowed = MEAN_TOLERANCE * reach + ULP * np.abs(centres + mean)
+    rounding = float(sizes @ _squares(ULP * centres))
+    reach = np.max([*reaches, np.abs(chosen_by[sizes > 0] - mean).max(axis=0)], axis=0)
+    allowed = MEAN_TOLERANCE * reach + ULP * np.abs(centres)
     against_run = _inertia(inertia, run_inertia, RUN_INERTIA_TOLERANCE, rounding, "a float64 run")
     checks = [
         _labels(mislabelled, wrong_rows, len(points)),
-        _centres(centres + mean, _means(sums, sizes, chosen_by) + mean, allowed),
+        _centres(centres, _means(sums, sizes, chosen_by), allowed),
         exact("sizes", outputs["sizes"], sizes),
         _inertia(inertia, own_inertia, OWN_INERTIA_TOLERANCE, 1e-6 * rounding, "its own labels"),
         against_run,
@@ -98,6 +102,9 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
 
 
 def _malformed(problem: Problem[Params], outputs: Arrays) -> Check | None:
+    for name, buffer in problem.outputs.items():
+        if (shape := outputs[name].shape) != buffer.shape:
+            return failed("shape", f"{name} has shape {shape}, expected {buffer.shape}")
     for name in ("centres", "chosen_by", "inertia"):
         if count := int(np.count_nonzero(~np.isfinite(outputs[name]))):
             return failed("values that are not finite", f"{name} holds {count:,} of them", count)
@@ -137,9 +144,9 @@ def _inertia(got: float, wanted: float, tolerance: float, floor: float, source: 
 
 
 def _total(
-    points: np.ndarray, origin: np.ndarray, body: Callable[[slice, np.ndarray], tuple[Any, ...]]
+    points: np.ndarray, body: Callable[[slice, np.ndarray], tuple[Any, ...]]
 ) -> tuple[Any, ...]:
-    """Add up `body(rows, points[rows] - origin)` over blocks of rows, on all cores."""
+    """Add up `body(rows, points[rows])` over blocks of rows, in float64 and on all cores."""
     step = max(1, _BLOCK_ELEMENTS // max(16, points.shape[1]))
 
     def add(parts: Iterator[tuple[Any, ...]]) -> tuple[Any, ...]:
@@ -150,7 +157,7 @@ def _total(
 
     def share(_: int, start: int, stop: int) -> tuple[Any, ...]:
         blocks = (slice(first, min(first + step, stop)) for first in range(start, stop, step))
-        return add(body(rows, points[rows] - origin) for rows in blocks)
+        return add(body(rows, points[rows].astype(np.float64)) for rows in blocks)
 
     threads = min(usable_cores(), 1 + len(points) // 2048)
     with threadpool_limits(1):
@@ -161,16 +168,21 @@ def _searcher(centres: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """A function from points to the indices of their nearest centres."""
     # BLAS may round equal columns differently, so each centre is scored at its first index only.
     first = np.sort(np.unique(centres, axis=0, return_index=True)[1])
-    doubled, lengths = np.ascontiguousarray(-2 * centres[first].T), _squares(centres[first])
-    step = max(1, _SCORE_ELEMENTS // len(first))
+    distinct, step = centres[first].astype(np.float64), max(1, _SCORE_ELEMENTS // len(first))
+    # About an origin made of the centres' own values, ties in whole-numbered data stay exact.
+    origin = np.sort(distinct, axis=0)[len(first) // 2]
+    doubled, lengths = np.ascontiguousarray(-2 * (distinct - origin).T), _squares(distinct - origin)
 
     def search(block: np.ndarray) -> np.ndarray:
         scores, nearest = np.empty((step, len(first))), np.empty(len(block), np.intp)
         for start in range(0, len(block), step):
-            part = block[start : start + step]
+            part = block[start : start + step] - origin
             score = np.matmul(part, doubled, out=scores[: len(part)])
             score += lengths
-            score.argmin(axis=1, out=nearest[start : start + step])
+            best = score.argmin(axis=1, out=nearest[start : start + step])
+            lost = -score[np.arange(len(part)), best] > (1 - CANCELLATION) * _squares(part)
+            if (rows := start + np.flatnonzero(lost)).size:
+                nearest[rows] = cdist(block[rows], distinct, "sqeuclidean").argmin(axis=1)
         return first[nearest]
 
     return search

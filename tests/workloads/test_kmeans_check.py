@@ -1,0 +1,158 @@
+"""The check catches planted bugs, and passes plain float32 code even on awkward data."""
+
+import numpy as np
+import pytest
+from kmeans_problems import KMEANS, between_two_centres, blobs, nearest, problem_of
+from numpy.testing import assert_array_equal
+from support import assert_right
+
+
+def direct(points, centres):
+    return ((points[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+
+
+def expanded(points, centres, operand=lambda values: values):
+    return ((centres**2).sum(axis=1) - 2 * operand(points) @ operand(centres).T).argmin(axis=1)
+
+
+def about_the_mean(operand):
+    def search(points, centres):
+        mean = points.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return expanded(points - mean, centres - mean, operand)
+
+    return search
+
+
+def to_tf32(values):
+    return ((values.view(np.uint32) + 0x1000) & 0xFFFFE000).view(np.float32)
+
+
+def lloyd(problem, search=direct, passes=None, summed=slice(None)):
+    points, centres = problem.inputs["points"], problem.inputs["start"].copy()
+    for _ in range(passes or problem.params.iterations):
+        chosen_by, labels = centres.copy(), search(points, centres)
+        for label in set(labels[summed]):
+            centres[label] = points[summed][labels[summed] == label].mean(axis=0, dtype=np.float64)
+    return {
+        "labels": labels,
+        "centres": centres,
+        "chosen_by": chosen_by,
+        "sizes": np.bincount(labels, minlength=len(centres)),
+        "inertia": np.array([((points - centres[labels]) ** 2).sum(dtype=np.float64)]),
+        "passes": np.array(problem.params.iterations),
+    }
+
+
+def complaint(problem, outputs):
+    check = KMEANS.module.check(problem, outputs, KMEANS.module.oracle(problem))
+    assert not check.passed
+    return check.detail
+
+
+@pytest.fixture
+def problem():
+    return problem_of(blobs(4))
+
+
+def with_sentinels(points, value, share):
+    points[np.random.default_rng(0).random(len(points)) < share, 0] = value
+    return points
+
+
+AWKWARD = {
+    "plain": lambda points: points,
+    "offset": lambda points: points + 1e4,
+    "offset to the last digits": lambda points: points + 1e6,
+    "whole numbers": lambda points: np.rint(2 * points),
+    "two far groups": lambda points: points + 1e5 * (np.arange(len(points)) % 2)[:, None],
+    "mostly sentinels": lambda points: with_sentinels(points, 1e9, 0.6),
+    "a few huge outliers": lambda points: with_sentinels(points * 1e-3, 1e13, 0.1),
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_direct_differences_in_float32_pass(kind):
+    for seed in range(25):
+        problem = problem_of(AWKWARD[kind](blobs(2, seed=seed)), iterations=8)
+        assert_right(KMEANS, problem, lloyd(problem))
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_the_oracle_finds_nearest_centres(kind):
+    problem = problem_of(AWKWARD[kind](blobs(8, rows=3_000)), iterations=2)
+    expected = KMEANS.module.oracle(problem)
+    assert_array_equal(expected["labels"], nearest(problem.inputs["points"], expected["chosen_by"]))
+
+
+@pytest.mark.parametrize("d", [4, 65])
+def test_the_expanded_square_passes_in_float32_and_not_in_tf32(d):
+    problem = between_two_centres(d)
+    assert_right(KMEANS, problem, lloyd(problem, about_the_mean(np.float32)))
+    assert "not a nearest centre" in complaint(problem, lloyd(problem, about_the_mean(to_tf32)))
+
+
+def test_the_expanded_square_fails_far_from_the_origin():
+    problem = problem_of(blobs(4) + 1e4)
+    assert "not a nearest centre" in complaint(problem, lloyd(problem, expanded))
+
+
+@pytest.mark.parametrize("scale", [1, 1e-6])
+def test_zeros(scale):
+    problem = problem_of(blobs(4) * scale)
+    zeros = {name: np.zeros_like(value) for name, value in lloyd(problem).items()}
+    assert "its points' mean" in complaint(problem, zeros | {"passes": np.array(3)})
+
+
+def test_the_last_row_left_out_of_the_sums(problem):
+    assert "its points' mean" in complaint(problem, lloyd(problem, summed=slice(-1)))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [(lambda label: (label + 1) % 7, "is not a nearest centre"), (lambda _: 7, "is 7, and k=7")],
+)
+def test_the_last_row_left_unlabelled(problem, spoil, cause):
+    outputs = lloyd(problem)
+    outputs["labels"][-1] = spoil(outputs["labels"][-1])
+    assert f"labels[210] {cause}" in complaint(problem, outputs)
+
+
+def test_stale_centres(problem):
+    outputs = lloyd(problem)
+    assert "its points' mean" in complaint(problem, outputs | {"centres": outputs["chosen_by"]})
+
+
+def test_one_pass_too_few(problem):
+    assert "from a float64 run" in complaint(problem, lloyd(problem, passes=2))
+
+
+def test_stopping_early_when_every_pass_was_asked_for():
+    problem = problem_of([2, 4, 10, 12], [3, 11, 500], iterations=20)
+    assert "passes[0] is 2" in complaint(problem, lloyd(problem) | {"passes": np.array(2)})
+
+
+def test_an_empty_cluster_sent_to_zero():
+    problem = problem_of([2, 4, 10, 12], [3, 11, 500], iterations=1)
+    outputs = lloyd(problem)
+    outputs["centres"][2] = 0
+    assert "centres[2, 0] is 0" in complaint(problem, outputs)
+
+
+def test_inertia_from_a_running_sum_in_float32():
+    problem = problem_of([4_096] + [-1] * 4_096, [0], iterations=1)
+    running = np.cumsum(problem.inputs["points"] ** 2, dtype=np.float32)[-1:]
+    assert "from its own labels" in complaint(problem, lloyd(problem) | {"inertia": running})
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "cause"),
+    [
+        ("sizes", lambda sizes: 2 * sizes, "sizes[0] is"),
+        ("centres", lambda centres: centres * np.nan, "centres holds 28"),
+        ("inertia", lambda inertia: inertia * np.inf, "inertia holds 1"),
+        ("labels", lambda labels: labels[:-1], "labels has shape (210,)"),
+    ],
+)
+def test_one_spoilt_output(problem, name, spoil, cause):
+    outputs = lloyd(problem)
+    assert cause in complaint(problem, outputs | {name: spoil(outputs[name])})
