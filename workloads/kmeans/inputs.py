@@ -52,9 +52,12 @@ def _start(points: np.ndarray, params: Params) -> np.ndarray:
     given = None if params.init in ("first", "kmeans++") else _read_centres(points, params)
     k = len(given) if given is not None else params.k or DEFAULT_K
     if k > len(points):
-        raise InputError(
-            f"k={k:,} is more than the {len(points):,} rows; use --set k={len(points)} or less"
+        remedy = (
+            f"use --set k={len(points)} or less"
+            if given is None
+            else f"put fewer centres in {params.init}"
         )
+        raise InputError(f"k={k:,} is more than the {len(points):,} rows; {remedy}")
     if given is not None:
         return given
     if params.init == "first":
@@ -86,13 +89,14 @@ def _require_scale(points: np.ndarray, start: np.ndarray) -> None:
     whole = len(points) // fold * fold
     folded = points[:whole].reshape(-1, fold * points.shape[1])
     extremes = [reduce(folded, axis=0).reshape(fold, -1) for reduce in (np.min, np.max) if whole]
-    span = np.ptp(
-        np.concatenate([*extremes, points[whole:], start], dtype=np.float64), axis=0
-    ).max()
-    if not np.isfinite(span):
+    bounds = np.concatenate([*extremes, points[whole:]], dtype=np.float64)
+    if not (np.isfinite(bounds).all() and np.isfinite(start).all()):
         raise InputError("the points hold NaN or infinity")
-    if span > GREATEST_SPAN or 0 < span < LEAST_SPAN:
-        raise InputError(
-            f"the widest column spans {span:.3g}, and squared distances need a span from "
-            f"{LEAST_SPAN:g} to {GREATEST_SPAN:g} in float32; rescale the data"
-        )
+    # Far starting centres can overflow, but cannot stop the points' own distances vanishing.
+    for what, rows in (("points", bounds), ("points and centres", np.vstack([bounds, start]))):
+        span = np.ptp(rows, axis=0).max()
+        if span > GREATEST_SPAN or 0 < span < LEAST_SPAN:
+            raise InputError(
+                f"the widest column of the {what} spans {span:.3g}, and squared distances need a "
+                f"span from {LEAST_SPAN:g} to {GREATEST_SPAN:g} in float32; rescale the data"
+            )

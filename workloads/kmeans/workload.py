@@ -42,7 +42,8 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
                 f"{', '.join(first.names)}; stacked files need the same columns"
             )
     points = np.concatenate([table.values for table in tables]) if others else first.values
-    problem = clustering(points, params, None if others else first.image_shape)
+    is_picture = not others and points.shape[1] in (1, 3)  # Two of its colours make none.
+    problem = clustering(points, params, first.image_shape if is_picture else None)
     notes = tuple(note for table in tables for note in table.notes)
     return dataclasses.replace(
         problem, notes=notes, context={**problem.context, "names": first.names}
