@@ -9,6 +9,7 @@ from .lloyd import lloyd
 from .workload import Params
 
 TUNABLE = {"block": (4096, 1024, 16384)}
+MOST_ELEMENTS = 1 << 22  # In a temporary, however many centres or columns there are.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -16,24 +17,27 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, int]:
-    a, block = job.arrays, job.tuning["block"]
+    a = job.arrays
     k, d = a.start.shape
+    block = max(1, min(job.tuning["block"], MOST_ELEMENTS // max(k, d)))
     sums, counts = np.zeros((k, d)), np.zeros(k, int)
     # ‖c‖² − 2x·c ranks the centres as ‖x − c‖² does, if in float64 and near the origin.
-    origin = a.start[0].astype(np.float64)
+    origin = np.median(a.start.astype(np.float64), axis=0)
 
     def assign(points: np.ndarray, labels: np.ndarray, mark: int) -> None:
-        centres = a.centres - origin
+        # BLAS may round equal centres' scores differently, so only the first of them is scored.
+        distinct = np.sort(np.unique(a.centres, axis=0, return_index=True)[1])
+        centres = a.centres[distinct] - origin
         lengths = (centres**2).sum(axis=1)
         for first in range(0, len(points), block):
             rows = slice(first, first + block)
-            best = (lengths - 2 * (points[rows] - origin) @ centres.T).argmin(axis=1)
+            best = distinct[(lengths - 2 * (points[rows] - origin) @ centres.T).argmin(axis=1)]
             if mark and (labels[rows] != best).any():
                 a.changed[0] = mark
             labels[rows] = best
-        for j in range(d):
-            sums[:, j] += np.bincount(labels, points[:, j], k)
-        counts[:] += np.bincount(labels, minlength=k)
+            for j in range(d):
+                sums[:, j] += np.bincount(best, points[rows, j], k)
+            counts[:] += np.bincount(best, minlength=k)
 
     def update() -> None:
         a.chosen_by[:], a.sizes[:] = a.centres, counts
@@ -41,7 +45,9 @@ def run(job: Job[Params]) -> dict[str, int]:
         sums[:], counts[:] = 0, 0
 
     def measure(points: np.ndarray, labels: np.ndarray) -> None:
-        a.inertia += ((points - a.centres[labels]) ** 2).sum(dtype=np.float64)
+        for first in range(0, len(points), block):
+            rows = slice(first, first + block)
+            a.inertia += ((points[rows] - a.centres[labels[rows]]) ** 2).sum(dtype=np.float64)
 
     a.centres[:], a.changed[0], a.inertia[0] = a.start, 0, 0
     return lloyd(job, assign, update, measure)

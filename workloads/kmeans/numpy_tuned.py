@@ -1,0 +1,148 @@
+"""A thread owns a run of tiles of points, with its own scratch and partial sums.
+
+Threads queue for the interpreter lock between calls, so the work is cut twice: into blocks, whose
+scores stay in cache, and into batches of blocks, which make the cheap steps long calls too.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+from crosskernel.core.threads import parallel_for
+
+from .lloyd import lloyd
+from .search_numpy import grid, lift, search, weigh
+from .workload import Params
+
+TUNABLE = {
+    "tile": (2048, 256, 512, 1024, 4096),  # Points in one BLAS call and one inner loop.
+    "block_kib": (2048, 512, 1024, 4096, 8192, 16384),  # Cache against the number of calls.
+    "batch_kib": (8192, 2048, 4096, 16384, 32768),
+    "piece_kib": (1024, 512, 2048, 4096),  # Of sorted points, which are added column by column.
+}
+FEW_CENTRES = 16  # Up to here, a one-hot product adds points up faster than sorting them does.
+OWN = ("scores", "minima", "near", "terms", "limit", "labels", "gathered", "wide", "one_hot")
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    (n, d), (k, _) = job.shapes["points"], job.shapes["start"]
+    (height, width), kind = grid(k), np.min_scalar_type(k).name
+    block_points = blocks(256 * job.tuning["block_kib"], height * width)
+    batch_points = blocks(256 * job.tuning["batch_kib"], height + width + d)
+    # Rows a power of two apart would evict each other from the cache, here and in `wide`.
+    tile = 16 * (min(job.tuning["tile"], n, block_points, batch_points) // 16 | 1)
+    tiles = blocks(n, tile)
+    threads = min(job.hardware.processors, tiles)
+    share = blocks(tiles, threads)
+    batch = blocks(share, blocks(share * tile, max(tile, batch_points)))
+    block = min(batch, max(1, block_points // tile))
+    few, piece = k <= FEW_CENTRES, min(batch * tile, blocks(128 * job.tuning["piece_kib"], d))
+    return {
+        "changed": Buffer((1,), "int32"),
+        "tiles": Buffer((tiles, d + 1, tile)),
+        "slack": Buffer((tiles, tile)),
+        "sums": Buffer((threads, k, d + 1), "float64"),  # The last column counts.
+        "own_scores": Buffer((threads, block, height * width, tile)),
+        "own_minima": Buffer((threads, batch, height + width, tile)),
+        "own_near": Buffer((threads, batch, height + width, tile), "uint8"),
+        "own_terms": Buffer((threads, batch, height + width, tile), kind),
+        "own_limit": Buffer((threads, batch, tile)),
+        "own_labels": Buffer((threads, batch, tile), kind),
+        "own_gathered": Buffer((threads, batch * tile, d)),
+        "own_wide": Buffer((threads, piece, d + (d % 16 == 0)), "float64"),
+        "own_one_hot": Buffer((threads, batch if few else 0, k, tile)),
+    }
+
+
+def run(job: Job[Params]) -> dict[str, int]:
+    a = job.arrays
+    (n, d), k, tile = a.points.shape, len(a.start), a.tiles.shape[2]
+    threads, batch = a.own_limit.shape[:2]
+    owns = [
+        SimpleNamespace(sums=a.sums[t], **{name: getattr(a, f"own_{name}")[t] for name in OWN})
+        for t in range(threads)
+    ]
+    # As near zero as the points' range allows: moving them there loses none of their digits.
+    sample = a.points[:: blocks(n, 256)]
+    origin = np.clip(0, sample.min(axis=0), sample.max(axis=0))
+
+    def for_batches(body: Callable[[SimpleNamespace, slice, slice], Any]) -> list[Any]:
+        def share(thread: int, start: int, stop: int) -> list[Any]:
+            edges = [(first, min(first + batch, stop)) for first in range(start, stop, batch)]
+            return [body(owns[thread], slice(i, j), slice(i * tile, j * tile)) for i, j in edges]
+
+        return [part for parts in parallel_for(len(a.tiles), share, threads) for part in parts]
+
+    def assign(points: np.ndarray, labels: np.ndarray, mark: int) -> None:
+        weights = weigh(a.centres, origin)
+
+        def body(own: SimpleNamespace, span: slice, rows: slice) -> None:
+            best, tight = search(
+                own, a.tiles[span], a.slack[span], weights, points[rows], a.centres
+            )
+            if mark and not np.array_equal(labels[rows], best):
+                a.changed[0] = mark
+            labels[rows] = best
+            # Float32 sums would misplace a tight cluster's centre by more than its width.
+            if k <= FEW_CENTRES and not tight:
+                add_by_product(own, a.tiles[span], origin)
+            else:
+                add_by_sorting(own, points[rows], best)
+
+        for_batches(body)
+
+    def update() -> None:
+        total = a.sums.sum(axis=0)
+        sums, counts = total[:, :d], total[:, d:]
+        a.chosen_by[:], a.sizes[:], a.sums[:] = a.centres, counts[:, 0], 0
+        np.divide(sums, counts, out=a.centres, where=counts > 0)
+
+    def measure(points: np.ndarray, labels: np.ndarray) -> None:
+        def body(own: SimpleNamespace, span: slice, rows: slice) -> float:
+            gaps = gather(own, a.centres, labels[rows])
+            gaps -= points[rows]
+            return float(np.square(gaps, out=gaps).sum(dtype=np.float64))
+
+        a.inertia[0] = sum(for_batches(body))
+
+    a.centres[:], a.sums[:], a.changed[0] = a.start, 0, 0
+    with job.stage("tile"):
+        for_batches(
+            lambda _, span, rows: lift(a.points[rows], origin, a.tiles[span], a.slack[span])
+        )
+    # The tiles stand for all the points, so these come as one chunk.
+    return lloyd(dataclasses.replace(job, chunk_rows=None), assign, update, measure)
+
+
+def add_by_product(own: SimpleNamespace, tiles: np.ndarray, origin: np.ndarray) -> None:
+    """Float32 sums about the origin, each of one tile only. Padding is zeros, and adds nothing."""
+    one_hot, labels = own.one_hot[: len(tiles)], own.labels[: len(tiles), None]
+    np.equal(labels, np.arange(len(own.sums), dtype=labels.dtype)[:, None], out=one_hot)
+    sums = (one_hot @ tiles.transpose(0, 2, 1)).sum(axis=0, dtype=np.float64)
+    sums[:, :-1] += sums[:, -1:] * origin
+    own.sums += sums
+
+
+def add_by_sorting(own: SimpleNamespace, points: np.ndarray, labels: np.ndarray) -> None:
+    """Short integers get a radix sort. `bincount` would hold the lock while it scans them."""
+    order = labels.argsort(kind="stable")
+    edges = labels.searchsorted(np.arange(len(own.sums) + 1, dtype=labels.dtype), sorter=order)
+    own.sums[:, -1] += np.diff(edges)
+    for first in range(0, len(order), len(own.wide)):
+        piece = order[first : first + len(own.wide)]
+        wide, cuts = (
+            own.wide[: len(piece), : points.shape[1]],
+            edges.clip(first, first + len(piece)),
+        )
+        wide[:], used = gather(own, points, piece), np.flatnonzero(np.diff(cuts))
+        own.sums[used, :-1] += np.add.reduceat(wide, cuts[used] - first)
+
+
+def gather(own: SimpleNamespace, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    # The default mode would go through a temporary, in case an index is out of range.
+    return table.take(rows, axis=0, out=own.gathered[: len(rows)], mode="clip")

@@ -1,0 +1,133 @@
+"""Library calls that a user could make instead. Only the call is timed; an audit is checked."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.implementation import Peer
+from crosskernel.core.job import Job
+
+from .workload import Params
+
+# fit(points, start, passes) gives the labels, the centres and how many passes it ran.
+Fit = Callable[[Any, Any, int], tuple[Any, Any, int]]
+
+# Scores held at once: 256 MiB, which fits a small card, or about a CPU's last-level cache.
+_GPU_SCORES, _CPU_SCORES = 1 << 26, 1 << 21
+_AUDIT_ELEMENTS = 1 << 20
+
+
+def _scikit_learn_model(points: np.ndarray, start: np.ndarray, passes: int) -> Any:
+    from sklearn.cluster import KMeans
+
+    model = KMeans(len(start), init=start, n_init=1, max_iter=passes, tol=0, algorithm="lloyd")
+    return model.fit(points)
+
+
+def _scikit_learn(points: np.ndarray, start: np.ndarray, passes: int) -> tuple[Any, Any, int]:
+    model = _scikit_learn_model(points, start, passes)
+    return model.labels_, model.cluster_centers_, model.n_iter_
+
+
+def _scikit_learn_pass(points: np.ndarray, start: np.ndarray, passes: int) -> tuple[Any, Any, int]:
+    """`fit` overwrites its pass's labels, so `predict` repeats that search, centred as `fit` is."""
+    model, mean = _scikit_learn_model(points, start, passes), points.mean(axis=0)
+    centres, model.cluster_centers_ = model.cluster_centers_, start - mean
+    return model.predict(points - mean), centres, model.n_iter_
+
+
+def _torch(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
+    import torch
+
+    block = max(1, (_GPU_SCORES if points.is_cuda else _CPU_SCORES) // len(start))
+    labels = points.new_empty(len(points), dtype=torch.int64)
+    ones, centres = torch.ones_like(labels, dtype=torch.int32), start
+    for _ in range(passes):
+        lengths = centres.square().sum(dim=1)
+        for part, nearest in zip(points.split(block), labels.split(block), strict=True):
+            torch.argmin(torch.addmm(lengths, part, centres.T, alpha=-2), dim=1, out=nearest)
+        sums = torch.zeros_like(centres).index_add_(0, labels, points)
+        # bincount would wait for the device, to learn its result's length.
+        sizes = ones.new_zeros(len(start)).index_add_(0, labels, ones)[:, None]
+        centres = torch.where(sizes > 0, sums / sizes, centres)
+    return labels.int(), centres, passes
+
+
+def _flash_kmeans(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
+    from flash_kmeans import batch_kmeans_Euclid
+
+    labels, centres, done = batch_kmeans_Euclid(
+        points[None], len(start), max_iters=passes, tol=0.0, init_centroids=start[None]
+    )
+    return labels[0].int(), centres[0], done
+
+
+def _run(fit: Fit, job: Job[Params]) -> dict[str, Any]:
+    labels, centres, passes = fit(job.arrays.points, job.arrays.start, job.params.iterations)
+    return {"labels": labels, "centres": centres, "passes": passes}
+
+
+def _audit(fit: Fit, last_pass: Fit, job: Job[Params]) -> dict[str, Any]:
+    """All passes but one give the centres that the labels are chosen by; then comes the last."""
+    points, chosen_by, passes = job.arrays.points, job.arrays.start, job.params.iterations
+    if passes > 1:
+        _, chosen_by, done = fit(points, chosen_by, passes - 1)
+        passes = passes if done == passes - 1 else done
+    labels, centres, _ = last_pass(points, chosen_by, 1)
+    host_labels, host_centres = job.fetch(labels, "int32"), job.fetch(centres)
+    sizes = np.bincount(host_labels, minlength=len(host_centres)).astype(np.int32)
+    return {
+        "labels": labels,
+        "centres": centres,
+        "chosen_by": chosen_by,
+        "sizes": job.send(sizes),
+        "inertia": job.send(np.array([_inertia(job.fetch(points), host_labels, host_centres)])),
+        "passes": passes,
+    }
+
+
+def _inertia(points: np.ndarray, labels: np.ndarray, centres: np.ndarray) -> float:
+    step, exact = max(1, _AUDIT_ELEMENTS // points.shape[1]), centres.astype(np.float64)
+    blocks = (slice(first, first + step) for first in range(0, len(points), step))
+    return sum(float(np.square(points[rows] - exact[labels[rows]]).sum()) for rows in blocks)
+
+
+PEERS = (
+    Peer(
+        "scikit-learn",
+        "numpy",
+        partial(_run, _scikit_learn),
+        requires=("sklearn", "sklearn.cluster"),
+        audit=partial(_audit, _scikit_learn, _scikit_learn_pass),
+        note=(
+            "KMeans.fit. Its time includes validating and centring a copy of the points, and "
+            "labelling them once more after the last pass. It stops early if no label changes, "
+            "moves an empty cluster to a far point, and sums in float32."
+        ),
+    ),
+    Peer(
+        "torch",
+        "torch",
+        partial(_run, _torch),
+        requires=("torch",),
+        audit=partial(_audit, _torch, _torch),
+        note=(
+            "addmm, argmin and index_add_ in float32, in blocks, never waiting for the device. "
+            "It does not centre the points or compute the inertia."
+        ),
+    ),
+    Peer(
+        "flash-kmeans",
+        "torch",
+        partial(_run, _flash_kmeans),
+        requires=("flash_kmeans",),
+        gpu_only=True,
+        audit=partial(_audit, _flash_kmeans, _flash_kmeans),
+        note=(
+            "batch_kmeans_Euclid on float32. It multiplies in TF32, which mislabels near ties, "
+            "waits for the device after each pass, and does not compute the inertia."
+        ),
+    ),
+)
