@@ -26,7 +26,8 @@ def version() -> str:
 
 def compile_source(source: str, options: tuple[str, ...], capability: int) -> str:
     """Returns the compiler's log, with each kernel's registers, spills and shared memory."""
-    flags = [*options, f"--gpu-architecture=sm_{capability}", "--ptxas-options=-v"]
+    # CuPy adds the flush to zero itself.
+    flags = [*options, "-ftz=true", f"--gpu-architecture=sm_{capability}", "--ptxas-options=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
