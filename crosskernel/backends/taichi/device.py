@@ -87,7 +87,12 @@ class TaichiGpu:
 def open_device(threads: int) -> Device:
     gpu = find_gpu()
     with contextlib.redirect_stdout(None):
-        ti.init(arch=ti.cuda if gpu else ti.cpu, cpu_max_num_threads=threads, log_level=ti.ERROR)
+        ti.init(
+            arch=ti.cuda if gpu else ti.cpu,
+            cpu_max_num_threads=threads,
+            log_level=ti.ERROR,
+            unrolling_limit=0,  # Tuned kernels unroll on purpose, and need no warning.
+        )
     if gpu is None:
         return HostDevice("cpu", Hardware(threads), _VERSIONS, InPlace())
     if ti.lang.impl.current_cfg().arch != ti.cuda:  # It falls back to the CPU without a word.
