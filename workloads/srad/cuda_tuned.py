@@ -1,0 +1,39 @@
+"""One kernel an iteration: a thread takes a strip through all three stages in registers."""
+
+import math
+from typing import Any
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+
+from .channels import channels, shape_of, untouched
+from .workload import Params, region_of
+
+# A strip reads three rows more than it writes, but tall ones leave too few threads for the GPU.
+# Each row that is loaded ahead costs seven registers.
+TUNABLE = {"block": (128, 64, 256), "rows": (16, 4, 8, 32), "ahead": (2, 1, 4, 8, 32), "flip": (1, 0)}
+kernels = Kernels(__file__)
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    return {
+        "spare": Buffer(shape_of(job)),
+        "moments": Buffer((job.params.iterations + 1, 3), "float64"),
+    }
+
+
+def run(job: Job[Params]) -> dict[str, Any]:
+    moments, block, (rows, cols) = job.arrays.moments, job.tuning["block"], shape_of(job)
+    region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
+    height, width = job.tuning["rows"], math.gcd(cols, 4)  # Wide loads must be aligned.
+    module = kernels(BLOCK=block, ROWS=height, AHEAD=job.tuning["ahead"], WIDTH=width, FLIP=job.tuning["flip"])
+    grid = blocks(blocks(rows, height) * cols // width, block)
+    corner, diffuse = region.top * cols + region.left, module.diffuse[grid, block]
+    for source, target, spare in channels(job):
+        module.begin[blocks(len(moments), block), block](source, moments, len(moments), corner)
+        module.statistics[grid, block](source, moments, cols, *region)
+        for step in range(job.params.iterations):
+            diffuse(source, target, moments, step, rate, rows, cols, *region)
+            source, target, spare = target, spare, target
+    return untouched(job)

@@ -1,0 +1,79 @@
+"""SRAD in float64, term by term as it is defined, and the check."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from crosskernel.core.checks import close, worst_of
+from crosskernel.core.problem import Arrays, Problem
+from crosskernel.core.record import Check
+from crosskernel.core.threads import parallel_for, usable_cores
+
+from .inputs import Params, region_of
+
+T = TypeVar("T")
+_BAND_PIXELS = 1 << 17
+
+
+def oracle(problem: Problem[Params]) -> Arrays:
+    return {f"smooth_{n}": _diffuse(image, problem.params) for n, image in problem.inputs.items()}
+
+
+def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
+    return worst_of(close(name, outputs[name], expected[name], 1e-5) for name in problem.outputs)
+
+
+def _diffuse(image: np.ndarray, params: Params) -> np.ndarray:
+    source, target = image.astype(np.float64), np.empty(image.shape)
+    region = region_of(params, *image.shape).slices
+    for _ in range(params.iterations):
+        speckle = _speckle(source[region])
+        if speckle == 0:
+            break
+        _iterate(source, target, speckle, params.time_step)
+        source, target = target, source
+    return source
+
+
+def _speckle(region: np.ndarray) -> float:
+    """q0², in two passes. The first is about a pixel, so that a constant's mean is exact."""
+    corner = region[0, 0]
+    mean = corner + sum(_by_band(region, lambda a, b: (region[a:b] - corner).sum())) / region.size
+    squares = sum(_by_band(region, lambda a, b: ((region[a:b] - mean) ** 2).sum()))
+    return float(squares / region.size / mean**2)
+
+
+def _iterate(source: np.ndarray, target: np.ndarray, speckle: float, time_step: float) -> None:
+    def band(start: int, stop: int) -> None:
+        # A row's update reaches one row up and two down.
+        first = max(start - 1, 0)
+        smooth = _step(source[first : stop + 2], speckle, time_step)
+        target[start:stop] = smooth[start - first : stop - first]
+
+    _by_band(source, band)
+
+
+def _step(j: np.ndarray, speckle: float, time_step: float) -> np.ndarray:
+    padded = np.pad(j, 1, "edge")
+    north, south = padded[:-2, 1:-1] - j, padded[2:, 1:-1] - j
+    west, east = padded[1:-1, :-2] - j, padded[1:-1, 2:] - j
+    gradient = (north**2 + south**2 + west**2 + east**2) / j**2
+    laplacian = (north + south + west + east) / j
+    with np.errstate(divide="ignore"):  # An infinite q² gives c = 0, and an infinite c is clipped.
+        local = (gradient / 2 - laplacian**2 / 16) / (1 + laplacian / 4) ** 2
+        c = np.clip(1 / (1 + (local - speckle) / (speckle * (1 + speckle))), 0, 1)
+    beyond = np.pad(c, (0, 1), "edge")
+    flow = c * (north + west) + beyond[1:, :-1] * south + beyond[:-1, 1:] * east
+    return j + time_step / 4 * flow
+
+
+def _by_band(image: np.ndarray, body: Callable[[int, int], T]) -> list[T]:
+    """Call `body(start, stop)` on bands of rows, on all cores."""
+    step = max(16, _BAND_PIXELS // image.shape[1])
+    starts = range(0, len(image), step)
+
+    def share(_: int, first: int, last: int) -> list[T]:
+        return [body(start, min(start + step, len(image))) for start in starts[first:last]]
+
+    return [part for parts in parallel_for(len(starts), share, usable_cores()) for part in parts]

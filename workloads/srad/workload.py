@@ -1,0 +1,127 @@
+"""Speckle-reducing anisotropic diffusion: smooth an image, except across its edges."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.files import replacing
+from crosskernel.core.images import exhibit, is_image, read_image, write_image
+from crosskernel.core.problem import Arrays, Problem, Work, format_shape
+from crosskernel.core.record import Exhibit
+from crosskernel.core.tables import TableParams, read_table
+
+from .cases import CASES
+from .inputs import Params, Region, diffusion, from_pixels, region_of, require_range
+from .reference import check, oracle
+
+__all__ = ["CASES", "Params", "Region", "check", "oracle", "region_of"]
+
+TITLE = "SRAD"
+PATTERN = "stencil"
+EQUALITY = "Every pixel is within float32 rounding of a float64 run."
+
+# With each difference and flow computed once: 18 for c, 7 for the update, 4 for the statistics.
+_FLOPS_PER_PIXEL = 29
+_EXHIBIT_SIDE = 512
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    """A picture becomes J = exp(pixel/255), by channel. A table or an array is J itself."""
+    if len(paths) != 1:
+        raise InputError(f"srad takes one picture or table, not {len(paths)} files")
+    (path,) = paths
+    notes: tuple[str, ...] = ()
+    if picture := is_image(path):
+        for setting in msgspec.structs.fields(TableParams):
+            if getattr(params, setting.name) != setting.default:
+                raise InputError(f"--set {setting.name} is for tables; {path.name} is a picture")
+        channels = from_pixels(read_image(path))
+    else:
+        table = read_table(path, params)
+        channels, notes = {"grey": table.values}, table.notes
+    for image in channels.values():
+        require_range(image, path.name)
+    return dataclasses.replace(diffusion(channels, params, picture), notes=notes)
+
+
+def work(problem: Problem[Params]) -> Work:
+    if not problem.params.iterations:
+        raise InputError("--set iterations=0 leaves nothing to time; use 1 or more")
+    pixels = sum(image.size for image in problem.inputs.values())
+    return Work(8 * pixels, _FLOPS_PER_PIXEL * pixels, problem.params.iterations, "iteration")
+
+
+def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
+    """A band of rows, with as much of the region as it can hold."""
+    params, (rows, cols) = problem.params, next(iter(problem.inputs.values())).shape
+    region, kept = region_of(params, rows, cols), max(1, round(rows * fraction))
+    first = min(region.top, rows - kept)
+    if params.roi is not None:
+        top, bottom = region.top - first, min(region.bottom - first, kept)
+        roi = f"{top}-{bottom - 1},{region.left}-{region.right - 1}"
+        params = msgspec.structs.replace(params, roi=roi)
+    channels = {name: image[first : first + kept] for name, image in problem.inputs.items()}
+    return diffusion(channels, params, problem.context["picture"])
+
+
+def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    """Over all the channels."""
+    smooth = _smooth(problem, outputs)
+    return {
+        "mean": float(smooth.mean(dtype=np.float64)),
+        "std": float(smooth.std(dtype=np.float64)),
+        "min": float(smooth.min()),
+        "max": float(smooth.max()),
+    }
+
+
+def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    """A picture, or J itself as .npy or .csv."""
+    suffix, smooth = path.suffix.lower(), _smooth(problem, outputs)
+    if suffix == ".npy":
+        with replacing(path) as draft, draft.open("wb") as binary:
+            np.save(binary, smooth)
+    elif suffix == ".csv" and smooth.ndim == 2:
+        with replacing(path) as draft:
+            np.savetxt(draft, smooth, "%.9g", ",")
+    elif is_image(path):
+        write_image(path, _pixels(problem, smooth))
+    else:
+        raise InputError(f"{path}: write a picture (.png, .jpg, .pgm), .npy or, if grey, .csv")
+
+
+def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
+    """The middle of a large image, since scaling it down would average the speckle away."""
+    shape = next(iter(problem.inputs.values())).shape
+    starts = [max(0, extent - _EXHIBIT_SIDE) // 2 for extent in shape]
+    middle = tuple(slice(start, start + _EXHIBIT_SIDE) for start in starts)
+    before = _stack(image[middle] for image in problem.inputs.values())
+    after = _stack(outputs[name][middle] for name in problem.outputs)
+    part = f" (the middle {format_shape(before.shape[:2])})" if before.shape[:2] != shape else ""
+    return [
+        exhibit(f"Before{part}", _pixels(problem, before), _EXHIBIT_SIDE),
+        exhibit(f"After{part}", _pixels(problem, after), _EXHIBIT_SIDE),
+    ]
+
+
+def _smooth(problem: Problem[Params], outputs: Arrays) -> np.ndarray:
+    return _stack(outputs[name] for name in problem.outputs)
+
+
+def _stack(channels: Iterable[np.ndarray]) -> np.ndarray:
+    first, *others = channels
+    return np.dstack([first, *others]) if others else first
+
+
+def _pixels(problem: Problem[Params], image: np.ndarray) -> np.ndarray:
+    """255·ln J undoes reading a picture. A table is drawn from its least J to its greatest."""
+    if problem.context["picture"]:
+        return 255 * np.log(image)
+    table = problem.inputs["grey"]
+    black, white = np.log([table.min(), table.max()], dtype=np.float64)
+    return 255 * (np.log(image, dtype=np.float64) - black) / (white - black or 1)
