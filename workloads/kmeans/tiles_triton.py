@@ -1,0 +1,91 @@
+"""What the tuned Triton kernels share: distances, labels, sums and a quick launch."""
+
+from typing import Any
+
+import triton
+import triton.language as tl
+
+WIDEST_TILE = 128  # Columns that one warp reads with one instruction.
+
+
+class Launcher:
+    """Launches a kernel whose arguments keep their types and alignment.
+
+    `kernel[grid](...)` inspects every argument to find its compiled form, which takes longer than
+    a small pass. This asks once.
+    """
+
+    def __init__(self, kernel: Any, **options: Any) -> None:
+        self.kernel, self.options, self.compiled = kernel, options, None
+
+    def __call__(self, programs: int, *arguments: Any) -> None:
+        if self.compiled is not None:
+            self.compiled[programs, 1, 1](*arguments)
+            return
+        compiled = self.kernel[(programs,)](*arguments, **self.options)
+        if arguments[0].is_cuda:  # The interpreter compiles nothing.
+            self.compiled = compiled
+
+
+def tile_columns(d: int) -> int:
+    return min(WIDEST_TILE, triton.next_power_of_2(d))
+
+
+def tile_rows(elements: int, columns: int) -> int:
+    """The interpreter pays by the operation, not the element, so it gets taller tiles."""
+    rows = elements // columns
+    return max(rows, 128) if triton.knobs.runtime.interpret else rows
+
+
+@triton.constexpr_function
+def pitch(d):
+    """A row of `sums` holds d sums and a count, and fills whole 32-byte sectors."""
+    return 4 if d < 4 else (d + 8) // 8 * 8
+
+
+@triton.jit
+def squared_distances(
+    points, rows, centres, chosen, wanted, D: tl.constexpr, COLUMNS: tl.constexpr
+):
+    """From each row to its chosen centre, by direct differences. Only wanted centres are read."""
+    squares = tl.zeros([chosen.shape[0], COLUMNS], tl.float32)
+    for first in range(0, D, COLUMNS):
+        columns = first + tl.arange(0, COLUMNS)[None, :]
+        mask = wanted[:, None] & (columns < D)
+        point = tl.load(points + rows[:, None] * D + columns, mask=columns < D, other=0.0)
+        difference = point - tl.load(centres + chosen[:, None] * D + columns, mask=mask, other=0.0)
+        squares += difference * difference
+    return tl.sum(squares, axis=1)
+
+
+@triton.jit
+def relabel(labels, rows, inside, best, changed, mark):
+    if mark != 0:
+        moved = inside & (tl.load(labels + rows, mask=inside, other=0) != best)
+        tl.store(changed, mark, mask=tl.sum(moved) > 0)
+        tl.debug_barrier()  # Every old label is read before any is replaced.
+    tl.store(labels + rows, best, mask=inside)
+
+
+@triton.jit
+def add_points(
+    points, rows, inside, best, sums, centres,
+    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
+):  # fmt: skip
+    # The cache does one atomic addition for a whole sector, so neighbouring threads take
+    # neighbouring columns, and the count rides along if the tile has room. Neighbouring rows
+    # often share a centre, so they go to different copies of the sums.
+    totals = sums + (((rows % COPIES).to(tl.int32) * K + best) * pitch(D))[:, None]
+    for first in range(0, D, COLUMNS):
+        columns = first + tl.arange(0, COLUMNS)[None, :]
+        mask = inside[:, None] & (columns < D)
+        tile = tl.load(points + rows[:, None] * D + columns, mask=mask, other=1.0)
+        if sums.dtype.element_ty == tl.float32:
+            tile -= tl.load(centres + best[:, None] * D + columns, mask=mask, other=0.0)
+        mask = inside[:, None] & (columns < (D + 4) // 4 * 4)
+        targets = totals + columns
+        if sums.dtype.element_ty == tl.float64:
+            targets = tl.multiple_of(targets, [8, 8])
+        tl.atomic_add(targets, tile.to(sums.dtype.element_ty), mask, "relaxed")
+    if D % COLUMNS == 0:
+        tl.atomic_add(totals + D, 1.0, inside[:, None], "relaxed")

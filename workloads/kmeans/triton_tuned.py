@@ -1,0 +1,136 @@
+"""A search for each shape: centres in registers, points in registers, or a tensor-core filter."""
+
+from types import ModuleType
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from crosskernel.core.errors import Unavailable
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+
+from . import direct_triton, few_triton, filter_triton
+from .lloyd import lloyd
+from .tiles_triton import Launcher, pitch, squared_distances, tile_columns
+from .workload import Params
+
+TUNABLE = {
+    "path": (0, 1, 2, 3),
+    "wide": (1, 0),
+    "copies": (32, 8),
+    "warps": (4, 1),
+    "points": (4, 8),
+    "few_elements": (64, 128),
+    "few_warps": (8, 12),
+    "block": (128, 64),
+    "centres": (64, 128),
+    "classes": (16, 32),
+    "filter_warps": (4, 8),
+    "stages": (3, 2),
+    "registers": (0, 128),
+    "settle": (512, 1024),
+}
+SUMS_BYTES = 4 << 20  # All copies of the sums stay in the cache, beside the points passing through.
+MEASURE_ELEMENTS = 4096
+
+
+@triton.jit
+def begin_kernel(
+    start, centres, sums, changed, inertia,
+    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
+):  # fmt: skip
+    c = tl.program_id(0)
+    totals = sums + (tl.arange(0, COPIES)[:, None] * K + c) * pitch(D)
+    for first in range(0, D + 1, COLUMNS):
+        j = first + tl.arange(0, COLUMNS)
+        tl.store(centres + c * D + j, tl.load(start + c * D + j, mask=j < D), mask=j < D)
+        tl.store(totals + j[None, :], 0.0, mask=j[None, :] <= D)
+    tl.store(changed, 0)
+    tl.store(inertia, 0.0)
+
+
+@triton.jit
+def update_kernel(
+    centres, chosen_by, sizes, sums,
+    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
+):  # fmt: skip
+    # A program owns a centre: it merges the copies of its sums, and clears them for the next pass.
+    c = tl.program_id(0)
+    totals = sums + (tl.arange(0, COPIES)[:, None] * K + c) * pitch(D)
+    count = tl.sum(tl.load(totals + D).to(tl.float64))
+    for first in range(0, D, COLUMNS):
+        j = first + tl.arange(0, COLUMNS)
+        old = tl.load(centres + c * D + j, mask=j < D)
+        total = tl.sum(
+            tl.load(totals + j[None, :], mask=j[None, :] < D, other=0.0).to(tl.float64), axis=0
+        )
+        if sums.dtype.element_ty == tl.float32:
+            total += count * old
+        tl.debug_barrier()  # Several threads may read a value that one of them overwrites.
+        tl.store(chosen_by + c * D + j, old, mask=j < D)
+        tl.store(
+            centres + c * D + j,
+            tl.where(count > 0, total / tl.maximum(count, 1.0), old),
+            mask=j < D,
+        )
+        tl.store(totals + j[None, :], 0.0, mask=j[None, :] < D)
+    tl.store(totals + D, 0.0)
+    tl.store(sizes + c, count.to(tl.int32))
+
+
+@triton.jit(do_not_specialize=["n"])
+def measure_kernel(
+    points, centres, labels, inertia, n, D: tl.constexpr, BLOCK: tl.constexpr, COLUMNS: tl.constexpr
+):
+    rows = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    own = tl.load(labels + rows, mask=rows < n, other=0)
+    distances = squared_distances(
+        points, tl.minimum(rows, n - 1), centres, own, rows < n, D, COLUMNS
+    )
+    tl.atomic_add(inertia, tl.sum(tl.where(rows < n, distances, 0.0).to(tl.float64)), sem="relaxed")
+
+
+def _search(job: Job[Params]) -> ModuleType:
+    k, d = job.shapes["start"]
+    if job.tuning["path"]:
+        return (few_triton, direct_triton, filter_triton)[job.tuning["path"] - 1]
+    if few_triton.fits(k, d):
+        return few_triton
+    return direct_triton if d <= 4 or (d <= 16 and k * d <= 512) else filter_triton
+
+
+def uses_tensor_cores(job: Job[Params]) -> bool:
+    return _search(job) is filter_triton
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    k, d = job.shapes["start"]
+    if (k + 128) * (d + 128) >= 2**31:
+        raise Unavailable(f"{k:,} centres of {d:,} columns are too many for 32-bit indices")
+    copies = job.tuning["copies"]
+    while copies > 1 and copies * k * pitch(d) * 8 > SUMS_BYTES:
+        copies //= 2
+    return {
+        "sums": Buffer((copies, k, pitch(d)), "float64" if job.tuning["wide"] else "float32"),
+        "changed": Buffer((1,), "int32"),
+        **(filter_triton.scratch(job) if uses_tensor_cores(job) else {}),
+    }
+
+
+def run(job: Job[Params]) -> dict[str, int]:
+    a, (k, d) = job.arrays, job.shapes["start"]
+    copies, columns = a.sums.shape[0], tile_columns(d)
+    merge = Launcher(update_kernel)
+
+    def update() -> None:
+        merge(k, a.centres, a.chosen_by, a.sizes, a.sums, d, k, copies, columns)
+
+    def measure(points: Any, labels: Any) -> None:
+        n, block = points.shape[0], MEASURE_ELEMENTS // columns
+        measure_kernel[(blocks(n, block),)](
+            points, a.centres, labels, a.inertia, n, d, block, columns
+        )
+
+    begin_kernel[(k,)](a.start, a.centres, a.sums, a.changed, a.inertia, d, k, copies, columns)
+    return lloyd(job, _search(job).assigner(job), update, measure)
