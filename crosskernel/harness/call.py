@@ -111,8 +111,10 @@ class Call:
         """Allocate, and spoil all that could still hold an earlier answer."""
         self.outputs = {}
         self.allocate()
+        # Where kernels are only compiled, a step on the host must find usable values.
+        harmless = self.device.mode == "compiler"
         for name, buffer in self.buffers.items():
-            self.path.fill(self.arrays[name], poison_for(buffer.dtype))
+            self.path.fill(self.arrays[name], 0 if harmless else poison_for(buffer.dtype))
         if self.on_gpu:
             for host in self.destinations.values():
                 host.fill(poison_for(host.dtype.name))

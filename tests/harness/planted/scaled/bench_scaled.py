@@ -1,0 +1,2 @@
+def test_scaled(benchmark, row):
+    row.run(benchmark)

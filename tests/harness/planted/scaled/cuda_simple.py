@@ -1,0 +1,8 @@
+from crosskernel.backends.cuda import Kernels
+
+kernels = Kernels(__file__)
+
+
+def run(job):
+    a = job.arrays
+    kernels.scale[1, 256](a.x, a.y, a.x.size, 0)

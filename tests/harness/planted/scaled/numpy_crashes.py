@@ -1,0 +1,5 @@
+import os
+
+
+def run(job):
+    os.abort()

@@ -1,0 +1,5 @@
+import time
+
+
+def run(job):
+    time.sleep(3600)

@@ -1,0 +1,2 @@
+def run(job):
+    raise RuntimeError(f"cannot launch {__file__}")

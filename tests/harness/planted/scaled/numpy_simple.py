@@ -1,0 +1,2 @@
+def run(job):
+    job.arrays.y[...] = job.arrays.x * 1e-6

@@ -1,0 +1,2 @@
+def run(job):
+    job.arrays.y[...] = 0

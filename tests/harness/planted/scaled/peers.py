@@ -1,0 +1,16 @@
+from crosskernel.core.implementation import Peer
+
+
+def sloppy(job):
+    return {"y": job.arrays.x * 2e-6}
+
+
+def broken(job):
+    raise RuntimeError("the library failed")
+
+
+PEERS = (
+    Peer("sloppy", "numpy", sloppy),
+    Peer("broken", "numpy", broken),
+    Peer("absent", "numpy", sloppy, requires=("a_library_that_is_absent",)),
+)

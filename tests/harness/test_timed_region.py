@@ -1,0 +1,97 @@
+"""The measuring passes, on a pretend GPU that works in the background and recycles its memory."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from running import PLANTED
+
+from crosskernel.backends.host import InPlace
+from crosskernel.core.backend import Hardware
+from crosskernel.core.problem import Buffer, Problem
+from crosskernel.core.workload import load_workload
+from crosskernel.harness import passes
+from crosskernel.harness.call import Call, Program
+from crosskernel.harness.options import make_options
+
+WORK_S = 0.02
+
+
+class PretendGpu(InPlace):
+    mode, hardware = "gpu", Hardware(1, cache_bytes=64)
+
+    def __init__(self):
+        self.queue, self.blocks = ThreadPoolExecutor(1), {}
+
+    def transfers(self, memory):
+        return self
+
+    def allocate(self, buffer):
+        return self.blocks.setdefault(buffer, np.zeros(buffer.shape, buffer.dtype))
+
+    def upload(self, host):
+        return host.copy()
+
+    def download(self, array, host):
+        host[...] = array
+        return host
+
+    def synchronise(self):
+        self.queue.submit(int).result()
+
+
+@pytest.fixture
+def problem(monkeypatch):
+    monkeypatch.setattr(passes, "kernel_time", lambda *args: None)
+    workload = load_workload(PLANTED)
+    return workload.make(workload.cases["three"], "tiny", {})
+
+
+def measure(device, problem, run):
+    call = Call(device, "native", problem, Program(run), {})
+    call.set_up()
+    return call, passes.Passes(call, make_options().policy()).measure()
+
+
+def test_work_that_outlasts_its_call_is_timed(problem):
+    device = PretendGpu()
+
+    def kernel(arrays):
+        time.sleep(WORK_S)
+        arrays.y[...] = arrays.x * 1e-6
+
+    def run(job):
+        with job.stage("scale"):
+            device.queue.submit(kernel, job.arrays)
+
+    call, measured = measure(device, problem, run)
+    assert min(measured.total.samples_s) >= WORK_S
+    assert min(measured.compute.samples_s) >= WORK_S
+    assert measured.stages_s["scale"] >= WORK_S
+    np.testing.assert_allclose(call.outputs["y"].ravel(), [3e-6, -1e-6, 2e-6], rtol=1e-6)
+
+
+def test_an_answer_left_in_recycled_memory_is_not_found_again(problem):
+    device = PretendGpu()
+    measure(device, problem, lambda job: np.copyto(job.arrays.y, job.arrays.x * 1e-6))
+    assert np.isfinite(device.blocks[problem.outputs["y"]]).all()
+    call, _ = measure(device, problem, lambda job: None)
+    assert np.isnan(call.outputs["y"]).all()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda a: np.repeat(a, 2, axis=1)[:, ::2],
+        np.asfortranarray,
+        lambda a: a.astype(np.float64),
+        lambda a: a.astype(">f4"),
+    ],
+    ids=["strided", "fortran", "float64", "big-endian"],
+)
+def test_kernels_get_the_bytes_of_a_clean_array(spoil):
+    clean = np.arange(12, dtype=np.float32).reshape(3, 4)
+    got = Problem({"x": spoil(clean)}, {"y": Buffer(clean.shape)}, None, "").inputs["x"]
+    assert got.flags.c_contiguous
+    assert (got.dtype, got.tobytes("A")) == (clean.dtype, clean.tobytes())

@@ -1,0 +1,46 @@
+"""Running the product as a user does: in a process of its own."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PLANTED = ROOT / "tests" / "harness" / "planted" / "scaled"
+
+
+def _python(*args, cwd):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    return subprocess.run(
+        [sys.executable, *map(str, args)],
+        cwd=cwd,
+        env=environment | {"PYTHONUTF8": "1"},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+        check=False,
+    )
+
+
+def crosskernel(*args, cwd=ROOT):
+    return _python("-m", "crosskernel", *args, cwd=cwd)
+
+
+def benchmark(*args, target=PLANTED / "bench_scaled.py"):
+    return _python(
+        "-m", "pytest", "-p", "no:cacheprovider", "--benchmark-only", target, *args, cwd=ROOT
+    )
+
+
+def csv_rows(folder):
+    with (folder / "results.csv").open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 2, result.stdout + result.stderr
+    text = result.stdout + result.stderr
+    assert "Traceback" not in text
+    for word in words:
+        assert word in text
