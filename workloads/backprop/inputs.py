@@ -82,9 +82,9 @@ def _read_with_target(path: Path, params: Params, target: str) -> tuple[Table, i
     if table.names.count(name) == 1:
         return table, table.names.index(name)
     if name in table.names or params.columns is None:
+        flaw = "shares its name with another" if name in table.names else "is not read as data"
         raise InputError(
-            f"{path.name}: target={target} is not exactly one of the numeric columns; "
-            "name the inputs, without it, in --set columns="
+            f"{path.name}: the column of target={target} {flaw}; give it a header name of its own"
         )
     quoted = '"' + target.replace('"', '""') + '"'
     both = structs.replace(params, columns=f"{params.columns},{quoted}")

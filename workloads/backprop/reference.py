@@ -44,7 +44,7 @@ def oracle(problem: Problem[Params]) -> Arrays:
     rounded = _train(problem, np.float32)
     count, n = problem.inputs["rows"].shape
     # Errors add up as a random walk: over the terms of a sum, and over a weight's updates.
-    summing = 4 * ROUNDING * (64 + math.sqrt(n + problem.params.hidden))
+    summing = ROUNDING * (128 + math.sqrt(n + problem.params.hidden) / 2)
     storing = 2 * ROUNDING * math.sqrt(count * problem.params.epochs)
     tolerance = summing + DRIFTS * abs(rounded.last_output - exact.last_output)
     expected = {"last_output": np.array([exact.last_output]), "last_output_tolerance": tolerance}

@@ -1,4 +1,4 @@
-"""What `pytest --benchmark-only workloads/backprop` collects: a test per case and implementation."""
+"""What `pytest --benchmark-only workloads/backprop` collects: a test per case and variant."""
 
 
 def test_backprop(benchmark, row):
