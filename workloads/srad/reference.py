@@ -13,6 +13,11 @@ from crosskernel.core.threads import parallel_for, usable_cores
 from .inputs import Params, region_of
 
 T = TypeVar("T")
+# Of the greatest J, for each iteration. A new J is an average of five old ones, so it inherits their
+# errors and adds some roundings of 2^-24. Sixteen leave room for approximate reciprocals, and for
+# the edges that sharpen and so enlarge an error.
+TOLERANCE = 2.0**-20
+
 _BAND_PIXELS = 1 << 17
 
 
@@ -21,7 +26,8 @@ def oracle(problem: Problem[Params]) -> Arrays:
 
 
 def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
-    return worst_of(close(name, outputs[name], expected[name], 1e-5) for name in problem.outputs)
+    allowed = TOLERANCE * problem.params.iterations
+    return worst_of(close(name, outputs[name], expected[name], allowed) for name in problem.outputs)
 
 
 def _diffuse(image: np.ndarray, params: Params) -> np.ndarray:

@@ -9,6 +9,7 @@ from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .channels import channels, shape_of, untouched
+from .interpreter_triton import fitted
 from .workload import Params, region_of
 
 TUNABLE = {"block": (1024, 256, 512, 2048)}
@@ -89,7 +90,8 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, Any]:
-    a, block, (rows, cols) = job.arrays, job.tuning["block"], shape_of(job)
+    a, (rows, cols) = job.arrays, shape_of(job)
+    block = fitted(job.tuning["block"], rows * cols)
     region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
     corner, width, area = region.top * cols + region.left, region.right - region.left, region.area
     grid, parts = (blocks(rows * cols, block),), (blocks(area, block),)

@@ -10,11 +10,12 @@ from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .channels import channels, shape_of, untouched
+from .interpreter_triton import fitted
 from .workload import Params, region_of
 
 # `block` strips of `rows` × 4 pixels, one to a thread. A strip reads three rows more than it
 # writes, but tall ones leave too few threads. Each row that is loaded ahead costs seven registers.
-TUNABLE = {"block": (128, 64, 256), "rows": (16, 4, 8), "ahead": (2, 1, 3, 4)}
+TUNABLE = {"block": (128, 64, 256), "rows": (8, 4, 16), "ahead": (2, 1, 3, 4)}
 LEAST_SPECKLE = tl.constexpr(1e-36)  # Stands for q0² = 0: c is too small to change any J.
 REGION = ("top", "bottom", "left", "right")
 
@@ -190,10 +191,12 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, Any]:
-    moments, block, (rows, cols) = job.arrays.moments, job.tuning["block"], shape_of(job)
+    moments, (rows, cols) = job.arrays.moments, shape_of(job)
     region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
-    height, ahead, warps = job.tuning["rows"], job.tuning["ahead"], block // 32
-    grid = (blocks(blocks(rows, height) * blocks(cols, 4), block),)
+    height, ahead = job.tuning["rows"], job.tuning["ahead"]
+    strips = blocks(rows, height) * blocks(cols, 4)
+    block = fitted(job.tuning["block"], strips)
+    grid, warps = (blocks(strips, block),), block // 32
     corner, count = region.top * cols + region.left, moments.numel()
     layout = (cols, *region, block, height, math.gcd(cols, 4))
     for source, target, spare in channels(job):

@@ -23,7 +23,10 @@ __all__ = ["CASES", "Params", "Region", "check", "oracle", "region_of"]
 
 TITLE = "SRAD"
 PATTERN = "stencil"
-EQUALITY = "Every pixel is within float32 rounding of a float64 run."
+EQUALITY = (
+    "Every pixel matches a float64 run within 2^-20 of the greatest value for each iteration, "
+    "which is sixteen float32 roundings."
+)
 
 # With each difference and flow computed once: 18 for c, 7 for the update, 4 for the statistics.
 _FLOPS_PER_PIXEL = 29
