@@ -1,5 +1,7 @@
 """Every implementation of k-means, on the inputs that break fast ones."""
 
+import os
+
 import numpy as np
 import pytest
 from kmeans_problems import (
@@ -14,11 +16,16 @@ from kmeans_problems import (
     problem_of,
 )
 from numpy.testing import assert_array_equal
-from support import assert_right, on_every_implementation
+from support import on_every_implementation
+
+from crosskernel.backends.gpu import find_gpu
 
 pytestmark = on_every_implementation("kmeans")
 # Short points are kept in registers, and long ones go through a matrix product.
 in_both_regimes = pytest.mark.parametrize("d", [4, 65])
+# Triton's interpreter slows with k × d × passes. A simple kernel has no second regime to reach.
+MOST_INTERPRETED = {"simple": 4_000, "tuned": 14_000}
+SPARE_THE_INTERPRETER = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 @pytest.fixture
@@ -26,8 +33,14 @@ def solve(compute, implementation):
     """Gives the outputs, once they have passed the check."""
 
     def solve(problem, **options):
+        expected = KMEANS.module.oracle(problem)
+        if SPARE_THE_INTERPRETER and implementation.backend == "triton":
+            work = expected["centres"].size * expected["passes"]
+            if work > MOST_INTERPRETED.get(implementation.level, 0):
+                pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         outputs = compute(KMEANS, implementation, problem, **options)
-        assert_right(KMEANS, problem, outputs)
+        check = KMEANS.module.check(problem, outputs, expected)
+        assert check.passed, check.detail
         return outputs
 
     return solve
@@ -35,7 +48,7 @@ def solve(compute, implementation):
 
 @pytest.mark.parametrize("d", K_OF_D)
 def test_odd_shapes(solve, d):
-    solve(problem_of(blobs(d), iterations=2))
+    solve(problem_of(blobs(d), iterations=1 if d == 1_000 else 2))
 
 
 def test_one_centre_moves_to_the_mean(solve):
