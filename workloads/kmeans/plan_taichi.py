@@ -78,18 +78,10 @@ def plan_for(job: Job[Params]) -> Plan:
         fitting = [count for count in (1, 2, 4, 8, 16, 32) if count * k * (d + 1) <= words]
         return min(max(fitting, default=0), tuning["copies"])
 
-    if d <= NARROW_DIMENSIONS and k > 2 * GROUP:
-        if count := copies(spare - sizes.groups * GROUP * (d + 1)):
-            return Plan(
-                k,
-                d,
-                "narrow",
-                grid,
-                replicas,
-                max(min(tuning["held"] // d, 8), 1),
-                count,
-                threads=tuning["threads"],
-            )
+    count = copies(spare - sizes.groups * GROUP * (d + 1))
+    if d <= NARROW_DIMENSIONS and k > 2 * GROUP and count:
+        held = max(min(tuning["held"] // d, 8), 1)
+        return Plan(k, d, "narrow", grid, replicas, held, count, threads=tuning["threads"])
     count = copies(spare - FEW_THREADS * sizes.row_pitch)
     if d <= FEW_DIMENSIONS and k <= FEW_CENTRES and count:
         return Plan(k, d, "few", grid, replicas, 1, count)
