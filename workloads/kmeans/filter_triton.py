@@ -1,8 +1,8 @@
 """Assigning long points: tensor cores shortlist centres in float16, and float32 settles the rest.
 
-A centre leaves the shortlist only if it loses by more than rounding can explain, so rounding decides
-how much is left to settle, and never a label. Centres whose indices are equal modulo CLASSES form a
-class, and a tag says which of its class a centre is.
+A centre leaves the shortlist only if it loses by more than rounding can explain, so rounding
+decides how much is left to settle, and never a label. Centres whose indices are equal modulo
+CLASSES form a class, and a tag says which of its class a centre is.
 """
 
 from collections.abc import Callable
@@ -125,21 +125,13 @@ def settle_kernel(
         rank(points, rows, centres, rival, doubtful, D, COLUMNS),
     )
 
-    lane = tl.min(tl.where(crowd != 0, lanes, BLOCK))
-    while lane < BLOCK:  # The whole warp searches one point's crowded classes.
-        row = first + lane + tl.arange(0, 1)
-        classes = tl.load(crowds + first + lane)
-        while classes != 0:
-            lowest = classes & -classes
-            c = (lowest.to(tl.float32).to(tl.int32, bitcast=True) >> 23 & 255) - 127  # log2
-            classes ^= lowest
-            while c < K:
-                members = c + lanes * CLASSES
-                ranks = rank(points, row, centres, members, members < K, D, COLUMNS)
-                found = tl.min(tl.where(members < K, ranks, 2**63 - 1))
-                best = tl.where(lanes == lane, tl.minimum(best, found), best)
-                c += BLOCK * CLASSES
-        lane = tl.min(tl.where((crowd != 0) & (lanes > lane), lanes, BLOCK))
+    if tl.max((crowd != 0).to(tl.int32)) != 0:
+        for c in range(CLASSES):
+            if tl.max(crowd >> c & 1) != 0:
+                for member in tl.range(0, K, CLASSES, loop_unroll_factor=4):
+                    chosen = tl.minimum(member + c, K - 1) + tl.arange(0, 1)
+                    found = rank(points, rows, centres, chosen, chosen < K, D, COLUMNS)
+                    best = tl.where(doubtful, tl.minimum(best, found), best)
 
     label = best.to(tl.int32)
     relabel(labels, first + lanes, inside, label, changed, mark)

@@ -48,7 +48,7 @@ def squared_distances(
     points, rows, centres, chosen, wanted, D: tl.constexpr, COLUMNS: tl.constexpr
 ):
     """From each row to its chosen centre, by direct differences. Only wanted centres are read."""
-    squares = tl.zeros([chosen.shape[0], COLUMNS], tl.float32)
+    squares = tl.zeros([max(rows.shape[0], chosen.shape[0]), COLUMNS], tl.float32)
     for first in range(0, D, COLUMNS):
         columns = first + tl.arange(0, COLUMNS)[None, :]
         mask = wanted[:, None] & (columns < D)

@@ -16,7 +16,6 @@ from .tiles_triton import Launcher, pitch, squared_distances, tile_columns
 from .workload import Params
 
 TUNABLE = {
-    "path": (0, 1, 2, 3),
     "wide": (1, 0),
     "copies": (32, 8),
     "warps": (4, 1),
@@ -93,8 +92,6 @@ def measure_kernel(
 
 def _search(job: Job[Params]) -> ModuleType:
     k, d = job.shapes["start"]
-    if job.tuning["path"]:
-        return (few_triton, direct_triton, filter_triton)[job.tuning["path"] - 1]
     if few_triton.fits(k, d):
         return few_triton
     return direct_triton if d <= 4 or (d <= 16 and k * d <= 512) else filter_triton
