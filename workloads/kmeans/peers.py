@@ -124,6 +124,7 @@ PEERS = (
         partial(_run, _flash_kmeans),
         requires=("flash_kmeans",),
         gpu_only=True,
+        tensor_cores=True,
         audit=partial(_audit, _flash_kmeans, _flash_kmeans),
         note=(
             "batch_kmeans_Euclid on float32. It multiplies in TF32, which mislabels near ties, "

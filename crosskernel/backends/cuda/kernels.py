@@ -114,7 +114,7 @@ def _converter(kernel: str, parameter: str) -> Callable[[Any], Any]:
 
     def pointer(array: Any) -> Any:
         if not hasattr(array, "flags"):
-            raise refuse(f"a {type(array).__name__}")
+            raise refuse(f"a value of type {type(array).__name__}")
         if known is not None and array.dtype != known:
             raise refuse(f"an array of {array.dtype}")
         if not array.flags.c_contiguous:
