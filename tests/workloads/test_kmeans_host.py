@@ -87,6 +87,12 @@ def test_float32_peers_pass_their_audit(compute, name, case):
     assert_right(KMEANS, problem, compute(KMEANS, PEERS[name], problem))
 
 
+@pytest.mark.parametrize("case", ["many", "embeddings"])
+def test_scikit_learn_runs_every_pass_of_the_cases_with_fewest_rows_a_centre(compute, case):
+    problem = KMEANS.make(KMEANS.cases[case], "small", {})
+    assert compute(KMEANS, PEERS["scikit-learn"], problem)["passes"] == problem.params.iterations
+
+
 def test_the_audit_sees_the_labels_from_before_scikit_learn_relabels(compute):
     problem = between_two_centres(4)
     assert_right(KMEANS, problem, compute(KMEANS, PEERS["scikit-learn"], problem))

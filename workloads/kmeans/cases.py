@@ -87,7 +87,8 @@ CASES = (
         mixture,
         _sizes(
             {"rows": 1_048_576, "dimensions": 128, "k": 1_024, "groups": 256},
-            {"rows": 4_096},
+            # So few rows settle in the sixth pass, where scikit-learn would stop.
+            {"rows": 4_096, "iterations": 5},
             {"rows": 331, "dimensions": 70, "k": 75, "groups": 19},
         ),
     ),
