@@ -1,6 +1,6 @@
 // Sweep s applies step s − 1's update to w1 and, with the new weights still in registers, adds up
 // step s's sums, so each weight and previous change is read and written once a step. The block
-// that finishes a sweep last computes the output layer, which saves a launch.
+// that ends a sweep last computes the output layer while the others wait, which saves launches.
 //
 // Defined by the host: H hidden units; WIDTH of them to a thread; LANES threads across a row of w1;
 // THREADS to a block; UNROLL rows in flight in each thread.
@@ -27,19 +27,22 @@ extern "C" __global__ void begin(const float* start2, float* w2, float* change2,
   change2[j] = 0;
 }
 
-// A thread owns WIDTH units in every HEIGHT-th row of its block's slab, so a warp moves contiguous
-// memory. All loads are issued before the first store, to keep many in flight.
+// A block takes every gridDim.x-th tile, and a thread WIDTH units in every HEIGHT-th row of it, so
+// a warp moves contiguous memory. All loads come before the first store, to keep many in flight.
 __device__ Units sweep(const float* __restrict__ last_row, const float* __restrict__ row,
                        const Units* start1, Units* w1, Units* change1, const Units deltas,
-                       float momentum, int step, int steps, int group, int top, int bottom) {
+                       float momentum, int step, int steps, int y, int group, int n, int turns) {
   const Units* source = step > 1 ? w1 : start1;
   Units sums = {};
-  for (; top < bottom; top += UNROLL * HEIGHT) {
+  for (int turn = 0; turn < turns; ++turn) {
+    // Odd sweeps run backwards, and so each starts on the weights that are still in cache.
+    const int tile = (step % 2 ? turns - 1 - turn : turn) * gridDim.x + blockIdx.x;
+    const int top = tile * UNROLL * HEIGHT + y;
     Units weights[UNROLL], changes[UNROLL] = {};
     float last_x[UNROLL], x[UNROLL];
 #pragma unroll
     for (int u = 0; u < UNROLL; ++u) {
-      const int i = min(top + u * HEIGHT, bottom - 1);  // Past the end, loaded but not used.
+      const int i = min(top + u * HEIGHT, n);  // Past the end, loaded but not used.
       weights[u] = source[i * GROUPS + group];
       if (step > 1) changes[u] = change1[i * GROUPS + group];
       last_x[u] = i ? last_row[i - 1] : 1;
@@ -52,10 +55,10 @@ __device__ Units sweep(const float* __restrict__ last_row, const float* __restri
       for (int k = 0; k < WIDTH; ++k) {
         changes[u].of[k] = last_x[u] * deltas.of[k] + momentum * changes[u].of[k];
         weights[u].of[k] += changes[u].of[k];
-        if (i < bottom) sums.of[k] += x[u] * weights[u].of[k];
+        if (i <= n) sums.of[k] += x[u] * weights[u].of[k];
       }
-      if (i < bottom && step > 0) w1[i * GROUPS + group] = weights[u];
-      if (i < bottom && step > 0 && step < steps) change1[i * GROUPS + group] = changes[u];
+      if (i <= n && step > 0) w1[i * GROUPS + group] = weights[u];
+      if (i <= n && step > 0 && step < steps) change1[i * GROUPS + group] = changes[u];
     }
   }
   return sums;
@@ -117,10 +120,8 @@ __device__ void output_layer(float target, float* sums, float* deltas, float* w2
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     train(const float* __restrict__ rows, const float* __restrict__ targets, const Units* start1,
           Units* w1, float* w2, float* last_output, Units* change1, float* change2, float* sums,
-          Units* deltas, Progress* progress, float rate, float momentum, int count, int n, int slab,
-          int first, int last, int steps) {
-  // Every other launch runs backwards, and so starts on the weights that are still in cache.
-  const int top = (TURN && first % 2 ? gridDim.x - 1 - blockIdx.x : blockIdx.x) * slab;
+          Units* deltas, Progress* progress, float rate, float momentum, int count, int n,
+          int turns, int first, int last, int steps) {
   const int y = threadIdx.x / LANES, group = blockIdx.y * LANES + threadIdx.x % LANES;
   volatile int* ready = &progress->steps;
   for (int step = first;; ++step) {
@@ -128,7 +129,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
     Units own = {};
     if (y < HEIGHT && group < GROUPS) {
       own = sweep(rows + last_row * n, rows + row * n, start1, w1, change1, deltas[group], momentum,
-                  step, steps, group, top + y, min(top + slab, n + 1));
+                  step, steps, y, group, n, turns);
     }
     if (step == steps) return;
     add_to_sums(own, sums);

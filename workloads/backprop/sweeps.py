@@ -1,39 +1,51 @@
-"""Sharing w1 among blocks, and sweeps among launches, for the tuned CUDA and Triton kernels."""
+"""Sharing w1 among blocks, and sweeps among launches, for the tuned GPU kernels.
+
+Sweep s applies step s − 1's update and adds up step s's sums, so there is one more than steps.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
 
 from .workload import Params
 
-# Sweeps in one launch: a few milliseconds, far below the time-out of a GPU that drives a display.
-TOGETHER = 256
+# Of one launch, which must end well within the time-out of a slow GPU that drives a display.
+MOST_SWEEPS, MOST_BYTES = 256, 2**35
 
 
 class Schedule(NamedTuple):
-    grid: tuple[int, int]  # Slabs of rows, by panels of units.
-    slab: int  # Rows of w1 to a block.
-    together: int
+    grid: tuple[int, int]  # Blocks down the rows of w1, and across its units.
+    turns: int  # Tiles to a block.
+    together: int  # Sweeps to a launch.
     steps: int
 
     def launches(self) -> Iterator[tuple[int, int, int]]:
-        """Each launch's first and last sweep, and the steps in all. There is one sweep more."""
+        """Each launch's first and last sweep, and the steps in all."""
         for first in range(0, self.steps + 1, self.together):
             yield first, min(first + self.together - 1, self.steps), self.steps
 
 
 def schedule(job: Job[Params], tile_rows: int, tile_units: int, resident: int) -> Schedule:
-    """`resident` blocks are sure to run at once on each processor, and so may wait for each other.
+    """`resident` blocks are sure to run at once on each processor.
 
-    Weights that fit in cache are swept faster than a kernel is launched, so they get such a grid.
-    Larger ones get many small blocks, which the hardware balances, and a launch for each sweep.
+    Only a grid that is all running may wait for itself. Any other needs a launch for each sweep.
     """
     (count, n), h = job.shapes["rows"], job.params.hidden
-    tiles, panels = blocks(n + 1, tile_rows), blocks(h, tile_units)
-    room = resident * job.hardware.processors // panels
-    waits = room > 0 and 8 * n * h <= job.hardware.cache_bytes
-    slab = tile_rows * (blocks(tiles, room) if waits else job.tuning["tiles"])
-    grid = blocks(n + 1, slab), panels
-    together = TOGETHER if waits or grid == (1, 1) else 1
-    return Schedule(grid, slab, together, count * job.params.epochs)
+    tiles, across = blocks(n + 1, tile_rows), blocks(h, tile_units)
+    room = resident * job.hardware.processors // across
+    turns = blocks(tiles, room or job.hardware.processors)
+    grid = blocks(tiles, turns), across
+    together = min(MOST_SWEEPS, blocks(MOST_BYTES, 16 * n * h)) if room or grid == (1, 1) else 1
+    return Schedule(grid, turns, together, count * job.params.epochs)
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    return {
+        "change1": Buffer(job.shapes["w1"]),
+        "change2": Buffer(job.shapes["w2"]),
+        "sums": Buffer((job.params.hidden,)),
+        "deltas": Buffer((job.params.hidden,)),
+        "progress": Buffer((2,), "int32"),  # Blocks that have ended this sweep; steps finished.
+    }

@@ -1,24 +1,21 @@
-"""One sweep a step, fusing the update with the next row's sums; one launch for many sweeps while
-the weights fit in cache."""
+"""One sweep a step, fusing the update with the next row's sums, and many sweeps in one launch."""
 
 import triton
 import triton.language as tl
 
 from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
 
 from .output_triton import output_layer
-from .sweeps import schedule
+from .sweeps import schedule, scratch
 from .workload import Params
 
-# `tile` is bounded by registers. More `tiles` to a program mean fewer atomics but a longer tail.
-TUNABLE = {
-    "tile": (1024, 512, 2048, 4096),
-    "warps": (4, 8),
-    "tiles": (16, 2, 4, 8, 32),
-    "turn": (1, 0),
-    "wait": (1, 0),
-}
+__all__ = ["run", "scratch"]
+
+# Warps to a program, and to a processor. The second leaves each thread 64 or 128 registers.
+TUNABLE = {"warps": (16, 4, 8), "crowd": (32, 16)}
+# Weights to a thread. With 16 units, a tile then has fewer rows than its program has threads, and
+# Triton loads x where it is used. With more, it moves whole tiles through shared memory.
+CELLS = 8
 
 
 @triton.jit
@@ -33,17 +30,20 @@ def begin(start2, w2, change2, sums, deltas, progress, H: tl.constexpr, BLOCK: t
 
 @triton.jit
 def sweep(
-    last_row, row, start1, w1, change1, deltas, momentum, step, steps, j, top, bottom,
+    last_row, row, start1, w1, change1, deltas, momentum, step, steps, j, n, turns,
     H: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr,
 ):  # fmt: skip
-    # A program owns a slab of w1. It applies the last step's update to a tile and, with the new
+    # A program takes tiles of w1 in turn. It applies the last step's update and, with the new
     # weights still in registers, multiplies this step's row by them. Threads meet only at the end.
     source = w1 if step > 1 else start1
     delta = tl.load(deltas + j, mask=j < H, other=0.0)
     products = tl.full((ROWS, UNITS), 0.0, tl.float32)
-    while top < bottom:
-        i = top + tl.arange(0, ROWS)[:, None]
-        at, inside, is_input = i * H + j, (i < bottom) & (j < H), (i > 0) & (i < bottom)
+    turn = 0
+    while turn < turns:
+        # Odd sweeps run backwards, and so each starts on the weights that are still in cache.
+        band = tl.where(step % 2 == 1, turns - 1 - turn, turn)
+        i = (band * tl.num_programs(0) + tl.program_id(0)) * ROWS + tl.arange(0, ROWS)[:, None]
+        at, inside, is_input = i * H + j, (i <= n) & (j < H), (i > 0) & (i <= n)
         weights = tl.load(source + at, mask=inside, other=0.0)
         changes = tl.load(change1 + at, mask=inside & (step > 1), other=0.0)
         last_x = tl.load(last_row + i - 1, mask=is_input, other=1.0)
@@ -53,33 +53,31 @@ def sweep(
         products += tl.where(inside, x * weights, 0.0)
         tl.store(w1 + at, weights, mask=inside & (step > 0))
         tl.store(change1 + at, changes, mask=inside & (step > 0) & (step < steps))
-        top += ROWS
+        turn += 1
     return tl.sum(products, 0)
 
 
-@triton.jit(do_not_specialize=["count", "first", "last", "steps"])
+@triton.jit(do_not_specialize=["count", "n", "turns", "first", "last", "steps"])
 def train(
     rows, targets, start1, w1, w2, last_output, change1, change2, sums, deltas, progress,
-    rate, momentum, count, n, slab, first, last, steps,
-    H: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr, TURN: tl.constexpr,
+    rate, momentum, count, n, turns, first, last, steps,
+    H: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr,
 ):  # fmt: skip
-    # Sweeps first to last. The program that finishes one last computes the output layer, and the
-    # others wait for it if another follows. `progress` counts arrivals, then finished steps.
-    slabs, own = tl.num_programs(0), tl.program_id(0)
-    # Every other launch runs backwards, and so starts on the weights that are still in cache.
-    top = tl.where(first % 2 * TURN == 1, slabs - 1 - own, own) * slab
+    # Sweeps first to last. The program that ends one last computes the output layer, and the
+    # others wait for it if another follows.
+    programs = tl.num_programs(0) * tl.num_programs(1)
     j = tl.program_id(1) * UNITS + tl.arange(0, UNITS)
     step = first
     while step <= last:
         last_row, row = tl.maximum(step - 1, 0) % count, tl.minimum(step, steps - 1) % count
         share = sweep(
             rows + last_row * n, rows + row * n, start1, w1, change1, deltas, momentum,
-            step, steps, j, top, tl.minimum(top + slab, n + 1), H, ROWS, UNITS,
+            step, steps, j, n, turns, H, ROWS, UNITS,
         )  # fmt: skip
         if step < steps:
             tl.atomic_add(sums + j, share, mask=j < H, sem="relaxed")
             tl.debug_barrier()  # One thread arrives for all, so it must come after them.
-            if tl.atomic_add(progress, 1, sem="acq_rel") == slabs * tl.num_programs(1) - 1:
+            if tl.atomic_add(progress, 1, sem="acq_rel") == programs - 1:
                 output_layer(
                     targets + row, sums, deltas, w2, change2, last_output, rate, momentum, H, 128
                 )
@@ -92,27 +90,18 @@ def train(
         step += 1
 
 
-def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    return {
-        "change1": Buffer(job.shapes["w1"]),
-        "change2": Buffer(job.shapes["w2"]),
-        "sums": Buffer((job.params.hidden,)),
-        "deltas": Buffer((job.params.hidden,)),
-        "progress": Buffer((2,), "int32"),
-    }
-
-
 def run(job: Job[Params]) -> None:
-    a, p, warps = job.arrays, job.params, job.tuning["warps"]
+    a, p, warps, crowd = job.arrays, job.params, job.tuning["warps"], job.tuning["crowd"]
     (count, n), h = job.shapes["rows"], p.hidden
     units = min(triton.next_power_of_2(h), 128)
-    rows = job.tuning["tile"] // units
-    # Any eight warps fit a processor's registers. The interpreter runs one program at a time.
-    plan = schedule(job, rows, units, 8 // warps * job.tuning["wait"] if a.w1.is_cuda else 0)
+    rows = 32 * warps * CELLS // units
+    # The interpreter runs one program at a time, so there none may wait for another.
+    plan = schedule(job, rows, units, crowd // warps if a.w1.is_cuda else 0)
     layers = a.w1, a.w2, a.last_output, a.change1, a.change2, a.sums, a.deltas, a.progress
     begin[(blocks(h + 1, 128),)](a.start2, a.w2, a.change2, a.sums, a.deltas, a.progress, h, 128)
     for sweeps in plan.launches():
         train[plan.grid](
-            a.rows, a.targets, a.start1, *layers, p.rate, p.momentum, count, n, plan.slab, *sweeps,
-            h, rows, units, job.tuning["turn"], num_warps=warps, launch_cooperative_grid=plan.together > 1,
+            a.rows, a.targets, a.start1, *layers, p.rate, p.momentum, count, n, plan.turns, *sweeps,
+            h, rows, units,
+            num_warps=warps, maxnreg=2048 // crowd, launch_cooperative_grid=plan.together > 1,
         )  # fmt: skip
