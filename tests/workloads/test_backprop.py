@@ -15,12 +15,16 @@ NUMPY = [one for one in implementations("backprop") if one.backend == "numpy"]
 TUNABLE = [one for one in implementations("backprop") if one.tunable]
 
 
-def problem_of(inputs, hidden, rows, **params):
-    """Each row has a target of its own, so that taking another's shows."""
+def problem_of(inputs, hidden, rows, scale=1, **params):
+    """Each row has a target of its own, so that taking another's shows.
+
+    `scale` grows the inputs and shrinks w1, so that a small rate still moves it beyond rounding.
+    """
     extents = {"inputs": inputs, "hidden": hidden, "rows": rows}
     problem = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", extents | params)
     targets = np.random.default_rng(rows).choice([0.05, 0.95], rows)
-    return dataclasses.replace(problem, inputs={**problem.inputs, "targets": targets})
+    scaled = {"rows": problem.inputs["rows"] * scale, "start1": problem.inputs["start1"] / scale}
+    return dataclasses.replace(problem, inputs={**problem.inputs, **scaled, "targets": targets})
 
 
 def problems(most_inputs):
@@ -46,7 +50,7 @@ def problems(most_inputs):
         pytest.param(255, 16, 3, {}, id="whole-tiles"),
         pytest.param(256, 16, 3, {"momentum": 0.9}, id="one-over-a-tile"),
         pytest.param(37, 6, 3, {"epochs": 2}, id="units-in-pairs"),
-        pytest.param(13, 263, 2, {"rate": 0.03}, id="more-units-than-threads"),
+        pytest.param(13, 263, 2, {"rate": 0.03, "scale": 10}, id="more-units-than-threads"),
     ],
 )
 def test_edge_shapes(compute, implementation, inputs, hidden, rows, params):
@@ -93,7 +97,7 @@ def test_saturated_units_stay_finite_and_still(compute, implementation):
     [
         pytest.param(100_003, 16, 20, {"epochs": 15, "rate": 0.001}, id="many-blocks-many-steps"),
         pytest.param(1_000_003, 16, 4, {}, id="larger-than-the-cache"),
-        pytest.param(3, 150_001, 3, {"rate": 1e-4}, id="more-blocks-than-can-wait"),
+        pytest.param(3, 150_001, 3, {"rate": 1e-4, "scale": 1e3}, id="too-many-blocks-to-wait"),
     ],
 )
 def test_blocks_agree_on_each_step(compute, implementation, inputs, hidden, rows, params):
