@@ -108,7 +108,9 @@ def test_a_spike_whose_local_variation_overflows(compute, problem_of, implementa
     image[9, 9] = 1e11
     problem = problem_of(image, iterations=1, roi="0-4,0-4")
     expected = SRAD.module.oracle(problem)["smooth_grey"]
-    np.testing.assert_allclose(compute(SRAD, implementation, problem)["smooth_grey"], expected, 1e-5)
+    np.testing.assert_allclose(
+        compute(SRAD, implementation, problem)["smooth_grey"], expected, 1e-5
+    )
 
 
 def test_colour_channels_are_filtered_apart(compute, tmp_path, implementation):

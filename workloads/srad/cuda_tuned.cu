@@ -73,7 +73,8 @@ struct Tally {
 __device__ float speckle_of(Moments moments, Region region) {
   double area = (region.bottom - region.top) * (region.right - region.left);
   double total = area * moments.origin + moments.sum;
-  return fmax((area * moments.squares - moments.sum * moments.sum) / (total * total), LEAST_SPECKLE);
+  return fmax((area * moments.squares - moments.sum * moments.sum) / (total * total),
+              LEAST_SPECKLE);
 }
 
 // With q² = variation/around², c is around²/(flat·around² + steep·variation): one reciprocal.
@@ -106,7 +107,7 @@ extern "C" __global__ void begin(const float* source, Moments* moments, int coun
 }
 
 // The statistics of the input, with all of a strip's loads in flight together.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
     statistics(const float* __restrict__ source, Moments* moments, int cols, int top, int bottom,
                int left, int right) {
   int2 strip = strip_of(blockIdx.x, cols);
@@ -115,7 +116,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     Pack packs[ROWS];
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-      packs[i] = *reinterpret_cast<const Pack*>(source + min(strip.y + i, bottom - 1) * cols + strip.x);
+      packs[i] =
+          *reinterpret_cast<const Pack*>(source + min(strip.y + i, bottom - 1) * cols + strip.x);
 #pragma unroll
     for (int i = 0; i < ROWS; i++) tally.add(strip.y + i, packs[i]);
   }
@@ -124,17 +126,18 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 
 // A thread walks down its strip with a few rows in registers, loading AHEAD rows early. It updates
 // them and gathers the next iteration's statistics, so a pixel is read once and written once.
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
     diffuse(const float* __restrict__ source, float* __restrict__ target, Moments* moments,
             int step, float rate, int rows, int cols, int top, int bottom, int left, int right) {
   // Each pass starts where the last one ended, since those rows are still in the cache.
   int2 strip = strip_of(step % 2 || !FLIP ? blockIdx.x : gridDim.x - 1 - blockIdx.x, cols);
   Row j[ROWS + 3];
 #pragma unroll
-  for (int i = 0; i < min(AHEAD, ROWS) + 2; i++) j[i] = load(source, strip.y + i - 1, strip.x, rows, cols);
+  for (int i = 0; i < min(AHEAD, ROWS) + 2; i++)
+    j[i] = load(source, strip.y + i - 1, strip.x, rows, cols);
   Tally tally(source, cols, strip, {top, bottom, left, right});
   float speckle = speckle_of(moments[step], tally.region);
-  float flat = speckle / (1 + speckle), steep = 1 / (speckle * (1 + speckle));
+  float flat = __fdividef(speckle, 1 + speckle), steep = __fdividef(1, speckle * (1 + speckle));
 
   float inflow[WIDTH];  // Into the row above, from all sides but the south.
 #pragma unroll
@@ -151,7 +154,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
 #pragma unroll
       for (int k = 0; k < WIDTH; k++)
         smooth.at[k] = above[k] + rate * (inflow[k] - c[k] * (above[k] - here[k]));
-      if (row <= rows) *reinterpret_cast<Pack*>(target + unsigned((row - 1) * cols + strip.x)) = smooth;
+      if (row <= rows)
+        *reinterpret_cast<Pack*>(target + unsigned((row - 1) * cols + strip.x)) = smooth;
       tally.add(row - 1, smooth);
     }
 #pragma unroll

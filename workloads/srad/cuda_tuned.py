@@ -12,7 +12,13 @@ from .workload import Params, region_of
 
 # A strip reads three rows more than it writes, but tall ones leave too few threads for the GPU.
 # Each row that is loaded ahead costs seven registers.
-TUNABLE = {"block": (128, 64, 256), "rows": (16, 4, 8, 32), "ahead": (2, 1, 4, 8, 32), "flip": (1, 0)}
+TUNABLE = {
+    "block": (128, 64, 256),
+    "rows": (16, 4, 8, 32),
+    "ahead": (4, 2, 8, 32),
+    "flip": (1, 0),
+    "resident": (512, 640, 768, 1024),
+}
 kernels = Kernels(__file__)
 
 
@@ -27,7 +33,14 @@ def run(job: Job[Params]) -> dict[str, Any]:
     moments, block, (rows, cols) = job.arrays.moments, job.tuning["block"], shape_of(job)
     region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
     height, width = job.tuning["rows"], math.gcd(cols, 4)  # Wide loads must be aligned.
-    module = kernels(BLOCK=block, ROWS=height, AHEAD=job.tuning["ahead"], WIDTH=width, FLIP=job.tuning["flip"])
+    module = kernels(
+        BLOCK=block,
+        ROWS=height,
+        AHEAD=job.tuning["ahead"],
+        WIDTH=width,
+        RESIDENT=job.tuning["resident"],
+        FLIP=job.tuning["flip"],
+    )
     grid = blocks(blocks(rows, height) * cols // width, block)
     corner, diffuse = region.top * cols + region.left, module.diffuse[grid, block]
     for source, target, spare in channels(job):

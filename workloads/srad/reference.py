@@ -13,9 +13,9 @@ from crosskernel.core.threads import parallel_for, usable_cores
 from .inputs import Params, region_of
 
 T = TypeVar("T")
-# Of the greatest J, for each iteration. A new J is an average of five old ones, so it inherits their
-# errors and adds some roundings of 2^-24. Sixteen leave room for approximate reciprocals, and for
-# the edges that sharpen and so enlarge an error.
+# Of the greatest J, for each iteration. A new J is an average of five old ones, so it inherits
+# their errors and adds some roundings of 2^-24. Sixteen leave room for approximate reciprocals, and
+# for the edges that sharpen and so enlarge an error.
 TOLERANCE = 2.0**-20
 
 _BAND_PIXELS = 1 << 17
@@ -62,13 +62,17 @@ def _iterate(source: np.ndarray, target: np.ndarray, speckle: float, time_step: 
 
 def _step(j: np.ndarray, speckle: float, time_step: float) -> np.ndarray:
     padded = np.pad(j, 1, "edge")
-    north, south = padded[:-2, 1:-1] - j, padded[2:, 1:-1] - j
-    west, east = padded[1:-1, :-2] - j, padded[1:-1, 2:] - j
-    gradient = (north**2 + south**2 + west**2 + east**2) / j**2
-    laplacian = (north + south + west + east) / j
+    terms = np.empty((8, *j.shape))  # In one piece: faulting in many small ones doubles the time.
+    north, south, west, east, gradient, laplacian, local, c = terms
+    d = terms[:4]
+    north[:], south[:] = padded[:-2, 1:-1], padded[2:, 1:-1]
+    west[:], east[:] = padded[1:-1, :-2], padded[1:-1, 2:]
+    d -= j
+    gradient[:] = np.einsum("kij,kij->ij", d, d) / j**2
+    laplacian[:] = d.sum(axis=0) / j
     with np.errstate(divide="ignore"):  # An infinite q² gives c = 0, and an infinite c is clipped.
-        local = (gradient / 2 - laplacian**2 / 16) / (1 + laplacian / 4) ** 2
-        c = np.clip(1 / (1 + (local - speckle) / (speckle * (1 + speckle))), 0, 1)
+        local[:] = (gradient / 2 - laplacian**2 / 16) / (1 + laplacian / 4) ** 2
+        c[:] = np.clip(1 / (1 + (local - speckle) / (speckle * (1 + speckle))), 0, 1)
     beyond = np.pad(c, (0, 1), "edge")
     flow = c * (north + west) + beyond[1:, :-1] * south + beyond[:-1, 1:] * east
     return j + time_step / 4 * flow

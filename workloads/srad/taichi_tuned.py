@@ -1,6 +1,6 @@
-"""One launch an iteration and several a call: a warp takes a tile through all three stages."""
+"""One launch an iteration, and several a call: a warp takes a tile through all three stages."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import taichi as ti
 
@@ -11,15 +11,29 @@ from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
 
 GPU_ONLY = True
-# A tile reads three rows more than it writes, and each row costs a register. A call costs as much
-# as several iterations on a small image, but each iteration in its batch is compiled separately.
-TUNABLE = {"rows": (16, 8, 12, 24), "width": (1, 2, 4), "batch": (4, 2, 10), "waves": (2, 8, 4, 16, 32), "span": (29, 28)}
-BLOCK = 512
+TUNABLE = {
+    "block": (512, 256),  # Taichi fits two blocks to a multiprocessor, so this caps the registers.
+    "rows": (16, 8, 12, 24),  # A strip reads three more than it writes, and each costs registers.
+    "width": (1, 2),
+    "blocks": (2, 4, 8, 16),  # For each multiprocessor. They share the tiles.
+    "batch": (4, 2, 10),  # Iterations a call, an even number. Each is compiled separately.
+    "span": (29, 28),
+}
 LEAST_SPECKLE = 1e-36  # Stands for q0² = 0: c is too small to change any J.
 
 Image = ti.types.ndarray(ti.f32, 2)
-Moments = ti.types.ndarray(ti.f64, 2)
-Region = ti.types.vector(4, ti.i32)
+Moments = ti.types.ndarray(ti.f64, 2)  # By iteration: an origin, Σ(J − origin), Σ(J − origin)².
+Region = ti.types.vector(4, ti.i32)  # Top, bottom, left, right.
+
+
+class Layout(NamedTuple):
+    block: int
+    rows: int
+    width: int
+    blocks: int
+    batch: int
+    span: int
+    threads: int
 
 
 @ti.func
@@ -28,21 +42,14 @@ def clamp(index, start, stop):
 
 
 @ti.func
-def pivot_of(image: ti.template(), row, col, region):
-    # A strip's float32 sums are about the nearest pixel of the region, so they do not cancel.
-    top, bottom, left, right = region
-    return image[clamp(row, top, bottom), clamp(col, left, right)]
-
-
-@ti.func
-def tally(j, pivot, origin, row, region, counted):
-    # The sums of J − origin and its square over a column's rows in the region, in float64.
-    top, bottom, _, _ = region
-    start, stop = clamp(top - row, 0, j.n + 1), clamp(bottom - row, 0, j.n + 1)
-    stop = ti.select(counted, stop, start)
+def tally(column, row, region, counted, pivot, origin):
+    # A column's share of the statistics. Its float32 sums are about a nearby pixel of the region,
+    # so they do not cancel, and they move to the common origin in float64.
+    start = clamp(region[0] - row, 0, column.n + 1)
+    stop = ti.select(counted, clamp(region[1] - row, 0, column.n + 1), start)
     inside, own, squares = (1 << stop) - (1 << start), 0.0, 0.0  # A bit for each row.
-    for i in ti.static(range(j.n)):
-        deviation = ti.select(inside & (1 << i), j[i] - pivot, 0)
+    for i in ti.static(range(column.n)):
+        deviation = ti.select(inside & (1 << i), column[i] - pivot, 0)
         own += deviation
         squares += deviation * deviation
     shift = pivot - origin
@@ -51,23 +58,23 @@ def tally(j, pivot, origin, row, region, counted):
 
 
 @ti.func
-def merge(moments: ti.template(), step, sums, thread):
-    parts, t = ti.simt.block.SharedArray((2, BLOCK), ti.f64), thread & (BLOCK - 1)
+def merge(moments: ti.template(), step, sums, thread, block: ti.template()):
+    parts, t = ti.simt.block.SharedArray((2, block), ti.f64), thread & (block - 1)
     parts[0, t], parts[1, t] = sums
     ti.simt.block.sync()
-    for level in ti.static(range(1, BLOCK.bit_length())):
-        if t < BLOCK >> level:
+    for level in ti.static(range(1, block.bit_length())):
+        if t < block >> level:
             for k in ti.static(range(2)):
-                parts[k, t] = parts[k, t] + parts[k, t + (BLOCK >> level)]
+                parts[k, t] = parts[k, t] + parts[k, t + (block >> level)]
         ti.simt.block.sync()
-    if t < 2 and parts[t, 0] != 0:
+    if t < 2:
         ti.atomic_add(moments[step, t + 1], parts[t, 0])
     ti.simt.block.sync()
 
 
 @ti.func
-def speckle_of(moments: ti.template(), step, area):
-    own = moments[step, 1]
+def speckle_of(moments: ti.template(), step, region):
+    area, own = (region[1] - region[0]) * (region[3] - region[2]), moments[step, 1]
     total = area * moments[step, 0] + own
     return ti.max(ti.f32((area * moments[step, 2] - own * own) / (total * total)), LEAST_SPECKLE)
 
@@ -101,94 +108,128 @@ def load(source: ti.template(), row, col, count: ti.template()):
     rows, cols = source.shape
     first = clamp(col, 0, cols)
     last, at = first + (rows - 1) * cols, first + row * cols
-    j = ti.Vector.zero(ti.f32, count)
-    j[0] = source[0, ti.max(at, first)]
+    column = ti.Vector.zero(ti.f32, count)
+    column[0] = source[0, ti.max(at, first)]
     for i in ti.static(range(1, count)):
         at = ti.min(at + cols, last)
-        j[i] = source[0, at]
-    return j
+        column[i] = source[0, at]
+    return column
 
 
 @ti.func
 def store(target: ti.template(), row, col, column):
     # From the bottom up: rows beyond the image land on its last row, whose own value comes later.
     rows, cols = target.shape
-    first, last = row * cols + col, (rows - 1) * cols + col
+    first, last = row * cols + col, rows - 1 - row
     for i in ti.static(range(column.n - 1, -1, -1)):
-        target[0, ti.min(first + i * cols, last)] = column[i]
-
-
-@ti.kernel
-def statistics(source: Image, moments: Moments, region: Region, threads: ti.template(), height: ti.template(), count: ti.template()):
-    # Every iteration has moments of its own: an origin, and the sums of J − origin and its square.
-    for step in range(count):
-        moments[step, 0], moments[step, 1], moments[step, 2] = source[region[0], region[2]], 0, 0
-    # A thread takes columns of the input's region, with all of a column's loads in flight together.
-    ti.loop_config(block_dim=BLOCK)
-    for thread in range(threads):
-        top, bottom, left, right = region
-        strip, sums = thread, ti.Vector([0, 0], ti.f64)
-        while strip < (right - left) * ((bottom - top + height - 1) // height):
-            band = ti.raw_div(strip, right - left)
-            row, col = top + band * height, left + strip - band * (right - left)
-            j = load(source, row, col, height)
-            sums += tally(j, j[0], moments[0, 0], row, region, True)
-            strip += threads
-        merge(moments, 0, sums, thread)
+        target[0, first + ti.min(i, last) * cols] = column[i]
 
 
 @ti.func
-def diffuse_tile(source: ti.template(), target: ti.template(), row, col, owned, flat, steep, rate, origin, region, height: ti.template(), width: ti.template()):
-    j = ti.Matrix.cols([load(source, row - 1, col + k, height + 3) for k in ti.static(range(width))])
-    pivot = pivot_of(source, row, col, region)
-    smooth, inflow = j[:height, :], j[0, :]
-    for i in ti.static(range(height + 1)):
+def smoothed(j, rate, flat, steep):
+    # A strip's new values, from its old ones with one row above them and two below.
+    smooth, inflow = j[3:, :], j[0, :]
+    for i in ti.static(range(j.n - 2)):
         north, here, south = j[i, :], j[i + 1, :], j[i + 2, :]
         west, east = to_west(here), to_east(here)
         c = coefficient(here, north, south, west, east, flat, steep)
-        if ti.static(i > 0):
+        if ti.static(i > 0):  # The row above has its inflow from all sides but the south.
             smooth[i - 1, :] = north + rate * (inflow - c * (north - here))
         inflow = c * ((north - here) + (west - here)) - to_east(c) * (here - east)
-    sums = ti.Vector([0, 0], ti.f64)
-    for k in ti.static(range(width)):
-        counted = owned & (col + k >= region[2]) & (col + k < region[3])
-        sums += tally(smooth[:, k], pivot, origin, row, region, counted)
-    cols = source.shape[1]
-    if owned & (col < cols):
-        for k in ti.static(range(width - 1, -1, -1)):
-            store(target, row, ti.min(col + k, cols - 1), smooth[:, k])
-    return sums
+    return smooth
 
 
 @ti.func
-def iterate(source: ti.template(), target: ti.template(), moments: ti.template(), step, rate, region, thread, threads: ti.template(), height: ti.template(), width: ti.template(), span: ti.template()):
-    rows, cols = source.shape
-    speckle = speckle_of(moments, step, (region[1] - region[0]) * (region[3] - region[2]))
+def iterate(
+    source: ti.template(),
+    target: ti.template(),
+    moments: ti.template(),
+    step,
+    rate,
+    region,
+    thread,
+    layout: ti.template(),
+):
+    # A lane loads a whole strip before it computes, and gets its neighbours by shuffles. The outer
+    # lanes are the tile's halo. The next iteration's statistics are gathered on the way.
+    height, width = ti.static(layout.rows, layout.width)
+    span = ti.static(layout.span if width == 1 else 30)
+    speckle, origin = speckle_of(moments, step, region), moments[step, 0]
     flat, steep = speckle / (1 + speckle), 1 / (speckle * (1 + speckle))
+    rows, cols = source.shape
     across = (cols + span * width - 1) // (span * width)
     tiles, lane = across * ((rows + height - 1) // height), thread & 31
-    turn, sums, origin = thread >> 5, ti.Vector([0, 0], ti.f64), moments[step, 0]
+    turn, sums = thread >> 5, ti.Vector([0, 0], ti.f64)
     while turn < tiles:
+        # Each pass starts where the last one ended, since those rows are still in the cache.
         tile = ti.select(step & 1, turn, tiles - 1 - turn)
         band = ti.raw_div(tile, across)
-        col = ((tile - band * across) * span + lane - 1) * width
-        sums += diffuse_tile(source, target, band * height, col, (lane >= 1) & (lane <= span), flat, steep, rate, origin, region, height, width)
-        turn += threads >> 5
-    merge(moments, step + 1, sums, thread)
+        row, col = band * height, ((tile - band * across) * span + lane - 1) * width
+        owned = (lane >= 1) & (lane <= span) & (col < cols)
+        j = [load(source, row - 1, col + k, height + 3) for k in ti.static(range(width))]
+        pivot = source[clamp(row, region[0], region[1]), clamp(col, region[2], region[3])]
+        smooth = smoothed(ti.Matrix.cols(j), rate, flat, steep)
+        # Tallied outside the branch: otherwise the arithmetic sinks into it, and registers spill.
+        for k in ti.static(range(width)):
+            counted = owned & (col + k >= region[2]) & (col + k < region[3])
+            sums += tally(smooth[:, k], row, region, counted, pivot, origin)
+        if owned:
+            for k in ti.static(range(width - 1, -1, -1)):
+                store(target, row, ti.min(col + k, cols - 1), smooth[:, k])
+        turn += layout.threads >> 5
+    merge(moments, step + 1, sums, thread, layout.block)
 
 
 @ti.kernel
-def diffuse(source: Image, target: Image, spare: Image, moments: Moments, first: ti.i32, rate: ti.f32, region: Region, threads: ti.template(), height: ti.template(), width: ti.template(), span: ti.template(), batch: ti.template()):
-    for turn in ti.static(range(batch)):
-        ti.loop_config(block_dim=BLOCK)
-        for thread in range(threads):
-            if first + turn < moments.shape[0] - 1:
+def statistics(source: Image, moments: Moments, region: Region, layout: ti.template()):
+    # Every iteration has moments of its own, so none is cleared while another launch needs it.
+    for thread in range(layout.block):
+        step = thread
+        while step < moments.shape[0]:
+            moments[step, 0], moments[step, 1], moments[step, 2] = (
+                source[region[0], region[2]],
+                0,
+                0,
+            )
+            step += layout.block
+    # The statistics of the input, with all of a strip's loads in flight together.
+    ti.loop_config(block_dim=layout.block)
+    for thread in range(layout.threads):
+        top, bottom, left, right = region
+        strip, sums = thread, ti.Vector([0, 0], ti.f64)
+        while strip < (right - left) * ((bottom - top + layout.rows - 1) // layout.rows):
+            band = ti.raw_div(strip, right - left)
+            row, col = top + band * layout.rows, left + strip - band * (right - left)
+            column = load(source, row, col, layout.rows)
+            sums += tally(column, row, region, True, column[0], moments[0, 0])
+            strip += layout.threads
+        merge(moments, 0, sums, thread, layout.block)
+
+
+@ti.kernel
+def diffuse(
+    source: Image,
+    target: Image,
+    spare: Image,
+    moments: Moments,
+    first: ti.i32,
+    rate: ti.f32,
+    region: Region,
+    layout: ti.template(),
+):
+    # Each parallel loop is a launch, made without going back to Python, where a call costs several
+    # times what an iteration on a small image does. Launches past the last iteration do nothing.
+    for turn in ti.static(range(layout.batch)):
+        ti.loop_config(block_dim=layout.block)
+        for thread in range(layout.threads):
+            step = first + turn
+            if step < moments.shape[0] - 1:
                 if ti.static(turn == 0):
-                    iterate(source, target, moments, first + turn, rate, region, thread, threads, height, width, span)
+                    iterate(source, target, moments, step, rate, region, thread, layout)
                 elif ti.static(turn % 2):
-                    iterate(target, spare, moments, first + turn, rate, region, thread, threads, height, width, span)
+                    iterate(target, spare, moments, step, rate, region, thread, layout)
                 else:
-                    iterate(spare, target, moments, first + turn, rate, region, thread, threads, height, width, span)
+                    iterate(spare, target, moments, step, rate, region, thread, layout)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -199,14 +240,12 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, Any]:
-    moments, height, batch = job.arrays.moments, job.tuning["rows"], job.tuning["batch"]
+    moments, tuning = job.arrays.moments, job.tuning
     region, rate = region_of(job.params, *shape_of(job)), job.params.time_step / 4
-    threads = job.hardware.processors * job.tuning["waves"] * BLOCK
-    width = job.tuning["width"]
-    span = job.tuning["span"] if width == 1 else 30
+    layout = Layout(**tuning, threads=job.hardware.processors * tuning["blocks"] * tuning["block"])
     for source, target, spare in channels(job):
-        statistics(source, moments, region, threads, 16, job.params.iterations + 1)
-        for step in range(0, job.params.iterations, batch):
-            diffuse(source, target, spare, moments, step, rate, region, threads, height, width, span, batch)
+        statistics(source, moments, region, layout)
+        for step in range(0, job.params.iterations, layout.batch):
+            diffuse(source, target, spare, moments, step, rate, region, layout)
             source = spare
     return untouched(job)

@@ -151,7 +151,7 @@ def diffuse(
     program = tl.where(step % 2 == 1, tl.program_id(0), tl.num_programs(0) - 1 - tl.program_id(0))
     row, col = strips_of(program, cols, BLOCK, ROWS)
     wide = col[:, None] + tl.arange(0, 4)
-    j = ()
+    j = ()  # type: tuple[Any, ...]
     for i in tl.static_range(AHEAD + 2):
         j += (load(source, row + (i - 1), col, rows, cols),)
     pivot = pivot_of(source, row, col, cols, top, bottom, left, right)
@@ -203,6 +203,8 @@ def run(job: Job[Params]) -> dict[str, Any]:
         begin[(blocks(count, block),)](source, moments, count, corner, block)
         statistics[grid](source, moments, *layout, num_warps=warps)
         for step in range(job.params.iterations):
-            diffuse[grid](source, target, moments, step, rate, rows, *layout, ahead, num_warps=warps)
+            diffuse[grid](
+                source, target, moments, step, rate, rows, *layout, ahead, num_warps=warps
+            )
             source, target, spare = target, spare, target
     return untouched(job)
