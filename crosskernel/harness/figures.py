@@ -14,7 +14,7 @@ def with_times(row: Row, measured: Measured) -> Row:
     factor, phases = 1 / row.fraction, measured.phases
     warnings = [f"the GPU was throttled ({reason})" for reason in measured.throttles]
     if relative_width(measured.total) > WIDE_INTERVAL:
-        warnings.append("its rounds varied widely; something else may have been using the machine")
+        warnings.append("the rounds varied widely; something else may have been using the machine")
     return replace(
         row,
         total=scaled(measured.total, factor),
@@ -45,9 +45,9 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
         if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:
             notes.append("its data fits in the cache, so it can beat the copy ceiling")
         elif copy_share > 1:
-            warnings.append(f"its bandwidth is {copy_share:.0%} of the measured copy ceiling")
+            warnings.append(f"bandwidth is {copy_share:.0%} of the measured copy ceiling")
         if fma_share > 1 and not tensor_cores:
-            warnings.append(f"its arithmetic is {fma_share:.0%} of the measured ceiling")
+            warnings.append(f"arithmetic is {fma_share:.0%} of the measured ceiling")
     return replace(
         row,
         bytes_per_s=bytes_per_s,
