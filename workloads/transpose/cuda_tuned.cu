@@ -1,6 +1,7 @@
 // A block owns a larger padded square, and a thread moves PACK neighbours at a time: 16 bytes,
 // where the shape keeps them aligned. It asks for all of its share before it uses any, so that
-// enough bytes are under way to keep memory busy.
+// enough bytes are under way to keep memory busy. Successive blocks go down the source, so that
+// it is their writes that lie side by side.
 struct alignas(4 * PACK) Pack {
   float values[PACK];
 };

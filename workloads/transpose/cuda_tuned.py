@@ -7,6 +7,7 @@ from crosskernel.core.job import Job, blocks
 
 from .workload import Params
 
+# A tile of 128 would not fit in the 48 KiB of shared memory that a block may declare.
 TUNABLE = {"tile": (64, 15, 16, 32), "block_rows": (4, 2, 8, 15, 16)}
 kernels = Kernels(__file__)
 

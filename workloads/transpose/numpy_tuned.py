@@ -1,22 +1,27 @@
 """Cache-sized tiles, shared among threads, each turned through a padded buffer."""
 
+import math
+
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 from crosskernel.core.threads import parallel_for
 
 from .workload import Params
 
-# A cache line from each of a tile's rows should fit in the first-level cache, and the whole tile
-# in the second. Below that, smaller tiles only queue for the interpreter's lock.
-TUNABLE = {"tile": (256, 15, 64, 128, 384, 512, 1024)}
+# The largest side of a tile. A cache line from each of its rows must stay in a core's own caches.
+TUNABLE = {"tile": (1024, 15, 128, 256, 512, 2048)}
+LEAST_SIDE = 384  # With smaller tiles, the threads mostly queue for the interpreter's lock.
 LINE = 16  # Floats in a cache line.
 
 
 def tile_shape(job: Job[Params]) -> tuple[int, int]:
-    """Square if the matrix allows, and otherwise of the same area."""
-    (rows, columns), tile = job.shapes["source"], job.tuning["tile"]
-    width = min(columns, tile * tile // min(rows, tile))
-    return min(rows, tile * tile // width), width
+    """Small enough to occupy the threads, about square if the matrix allows, and all alike."""
+    rows, columns = job.shapes["source"]
+    share = math.isqrt(rows * columns // job.hardware.processors)
+    side = min(job.tuning["tile"], max(share, LEAST_SIDE))
+    width = min(columns, side * side // min(rows, side))
+    height = min(rows, side * side // width)
+    return blocks(rows, blocks(rows, height)), blocks(columns, blocks(columns, width))
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

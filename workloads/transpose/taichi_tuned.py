@@ -8,7 +8,8 @@ from crosskernel.core.problem import MAX_ELEMENTS, Buffer
 
 from .workload import Params
 
-TUNABLE = {"tile": (64, 16, 32), "block_rows": (4, 2, 8, 16)}
+# A tile of 128 would not fit in the 48 KiB of shared memory that a block may declare.
+TUNABLE = {"tile": (64, 16, 32), "block_rows": (8, 2, 4, 16)}
 GPU_ONLY = True
 Matrix, Constant = ti.types.ndarray(ti.f32, ndim=2), ti.template()
 

@@ -7,18 +7,18 @@ from crosskernel.core.job import Job, blocks
 
 from .workload import Params
 
-TUNABLE = {"tile": (64, 16, 32, 128), "warps": (4, 2, 8, 16)}
+TUNABLE = {"tile": (64, 16, 32, 128), "warps": (8, 2, 4, 16)}
 
 
 # A program owns a TILE×TILE square: it loads rows of the source, and stores rows of the target.
 # The compiler supplies what the CUDA rungs add by hand: shared memory, its layout, and wide loads.
 @triton.jit
 def transpose(source, target, rows, columns, TURNS: tl.constexpr, TILE: tl.constexpr):
-    across = tl.cdiv(columns, TILE)
+    down = tl.cdiv(rows, TILE)
     for turn in range(TURNS):
         place = (tl.program_id(0) + turn) % tl.num_programs(0)
-        row = place // across * TILE + tl.arange(0, TILE)[:, None]
-        column = place % across * TILE + tl.arange(0, TILE)[None, :]
+        row = place % down * TILE + tl.arange(0, TILE)[:, None]
+        column = place // down * TILE + tl.arange(0, TILE)[None, :]
         inside = (row < rows) & (column < columns)
         tile = tl.load(source + row * columns + column, mask=inside)
         tl.store(target + column * rows + row, tile, mask=inside)

@@ -6,7 +6,7 @@ from crosskernel.core.job import Job, blocks
 
 from .workload import Params
 
-TUNABLE = {"block": (256, 128, 512), "each": (4, 2, 8, 16)}
+TUNABLE = {"block": (256, 128, 512), "each": (8, 2, 4, 16)}
 GPU_ONLY = True  # It would run on a CPU, but its strides suit only a GPU.
 Array, Constant = ti.types.ndarray(ti.f32, ndim=1), ti.template()
 
