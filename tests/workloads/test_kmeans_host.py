@@ -30,7 +30,7 @@ def run_here(variant, problem, threads=3, **tuning):
 
 
 @pytest.mark.parametrize(("d", "k"), [(34, 5), (2, 17), (16, 255), (3, 256), (130, 300)])
-@pytest.mark.parametrize(("threads", "choose"), [(1, min), (3, min), (16, max)])
+@pytest.mark.parametrize(("threads", "choose"), [(1, max), (3, min), (16, min)])
 def test_tuned_gives_the_oracles_labels_however_the_work_is_cut(d, k, threads, choose):
     points = blobs(d, rows=20_011)
     problem = problem_of(points, points[:k], iterations=1)

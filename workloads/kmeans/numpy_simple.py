@@ -31,7 +31,9 @@ def run(job: Job[Params]) -> dict[str, int]:
         lengths = (centres**2).sum(axis=1)
         for first in range(0, len(points), block):
             rows = slice(first, first + block)
-            best = distinct[(lengths - 2 * (points[rows] - origin) @ centres.T).argmin(axis=1)]
+            scores = (points[rows] - origin) @ (-2 * centres.T)
+            scores += lengths
+            best = distinct[scores.argmin(axis=1)]
             if mark and (labels[rows] != best).any():
                 a.changed[0] = mark
             labels[rows] = best

@@ -5,6 +5,7 @@ scores stay in cache, and into batches of blocks, which make the cheap steps lon
 """
 
 import dataclasses
+import math
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -20,13 +21,21 @@ from .search_numpy import grid, lift, search, weigh
 from .workload import Params
 
 TUNABLE = {
-    "tile": (2048, 256, 512, 1024, 4096),  # Points in one BLAS call and one inner loop.
-    "block_kib": (2048, 512, 1024, 4096, 8192, 16384),  # Cache against the number of calls.
-    "batch_kib": (8192, 2048, 4096, 16384, 32768),
-    "piece_kib": (1024, 512, 2048, 4096),  # Of sorted points, which are added column by column.
+    "block_kib": (8192, 1024, 2048, 4096, 16384),  # Of scores: cache against the number of calls.
+    "batch_kib": (32768, 2048, 8192),  # Memory against the number of calls.
+    "queue_us": (600, 1, 150, 2400),  # What one more thread adds to a pass, waiting for the lock.
 }
+TILE = 2048  # Points in one BLAS call and one inner loop. Longer ones are no faster.
+PIECE_ELEMENTS = 1 << 19  # Sorted points are transposed this many values at a time, in cache.
 FEW_CENTRES = 16  # Up to here, a one-hot product adds points up faster than sorting them does.
 OWN = ("scores", "minima", "near", "terms", "limit", "labels", "gathered", "wide", "one_hot")
+
+
+def useful_threads(job: Job[Params]) -> int:
+    """On t threads a pass takes work / t + queue × t, so a short one is fastest on only a few."""
+    (n, d), (k, _) = job.shapes["points"], job.shapes["start"]
+    work_us = n * (0.6 * k + d + k * d / 60) / 1000  # Comparing, reading and multiplying.
+    return min(job.hardware.processors, math.ceil(math.sqrt(work_us / job.tuning["queue_us"])))
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -34,14 +43,14 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     (height, width), kind = grid(k), np.min_scalar_type(k).name
     block_points = blocks(256 * job.tuning["block_kib"], height * width)
     batch_points = blocks(256 * job.tuning["batch_kib"], height + width + d)
-    # Rows a power of two apart would evict each other from the cache, here and in `wide`.
-    tile = 16 * (min(job.tuning["tile"], n, block_points, batch_points) // 16 | 1)
+    # Rows a power of two apart would evict each other from the cache.
+    tile = 16 * (min(TILE, n, block_points, batch_points) // 16 | 1)
     tiles = blocks(n, tile)
-    threads = min(job.hardware.processors, tiles)
+    threads = min(useful_threads(job), tiles)
     share = blocks(tiles, threads)
     batch = blocks(share, blocks(share * tile, max(tile, batch_points)))
     block = min(batch, max(1, block_points // tile))
-    few, piece = k <= FEW_CENTRES, min(batch * tile, blocks(128 * job.tuning["piece_kib"], d))
+    few, piece = k <= FEW_CENTRES, min(batch * tile, blocks(PIECE_ELEMENTS, d))
     return {
         "changed": Buffer((1,), "int32"),
         "tiles": Buffer((tiles, d + 1, tile)),
@@ -54,7 +63,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
         "own_limit": Buffer((threads, batch, tile)),
         "own_labels": Buffer((threads, batch, tile), kind),
         "own_gathered": Buffer((threads, batch * tile, d)),
-        "own_wide": Buffer((threads, piece, d + (d % 16 == 0)), "float64"),
+        "own_wide": Buffer((threads, d * piece), "float64"),
         "own_one_hot": Buffer((threads, batch if few else 0, k, tile)),
     }
 
@@ -129,18 +138,22 @@ def add_by_product(own: SimpleNamespace, tiles: np.ndarray, origin: np.ndarray) 
 
 
 def add_by_sorting(own: SimpleNamespace, points: np.ndarray, labels: np.ndarray) -> None:
-    """Short integers get a radix sort. `bincount` would hold the lock while it scans them."""
-    order = labels.argsort(kind="stable")
+    """Float64 sums of runs of equal labels, which as short integers get a radix sort.
+
+    `bincount` holds the lock while it scans the labels, and so does `reduceat` on a 2-D array.
+    """
+    d, order = points.shape[1], labels.argsort(kind="stable")
     edges = labels.searchsorted(np.arange(len(own.sums) + 1, dtype=labels.dtype), sorter=order)
-    own.sums[:, -1] += np.diff(edges)
-    for first in range(0, len(order), len(own.wide)):
-        piece = order[first : first + len(own.wide)]
-        wide, cuts = (
-            own.wide[: len(piece), : points.shape[1]],
-            edges.clip(first, first + len(piece)),
-        )
-        wide[:], used = gather(own, points, piece), np.flatnonzero(np.diff(cuts))
-        own.sums[used, :-1] += np.add.reduceat(wide, cuts[used] - first)
+    own.sums[:, d] += np.diff(edges)
+    step = len(own.wide) // d
+    for first in range(0, len(order), step):
+        piece = order[first : first + step]
+        columns = own.wide[: d * len(piece)]
+        columns.reshape(d, -1)[:] = gather(own, points, piece).T
+        cuts = np.clip(edges - first, 0, len(piece))
+        used = np.flatnonzero(np.diff(cuts))
+        starts = np.add.outer(len(piece) * np.arange(d), cuts[used])
+        own.sums[used, :d] += np.add.reduceat(columns, starts.ravel()).reshape(d, -1).T
 
 
 def gather(own: SimpleNamespace, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
