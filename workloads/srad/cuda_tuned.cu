@@ -1,12 +1,10 @@
-// The host defines BLOCK, ROWS, AHEAD and WIDTH. A thread owns a strip of ROWS × WIDTH pixels.
+// The host defines BLOCK, ROWS, AHEAD, WIDTH and SPAN. A strip is ROWS × WIDTH pixels.
 
+constexpr int RESIDENT = 768;  // Threads on a multiprocessor, which leaves each 80 registers.
 constexpr double LEAST_SPECKLE = 1e-36;  // Stands for q0² = 0: c is too small to change any J.
 
 struct alignas(4 * WIDTH) Pack {
   float at[WIDTH];
-};
-struct Row {
-  float at[WIDTH + 3];  // A strip's row, with one pixel before it and two after.
 };
 struct Region {
   int top, bottom, left, right;
@@ -14,11 +12,6 @@ struct Region {
 struct Moments {
   double origin, sum, squares;  // Of J − origin over the region.
 };
-
-__device__ int2 strip_of(int block, int cols) {
-  int strip = block * BLOCK + threadIdx.x, across = cols / WIDTH;
-  return make_int2(strip % across * WIDTH, strip / across * ROWS);
-}
 
 // A strip's share of the statistics. Its float32 sums are about the nearest pixel of the region,
 // so they do not cancel, and they move to the common origin in float64.
@@ -88,16 +81,8 @@ __device__ float coefficient(float j, float north, float south, float west, floa
   return __saturatef(squared * reciprocal);
 }
 
-__device__ Row load(const float* __restrict__ source, int row, int col, int rows, int cols) {
-  unsigned line = min(max(row, 0), rows - 1) * cols;
-  Pack pack = *reinterpret_cast<const Pack*>(source + (line + col));
-  Row loaded;
-  loaded.at[0] = source[line + max(col - 1, 0)];
-#pragma unroll
-  for (int k = 0; k < WIDTH; k++) loaded.at[k + 1] = pack.at[k];
-  loaded.at[WIDTH + 1] = source[line + min(col + WIDTH, cols - 1)];
-  loaded.at[WIDTH + 2] = source[line + min(col + WIDTH + 1, cols - 1)];
-  return loaded;
+__device__ Pack load(const float* __restrict__ source, int row, int col, int rows, int cols) {
+  return *reinterpret_cast<const Pack*>(source + unsigned(min(max(row, 0), rows - 1) * cols + col));
 }
 
 // Every iteration has moments of its own, so none is cleared while another kernel needs it.
@@ -110,7 +95,8 @@ extern "C" __global__ void begin(const float* source, Moments* moments, int coun
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
     statistics(const float* __restrict__ source, Moments* moments, int cols, int top, int bottom,
                int left, int right) {
-  int2 strip = strip_of(blockIdx.x, cols);
+  int thread = blockIdx.x * BLOCK + threadIdx.x, across = cols / WIDTH;
+  int2 strip = make_int2(thread % across * WIDTH, thread / across * ROWS);
   Tally tally(source, cols, strip, {top, bottom, left, right});
   if (strip.y < bottom && strip.y + ROWS > top && strip.x < right && strip.x + WIDTH > left) {
     Pack packs[ROWS];
@@ -124,38 +110,51 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
   tally.merge(moments);
 }
 
-// A thread walks down its strip with a few rows in registers, loading AHEAD rows early. It updates
-// them and gathers the next iteration's statistics, so a pixel is read once and written once.
+// A thread walks down its strip with a few rows in registers, loading AHEAD rows early, and gets
+// its neighbours by shuffles: SPAN lanes of a warp own strips, and the outer ones are their halo.
+// It also gathers the next iteration's statistics, so a pixel is read once and written once.
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
     diffuse(const float* __restrict__ source, float* __restrict__ target, Moments* moments,
             int step, float rate, int rows, int cols, int top, int bottom, int left, int right) {
   // Each pass starts where the last one ended, since those rows are still in the cache.
-  int2 strip = strip_of(step % 2 || !FLIP ? blockIdx.x : gridDim.x - 1 - blockIdx.x, cols);
-  Row j[ROWS + 3];
+  int block = step % 2 ? blockIdx.x : gridDim.x - 1 - blockIdx.x, lane = threadIdx.x % 32;
+  unsigned warp = block * (BLOCK / 32) + threadIdx.x / 32;
+  unsigned across = (cols / WIDTH + SPAN - 1) / SPAN;
+  int2 strip = make_int2((int(warp % across) * SPAN + lane - 1) * WIDTH, warp / across * ROWS);
+  int col = min(max(strip.x, 0), cols - WIDTH);
+  bool owned = lane >= 1 && lane <= SPAN && strip.x < cols;
+  Pack j[ROWS + 3];
 #pragma unroll
-  for (int i = 0; i < min(AHEAD, ROWS) + 2; i++)
-    j[i] = load(source, strip.y + i - 1, strip.x, rows, cols);
+  for (int i = 0; i < AHEAD + 2; i++) j[i] = load(source, strip.y + i - 1, col, rows, cols);
   Tally tally(source, cols, strip, {top, bottom, left, right});
-  float speckle = speckle_of(moments[step], tally.region);
+  if (!owned) tally.region.right = left;  // A halo lane counts no columns.
+  float speckle = speckle_of(moments[step], {top, bottom, left, right});
   float flat = __fdividef(speckle, 1 + speckle), steep = __fdividef(1, speckle * (1 + speckle));
 
   float inflow[WIDTH];  // Into the row above, from all sides but the south.
 #pragma unroll
   for (int i = 0; i <= ROWS; i++) {
     int row = strip.y + i;
-    if (i + AHEAD <= ROWS) j[i + AHEAD + 2] = load(source, row + AHEAD + 1, strip.x, rows, cols);
-    const float *above = j[i].at + 1, *here = j[i + 1].at + 1, *below = j[i + 2].at + 1;
-    float c[WIDTH + 1];
+    if (i + AHEAD <= ROWS) j[i + AHEAD + 2] = load(source, row + AHEAD + 1, col, rows, cols);
+    float line[WIDTH + 2], c[WIDTH + 1];
+    const float *above = j[i].at, *here = line + 1, *below = j[i + 2].at;
 #pragma unroll
-    for (int k = 0; k <= WIDTH; k++)
+    for (int k = 0; k < WIDTH; k++) line[k + 1] = j[i + 1].at[k];
+    line[0] = __shfl_sync(~0u, here[WIDTH - 1], lane - 1);
+    line[WIDTH + 1] = __shfl_sync(~0u, here[0], lane + 1);
+    if (strip.x == 0) line[0] = here[0];
+    if (strip.x == cols - WIDTH) line[WIDTH + 1] = here[WIDTH - 1];
+#pragma unroll
+    for (int k = 0; k < WIDTH; k++)
       c[k] = coefficient(here[k], above[k], below[k], here[k - 1], here[k + 1], flat, steep);
+    c[WIDTH] = __shfl_down_sync(~0u, c[0], 1);
     if (i > 0) {
       Pack smooth;
 #pragma unroll
       for (int k = 0; k < WIDTH; k++)
         smooth.at[k] = above[k] + rate * (inflow[k] - c[k] * (above[k] - here[k]));
-      if (row <= rows)
-        *reinterpret_cast<Pack*>(target + unsigned((row - 1) * cols + strip.x)) = smooth;
+      if (owned && row <= rows)
+        *reinterpret_cast<Pack*>(target + unsigned((row - 1) * cols + col)) = smooth;
       tally.add(row - 1, smooth);
     }
 #pragma unroll

@@ -11,14 +11,8 @@ from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
 
 # A strip reads three rows more than it writes, but tall ones leave too few threads for the GPU.
-# Each row that is loaded ahead costs seven registers.
-TUNABLE = {
-    "block": (128, 64, 256),
-    "rows": (16, 4, 8, 32),
-    "ahead": (4, 2, 8, 32),
-    "flip": (1, 0),
-    "resident": (512, 640, 768, 1024),
-}
+# Each row that is loaded ahead costs four registers.
+TUNABLE = {"block": (128, 64, 256), "rows": (16, 8, 32), "ahead": (4, 2, 8)}
 kernels = Kernels(__file__)
 
 
@@ -33,19 +27,14 @@ def run(job: Job[Params]) -> dict[str, Any]:
     moments, block, (rows, cols) = job.arrays.moments, job.tuning["block"], shape_of(job)
     region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
     height, width = job.tuning["rows"], math.gcd(cols, 4)  # Wide loads must be aligned.
-    module = kernels(
-        BLOCK=block,
-        ROWS=height,
-        AHEAD=job.tuning["ahead"],
-        WIDTH=width,
-        RESIDENT=job.tuning["resident"],
-        FLIP=job.tuning["flip"],
-    )
-    grid = blocks(blocks(rows, height) * cols // width, block)
-    corner, diffuse = region.top * cols + region.left, module.diffuse[grid, block]
+    span = 30 if width > 1 else 29  # The halo is one column to the west and two to the east.
+    module = kernels(BLOCK=block, ROWS=height, AHEAD=job.tuning["ahead"], WIDTH=width, SPAN=span)
+    bands, across, corner = blocks(rows, height), cols // width, region.top * cols + region.left
+    statistics = module.statistics[blocks(bands * across, block), block]
+    diffuse = module.diffuse[blocks(bands * blocks(across, span), block // 32), block]
     for source, target, spare in channels(job):
         module.begin[blocks(len(moments), block), block](source, moments, len(moments), corner)
-        module.statistics[grid, block](source, moments, cols, *region)
+        statistics(source, moments, cols, *region)
         for step in range(job.params.iterations):
             diffuse(source, target, moments, step, rate, rows, cols, *region)
             source, target, spare = target, spare, target

@@ -1,4 +1,4 @@
-"""Threads take tiles that stay in cache through the coefficient, the update and the statistics."""
+"""Threads take whole tiles through the coefficient, the update and the statistics."""
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from crosskernel.core.threads import parallel_for
 from .channels import channels, shape_of, untouched
 from .workload import Params, Region, region_of
 
-# Pixels. Larger tiles leave the cache; with smaller ones, threads queue for the interpreter lock.
-TUNABLE = {"tile": (131072, 32768, 65536, 262144, 524288)}
+# A tile's pixels, for each thread up to CROWD. Large tiles leave the cache, but the more threads
+# there are, the longer each call must be to outweigh their queue for the interpreter lock.
+TUNABLE = {"tile": (32768, 8192, 16384, 65536)}
+CROWD = 16
 WIDEST = 2048  # Keeps a tile tall beside its three rows of halo.
 PLANES = 6
 LEAST_SPECKLE = 1e-36  # Stands for q0² = 0: c stays finite, and too small to change any J.
@@ -104,8 +106,9 @@ def tiles_of(job: Job[Params]) -> list[Region]:
     """Of even size, and as many as the threads or a multiple, unless the image is small."""
     rows, cols = shape_of(job)
     width = blocks(cols, blocks(cols, WIDEST))
-    bands, threads = blocks(rows * width, job.tuning["tile"]), job.hardware.processors
-    height = blocks(rows, bands if bands < threads else blocks(bands, threads) * threads)
+    threads, tile = job.hardware.processors, job.tuning["tile"]
+    rounds = blocks(rows * width, tile * min(threads, CROWD) * threads)
+    height = max(blocks(rows, rounds * threads), blocks(tile, width))
     return [
         Region(top, min(top + height, rows), left, min(left + width, cols))
         for top in range(0, rows, height)

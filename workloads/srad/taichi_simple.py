@@ -1,4 +1,4 @@
-"""Three kernels an iteration, each a parallel loop over pixels."""
+"""Three kernels an iteration, each a parallel loop over rows or pixels."""
 
 from typing import Any
 
@@ -11,23 +11,35 @@ from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
 
 Image = ti.types.ndarray(ti.f32, 2)
+Moments = ti.types.ndarray(ti.f64, 1)
 Speckle = ti.types.ndarray(ti.f32, 1)
 
 
 @ti.kernel
 def statistics(
-    source: Image, speckle: Speckle, top: ti.i32, bottom: ti.i32, left: ti.i32, right: ti.i32
+    source: Image,
+    moments: Moments,
+    speckle: Speckle,
+    top: ti.i32,
+    bottom: ti.i32,
+    left: ti.i32,
+    right: ti.i32,
 ):
-    # Taichi turns the additions into a reduction. They are sums about the region's first pixel,
-    # so that the variance does not cancel.
-    origin, total, squares = ti.f64(source[top, left]), ti.f64(0.0), ti.f64(0.0)
-    for row, col in ti.ndrange((top, bottom), (left, right)):
-        deviation = source[row, col] - origin
-        total += deviation
-        squares += deviation * deviation
+    # An iteration of the loop per row: per pixel, a GPU's threads would queue to add in float64.
+    # The sums are about the region's first pixel, so that the variance does not cancel.
+    origin, moments[0], moments[1] = ti.f64(source[top, left]), 0, 0
+    ti.loop_config(block_dim=32)  # Small blocks spread the few rows over all the processors.
+    for row in range(top, bottom):
+        total, squares = ti.f64(0.0), ti.f64(0.0)
+        for col in range(left, right):
+            deviation = source[row, col] - origin
+            total += deviation
+            squares += deviation * deviation
+        moments[0] += total
+        moments[1] += squares
     area = (bottom - top) * (right - left)
-    shift = total / area
-    speckle[0] = ti.f32((squares / area - shift**2) / (origin + shift) ** 2)
+    shift = moments[0] / area
+    speckle[0] = ti.f32((moments[1] / area - shift**2) / (origin + shift) ** 2)
 
 
 @ti.kernel
@@ -58,7 +70,12 @@ def update(source: Image, c: Image, target: Image, rate: ti.f32):
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    return {"spare": Buffer(shape_of(job)), "c": Buffer(shape_of(job)), "speckle": Buffer((1,))}
+    return {
+        "spare": Buffer(shape_of(job)),
+        "c": Buffer(shape_of(job)),
+        "moments": Buffer((2,), "float64"),
+        "speckle": Buffer((1,)),
+    }
 
 
 def run(job: Job[Params]) -> dict[str, Any]:
@@ -66,7 +83,7 @@ def run(job: Job[Params]) -> dict[str, Any]:
     for source, target, spare in channels(job):
         for _ in range(job.params.iterations):
             with job.stage("statistics"):
-                statistics(source, a.speckle, *region)
+                statistics(source, a.moments, a.speckle, *region)
             with job.stage("coefficient"):
                 coefficient(source, a.speckle, a.c)
             with job.stage("update"):

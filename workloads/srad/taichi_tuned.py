@@ -13,12 +13,11 @@ from .workload import Params, region_of
 GPU_ONLY = True
 TUNABLE = {
     "block": (512, 256),  # Taichi fits two blocks to a multiprocessor, so this caps the registers.
-    "rows": (16, 8, 12, 24),  # A strip reads three more than it writes, and each costs registers.
-    "width": (1, 2),
-    "blocks": (2, 4, 8, 16),  # For each multiprocessor. They share the tiles.
+    "rows": (16, 8, 24),  # A column reads three more than it writes, and each costs registers.
+    "blocks": (8, 2, 4, 16),  # For each multiprocessor. They share the tiles.
     "batch": (4, 2, 10),  # Iterations a call, an even number. Each is compiled separately.
-    "span": (29, 28),
 }
+SPAN = 29  # Lanes that own a column. The halo is one column to the west and two to the east.
 LEAST_SPECKLE = 1e-36  # Stands for q0² = 0: c is too small to change any J.
 
 Image = ti.types.ndarray(ti.f32, 2)
@@ -29,10 +28,8 @@ Region = ti.types.vector(4, ti.i32)  # Top, bottom, left, right.
 class Layout(NamedTuple):
     block: int
     rows: int
-    width: int
     blocks: int
     batch: int
-    span: int
     threads: int
 
 
@@ -90,16 +87,16 @@ def coefficient(j, north, south, west, east, flat, steep):
 
 
 @ti.func
-def to_west(line):
-    # Each pixel's neighbour. At the edge of a strip, the next lane holds it.
-    edge = ti.simt.warp.shfl_up_f32(ti.u32(0xFFFFFFFF), line[line.n - 1], 1)
-    return ti.Vector([edge] + [line[k] for k in ti.static(range(line.n - 1))])
+def to_west(value):
+    # As bits, since adding the results of two float shuffles aborts Taichi 1.7's compiler.
+    bits = ti.simt.warp.shfl_up_i32(ti.u32(0xFFFFFFFF), ti.bit_cast(value, ti.i32), 1)
+    return ti.bit_cast(bits, ti.f32)
 
 
 @ti.func
-def to_east(line):
-    edge = ti.simt.warp.shfl_down_f32(ti.u32(0xFFFFFFFF), line[0], 1)
-    return ti.Vector([line[k] for k in ti.static(range(1, line.n))] + [edge])
+def to_east(value):
+    bits = ti.simt.warp.shfl_down_i32(ti.u32(0xFFFFFFFF), ti.bit_cast(value, ti.i32), 1)
+    return ti.bit_cast(bits, ti.f32)
 
 
 @ti.func
@@ -127,14 +124,14 @@ def store(target: ti.template(), row, col, column):
 
 @ti.func
 def smoothed(j, rate, flat, steep):
-    # A strip's new values, from its old ones with one row above them and two below.
-    smooth, inflow = j[3:, :], j[0, :]
+    # A column's new values, from its old ones with one row above them and two below.
+    smooth, inflow = ti.Vector.zero(ti.f32, j.n - 3), 0.0
     for i in ti.static(range(j.n - 2)):
-        north, here, south = j[i, :], j[i + 1, :], j[i + 2, :]
+        north, here, south = j[i], j[i + 1], j[i + 2]
         west, east = to_west(here), to_east(here)
         c = coefficient(here, north, south, west, east, flat, steep)
         if ti.static(i > 0):  # The row above has its inflow from all sides but the south.
-            smooth[i - 1, :] = north + rate * (inflow - c * (north - here))
+            smooth[i - 1] = north + rate * (inflow - c * (north - here))
         inflow = c * ((north - here) + (west - here)) - to_east(c) * (here - east)
     return smooth
 
@@ -150,32 +147,29 @@ def iterate(
     thread,
     layout: ti.template(),
 ):
-    # A lane loads a whole strip before it computes, and gets its neighbours by shuffles. The outer
-    # lanes are the tile's halo. The next iteration's statistics are gathered on the way.
-    height, width = ti.static(layout.rows, layout.width)
-    span = ti.static(layout.span if width == 1 else 30)
+    # A lane loads its whole column before it computes, and gets its neighbours by shuffles. The
+    # outer lanes are the tile's halo. It gathers the next iteration's statistics on the way.
+    height = ti.static(layout.rows)
     speckle, origin = speckle_of(moments, step, region), moments[step, 0]
     flat, steep = speckle / (1 + speckle), 1 / (speckle * (1 + speckle))
     rows, cols = source.shape
-    across = (cols + span * width - 1) // (span * width)
+    across = (cols + SPAN - 1) // SPAN
     tiles, lane = across * ((rows + height - 1) // height), thread & 31
     turn, sums = thread >> 5, ti.Vector([0, 0], ti.f64)
     while turn < tiles:
         # Each pass starts where the last one ended, since those rows are still in the cache.
         tile = ti.select(step & 1, turn, tiles - 1 - turn)
         band = ti.raw_div(tile, across)
-        row, col = band * height, ((tile - band * across) * span + lane - 1) * width
-        owned = (lane >= 1) & (lane <= span) & (col < cols)
-        j = [load(source, row - 1, col + k, height + 3) for k in ti.static(range(width))]
+        row, col = band * height, (tile - band * across) * SPAN + lane - 1
+        owned = (lane >= 1) & (lane <= SPAN) & (col < cols)
+        j = load(source, row - 1, col, height + 3)
         pivot = source[clamp(row, region[0], region[1]), clamp(col, region[2], region[3])]
-        smooth = smoothed(ti.Matrix.cols(j), rate, flat, steep)
+        smooth = smoothed(j, rate, flat, steep)
         # Tallied outside the branch: otherwise the arithmetic sinks into it, and registers spill.
-        for k in ti.static(range(width)):
-            counted = owned & (col + k >= region[2]) & (col + k < region[3])
-            sums += tally(smooth[:, k], row, region, counted, pivot, origin)
+        counted = owned & (col >= region[2]) & (col < region[3])
+        sums += tally(smooth, row, region, counted, pivot, origin)
         if owned:
-            for k in ti.static(range(width - 1, -1, -1)):
-                store(target, row, ti.min(col + k, cols - 1), smooth[:, k])
+            store(target, row, col, smooth)
         turn += layout.threads >> 5
     merge(moments, step + 1, sums, thread, layout.block)
 
@@ -192,7 +186,7 @@ def statistics(source: Image, moments: Moments, region: Region, layout: ti.templ
                 0,
             )
             step += layout.block
-    # The statistics of the input, with all of a strip's loads in flight together.
+    # The statistics of the input, with all of a column's loads in flight together.
     ti.loop_config(block_dim=layout.block)
     for thread in range(layout.threads):
         top, bottom, left, right = region

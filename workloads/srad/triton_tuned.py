@@ -15,7 +15,7 @@ from .workload import Params, region_of
 
 # `block` strips of `rows` × 4 pixels, one to a thread. A strip reads three rows more than it
 # writes, but tall ones leave too few threads. Each row that is loaded ahead costs seven registers.
-TUNABLE = {"block": (128, 64, 256), "rows": (8, 4, 16), "ahead": (2, 1, 3, 4)}
+TUNABLE = {"block": (128, 64, 256), "rows": (8, 4, 16), "ahead": (4, 2, 3)}
 LEAST_SPECKLE = tl.constexpr(1e-36)  # Stands for q0² = 0: c is too small to change any J.
 REGION = ("top", "bottom", "left", "right")
 
