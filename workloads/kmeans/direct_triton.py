@@ -11,6 +11,8 @@ from crosskernel.core.job import Job, blocks
 from .tiles_triton import Launcher, add_points, relabel, tile_columns
 from .workload import Params
 
+WARPS = 4
+
 
 @triton.jit(do_not_specialize=["mark", "n"])
 def direct_kernel(
@@ -38,14 +40,18 @@ def direct_kernel(
         least = tl.minimum(distance, least)
 
     relabel(labels, rows, inside, best, changed, mark)
-    add_points(points, rows, inside, best, sums, centres, D, K, COPIES, COLUMNS)
+    add_points(points, rows, inside, best, sums, D, K, COPIES, COLUMNS)
+
+
+def fits(k: int, d: int) -> bool:
+    """In very few columns, or with few centres, measuring costs no more than a filter would."""
+    return d <= 4 or (d <= 16 and k * d <= 512)
 
 
 def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
     a, (k, d) = job.arrays, job.shapes["start"]
-    warps = job.tuning["warps"]
-    block, columns = 32 * warps * job.tuning["points"], tile_columns(max(d, 4))
-    direct = Launcher(direct_kernel, num_warps=warps)
+    block, columns = 32 * WARPS * job.tuning["points"], tile_columns(max(d, 4))
+    direct = Launcher(direct_kernel, num_warps=WARPS)
 
     def assign(points: Any, labels: Any, mark: int) -> None:
         n = points.shape[0]

@@ -12,7 +12,9 @@ from .tiles_triton import Launcher, pitch, relabel, tile_rows
 from .workload import Params
 
 SLAB = 8  # Columns in a 32-byte sector.
-MOST_SLABS = 32  # Of all centres together. Each takes four registers of a thread's 255.
+ELEMENTS = 64  # In a slab of a block: two for each thread.
+MOST_SLABS = 32  # Of all centres and their counts. Each takes up to four of a thread's registers.
+RESIDENT_WARPS = 12  # As many as a multiprocessor's registers hold, at 168 a thread.
 MOST_STEPS = 128  # A float32 sum of this many terms is good to 4e-6 at worst.
 
 
@@ -91,8 +93,8 @@ def fits(k: int, d: int) -> bool:
 def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
     a, (k, d) = job.arrays, job.shapes["start"]
     slab = min(SLAB, triton.next_power_of_2(d))
-    block = tile_rows(job.tuning["few_elements"], slab)
-    resident = job.hardware.processors * job.tuning["few_warps"]
+    block = tile_rows(ELEMENTS, slab)
+    resident = job.hardware.processors * RESIDENT_WARPS
     few = Launcher(few_kernel, num_warps=1)
 
     def assign(points: Any, labels: Any, mark: int) -> None:

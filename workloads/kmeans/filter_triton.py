@@ -6,7 +6,7 @@ CLASSES form a class, and a tag says which of its class a centre is.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import triton
 import triton.language as tl
@@ -20,6 +20,19 @@ from .workload import Params
 
 NEVER = tl.constexpr(2**31 - 1)  # Above every key.
 ROUND_BLOCK = 32  # Divides every tile's height.
+
+
+class Tiling(NamedTuple):
+    block: int
+    centres: int
+    classes: int
+    stages: int
+
+
+# Few classes are quick to reduce, and many make a crowded one rare, which matters more when a
+# distance is long. Registers bound block × (centres + 2·classes).
+NARROW = Tiling(block=256, centres=32, classes=8, stages=3)
+WIDE = Tiling(block=128, centres=64, classes=32, stages=2)
 
 
 @triton.jit
@@ -85,6 +98,7 @@ def filter_kernel(
         else:
             for column in range(0, WIDTH, COLUMNS):
                 scores = tl.dot(tl.load(points + column), tl.load(centres + column), scores)
+        # `tags` is a run-time value so that adding a tag stays off the unit that compares.
         tile_least, tile_second = two_least(scores, 0, CLASSES, tags)
         least, second = merge(least, second, tile_least + first // CLASSES, tile_second)
 
@@ -113,9 +127,8 @@ def settle_kernel(
 ):  # fmt: skip
     # A program is one warp with a few points, so a point in doubt delays few others. It measures
     # the shortlist on the original values, then adds each point to its centre's sums.
-    lanes = tl.arange(0, BLOCK)
-    first = tl.program_id(0).to(tl.int64) * BLOCK
-    inside, rows = first + lanes < n, tl.minimum(first + lanes, n - 1)
+    places = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    inside, rows = places < n, tl.minimum(places, n - 1)
     leader = tl.load(leaders + rows)
     rival = tl.load(rivals + rows)
     crowd = tl.where(inside, tl.load(crowds + rows), 0)
@@ -134,8 +147,12 @@ def settle_kernel(
                     best = tl.where(doubtful, tl.minimum(best, found), best)
 
     label = best.to(tl.int32)
-    relabel(labels, first + lanes, inside, label, changed, mark)
-    add_points(points, rows, inside, label, sums, centres, D, K, COPIES, COLUMNS)
+    relabel(labels, places, inside, label, changed, mark)
+    add_points(points, rows, inside, label, sums, D, K, COPIES, COLUMNS)
+
+
+def _tiling(d: int) -> Tiling:
+    return NARROW if d <= 16 else WIDE
 
 
 def _columns(d: int) -> int:
@@ -149,8 +166,8 @@ def _padded(count: int, size: int) -> int:
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     (n, d), k = job.shapes["points"], job.shapes["start"][0]
-    n = _padded(min(n, job.chunk_rows or n), job.tuning["block"])
-    k, width = _padded(k, job.tuning["centres"]), _padded(d, _columns(d))
+    n = _padded(min(n, job.chunk_rows or n), _tiling(d).block)
+    k, width = _padded(k, _tiling(d).centres), _padded(d, _columns(d))
     return {
         "frame": Buffer((d + 1,)),
         "point_halves": Buffer((n, width), "float16"),
@@ -162,21 +179,16 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
-    a, (k, d), tuning = job.arrays, job.shapes["start"], job.tuning
-    block, classes, (height, width) = tuning["block"], tuning["classes"], a.centre_halves.shape
+    a, (k, d) = job.arrays, job.shapes["start"]
+    (block, centres, classes, stages), (height, width) = _tiling(d), a.centre_halves.shape
     columns, tags = _columns(d), triton.next_power_of_2(height // classes)
     settle_columns = tile_columns(d)
-    settle_block = tile_rows(tuning["settle"], settle_columns)
+    settle_block = tile_rows(job.tuning["settle_elements"], settle_columns)
     rounded_points = a.point_halves, a.point_lengths, a.point_margins
     rounded_centres = a.centre_halves, a.centre_lengths, a.centre_margins
     shortlists = a.leaders, a.rivals, a.crowds
     round_points, round_centres = Launcher(round_kernel), Launcher(round_kernel)
-    shortlist = Launcher(
-        filter_kernel,
-        num_warps=tuning["filter_warps"],
-        num_stages=tuning["stages"],
-        maxnreg=tuning["registers"] or None,
-    )
+    shortlist = Launcher(filter_kernel, num_stages=stages)
     settle = Launcher(settle_kernel, num_warps=1)
     rounded = False
 
@@ -195,7 +207,7 @@ def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
         )  # fmt: skip
         shortlist(
             blocks(n, block), *rounded_points, *rounded_centres, *shortlists, tags,
-            width, k, classes, block, tuning["centres"], columns,
+            width, k, classes, block, centres, columns,
         )  # fmt: skip
         settle(
             blocks(n, settle_block), points, a.centres, *shortlists, labels, a.sums, a.changed,

@@ -37,7 +37,7 @@ def frame_kernel(
             low, high = tl.minimum(low, tile), tl.maximum(high, tile)
         tl.store(frame + columns, tl.sum(total, axis=0) / K, mask=columns < D)
         span = tl.maximum(span, tl.max(tl.max(high, axis=0) - tl.min(low, axis=0)))
-    tl.store(frame + D, SPAN / tl.where(span > 1e-15, span, 1.0))
+    tl.store(frame + D, SPAN.value / tl.where(span > 1e-15, span, 1.0))
 
 
 @triton.jit(do_not_specialize=["n"])

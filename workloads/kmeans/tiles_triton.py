@@ -39,7 +39,7 @@ def tile_rows(elements: int, columns: int) -> int:
 
 @triton.constexpr_function
 def pitch(d):
-    """A row of `sums` holds d sums and a count, and fills whole 32-byte sectors."""
+    """A row of `sums` holds d sums and a count, in one 32-byte sector or in whole pairs."""
     return 4 if d < 4 else (d + 8) // 8 * 8
 
 
@@ -69,9 +69,10 @@ def relabel(labels, rows, inside, best, changed, mark):
 
 @triton.jit
 def add_points(
-    points, rows, inside, best, sums, centres,
+    points, rows, inside, best, sums,
     D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
 ):  # fmt: skip
+    # Sums are float64, so they stay right however many points share a centre.
     # The cache does one atomic addition for a whole sector, so neighbouring threads take
     # neighbouring columns, and the count rides along if the tile has room. Neighbouring rows
     # often share a centre, so they go to different copies of the sums.
@@ -80,12 +81,10 @@ def add_points(
         columns = first + tl.arange(0, COLUMNS)[None, :]
         mask = inside[:, None] & (columns < D)
         tile = tl.load(points + rows[:, None] * D + columns, mask=mask, other=1.0)
-        if sums.dtype.element_ty == tl.float32:
-            tile -= tl.load(centres + best[:, None] * D + columns, mask=mask, other=0.0)
+        # Filling the count's sector, whose padding is never read, saves masking narrow tiles.
         mask = inside[:, None] & (columns < (D + 4) // 4 * 4)
-        targets = totals + columns
-        if sums.dtype.element_ty == tl.float64:
-            targets = tl.multiple_of(targets, [8, 8])
-        tl.atomic_add(targets, tile.to(sums.dtype.element_ty), mask, "relaxed")
+        # Promising no more than 8-byte alignment stops Triton giving a thread two neighbours.
+        targets = tl.multiple_of(totals + columns, [8, 8])
+        tl.atomic_add(targets, tile.to(tl.float64), mask, "relaxed")
     if D % COLUMNS == 0:
         tl.atomic_add(totals + D, 1.0, inside[:, None], "relaxed")

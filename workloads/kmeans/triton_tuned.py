@@ -16,19 +16,9 @@ from .tiles_triton import Launcher, pitch, squared_distances, tile_columns
 from .workload import Params
 
 TUNABLE = {
-    "wide": (1, 0),
-    "copies": (32, 8),
-    "warps": (4, 1),
-    "points": (4, 8),
-    "few_elements": (64, 128),
-    "few_warps": (8, 12),
-    "block": (128, 64),
-    "centres": (64, 128),
-    "classes": (16, 32),
-    "filter_warps": (4, 8),
-    "stages": (3, 2),
-    "registers": (0, 128),
-    "settle": (512, 1024),
+    "copies": (32, 8, 128),  # Of the sums, at most.
+    "points": (4, 2, 8),  # That a thread holds in the direct search.
+    "settle_elements": (256, 512, 1024),  # That a warp holds while it settles a shortlist.
 }
 SUMS_BYTES = 4 << 20  # All copies of the sums stay in the cache, beside the points passing through.
 MEASURE_ELEMENTS = 4096
@@ -57,22 +47,15 @@ def update_kernel(
     # A program owns a centre: it merges the copies of its sums, and clears them for the next pass.
     c = tl.program_id(0)
     totals = sums + (tl.arange(0, COPIES)[:, None] * K + c) * pitch(D)
-    count = tl.sum(tl.load(totals + D).to(tl.float64))
+    count = tl.sum(tl.load(totals + D))
     for first in range(0, D, COLUMNS):
         j = first + tl.arange(0, COLUMNS)
         old = tl.load(centres + c * D + j, mask=j < D)
-        total = tl.sum(
-            tl.load(totals + j[None, :], mask=j[None, :] < D, other=0.0).to(tl.float64), axis=0
-        )
-        if sums.dtype.element_ty == tl.float32:
-            total += count * old
+        total = tl.sum(tl.load(totals + j[None, :], mask=j[None, :] < D, other=0.0), axis=0)
+        mean = total / tl.maximum(count, 1.0)
         tl.debug_barrier()  # Several threads may read a value that one of them overwrites.
         tl.store(chosen_by + c * D + j, old, mask=j < D)
-        tl.store(
-            centres + c * D + j,
-            tl.where(count > 0, total / tl.maximum(count, 1.0), old),
-            mask=j < D,
-        )
+        tl.store(centres + c * D + j, tl.where(count > 0, mean, old), mask=j < D)
         tl.store(totals + j[None, :], 0.0, mask=j[None, :] < D)
     tl.store(totals + D, 0.0)
     tl.store(sizes + c, count.to(tl.int32))
@@ -94,7 +77,7 @@ def _search(job: Job[Params]) -> ModuleType:
     k, d = job.shapes["start"]
     if few_triton.fits(k, d):
         return few_triton
-    return direct_triton if d <= 4 or (d <= 16 and k * d <= 512) else filter_triton
+    return direct_triton if direct_triton.fits(k, d) else filter_triton
 
 
 def uses_tensor_cores(job: Job[Params]) -> bool:
@@ -109,7 +92,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     while copies > 1 and copies * k * pitch(d) * 8 > SUMS_BYTES:
         copies //= 2
     return {
-        "sums": Buffer((copies, k, pitch(d)), "float64" if job.tuning["wide"] else "float32"),
+        "sums": Buffer((copies, k, pitch(d)), "float64"),
         "changed": Buffer((1,), "int32"),
         **(filter_triton.scratch(job) if uses_tensor_cores(job) else {}),
     }
