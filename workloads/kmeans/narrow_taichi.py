@@ -8,10 +8,10 @@ in shared memory, and adds those to the float64 sums once, at its end.
 import taichi as ti
 from taichi.lang.simt import block, warp
 
-from .plan_taichi import FEW_THREADS, GROUP
+from .plan_taichi import GROUP
 from .state_taichi import CENTRES, FAR, ORIGIN, ROUNDING, Array, label, small, sums_row, update
 
-DRAIN = 128  # A float32 sum takes this many terms at most, which bounds its error.
+DRAIN = 128  # A float32 sum takes about this many terms, which bounds its error.
 
 
 @ti.func
@@ -20,9 +20,10 @@ def centre_at(c, plan: ti.template()):
 
 
 @ti.func
-def load(shared: ti.template(), state: ti.template(), t, threads, plan: ti.template()):
+def load(shared: ti.template(), state: ti.template(), t, plan: ti.template()):
     """Fetch the centres, repeating the last to fill its group, and clear the block's sums."""
     centres, sums, counts = ti.static(shared)
+    threads = ti.static(plan.threads)
     for step in range((plan.groups * GROUP * plan.d - t + threads - 1) // threads):
         c, j = (step * threads + t) // plan.d, (step * threads + t) % plan.d
         centres[centre_at(c, plan) + j] = ti.f32(state[CENTRES + min(c, plan.k - 1), j])
@@ -59,6 +60,7 @@ def tally(
     thread,
     plan: ti.template(),
 ):
+    """Add a point to its lane's copy of the sums, and move a sum that is full to global memory."""
     centres, sums, counts = ti.static(shared)
     slot, at = small(c * plan.copies + (thread & (plan.copies - 1))), centre_at(c, plan)
     residual = [point[j] - centres[at + j] for j in ti.static(range(plan.d))]
@@ -69,13 +71,15 @@ def tally(
         while j < plan.d:
             part = sums[j * plan.k * plan.copies + slot]
             ti.atomic_sub(sums[j * plan.k * plan.copies + slot], part)
-            state[sums_row(thread >> 8, c, plan), j] += part
+            state[sums_row(thread // plan.threads, c, plan), j] += part
             j += 1
 
 
 @ti.func
-def flush(shared: ti.template(), state: ti.template(), b, t, threads, plan: ti.template()):
+def flush(shared: ti.template(), state: ti.template(), b, t, plan: ti.template()):
+    """Add the block's sums to the global ones, as sums of points rather than of residuals."""
     centres, sums, counts = ti.static(shared)
+    threads = ti.static(plan.threads)
     block.sync()
     for step in range((plan.k * plan.d - t + threads - 1) // threads):
         c, j = (step * threads + t) // plan.d, (step * threads + t) % plan.d
@@ -109,15 +113,15 @@ def assign_few(
 ):
     """With few centres, memory is the limit. A warp copies 32 rows to shared memory with coalesced
     loads, all in flight at once, and each lane then measures one row against every centre."""
-    d = ti.static(plan.d)
-    ti.loop_config(block_dim=FEW_THREADS)
-    for thread in range(plan.blocks * FEW_THREADS):
+    d, threads = ti.static(plan.d, plan.threads)
+    ti.loop_config(block_dim=threads)
+    for thread in range(plan.blocks * threads):
         centres = block.SharedArray((plan.groups * plan.group_pitch,), ti.f32)
         sums = block.SharedArray((d * plan.k * plan.copies,), ti.f32)
         counts = block.SharedArray((plan.k * plan.copies,), ti.i32)
-        staged = block.SharedArray((FEW_THREADS * plan.row_pitch,), ti.f32)
-        b, t, lane = thread // FEW_THREADS, thread & (FEW_THREADS - 1), thread & 31
-        load((centres, sums, counts), state, t, FEW_THREADS, plan)
+        staged = block.SharedArray((threads * plan.row_pitch,), ti.f32)
+        b, t, lane = thread // threads, thread & (threads - 1), thread & 31
+        load((centres, sums, counts), state, t, plan)
         first, stop = share(points.shape[0], b, 32, plan)
         first += t - lane
         while first < stop:
@@ -133,8 +137,8 @@ def assign_few(
                 c, _ = nearest(point, centres, 0, plan.k, plan)
                 label(labels, state, first + lane, c, watch, plan)
                 tally((centres, sums, counts), state, point, c, thread, plan)
-            first += FEW_THREADS
-        flush((centres, sums, counts), state, b, t, FEW_THREADS, plan)
+            first += threads
+        flush((centres, sums, counts), state, b, t, plan)
 
 
 @ti.func
@@ -143,6 +147,7 @@ def filter_groups(shifted: ti.template(), table: ti.template(), plan: ti.templat
     least = ti.Vector([FAR] * plan.held)
     second, best = least, ti.Vector([0] * plan.held)
     for group in range(plan.groups):
+        # A group is |c|² and then the d coordinates of -2c, each as a vector over its members.
         at, low = small(group * (plan.d + 1)), least
         columns = [table[at + j] for j in ti.static(range(plan.d + 1))]
         for member in ti.static(range(GROUP)):
@@ -176,7 +181,7 @@ def assign_narrow(
         table = block.SharedArray((plan.groups * (d + 1),), ti.types.vector(GROUP, ti.f32))
         b, t, lane = thread // threads, thread & (threads - 1), thread & 31
         origin = ti.Vector([ti.f32(state[ORIGIN, j]) for j in ti.static(range(d))])
-        load((centres, sums, counts), state, t, threads, plan)
+        load((centres, sums, counts), state, t, plan)
         for step in range((plan.groups * GROUP - t + threads - 1) // threads):
             c = small(step * threads + t)
             at = centre_at(c, plan)
@@ -206,7 +211,7 @@ def assign_narrow(
                 label(labels, state, i, c, watch, plan)
                 tally((centres, sums, counts), state, point, c, thread, plan)
             first += threads * held
-        flush((centres, sums, counts), state, b, t, threads, plan)
+        flush((centres, sums, counts), state, b, t, plan)
 
 
 @ti.kernel
@@ -219,6 +224,7 @@ def advance(
     passes: ti.template(),
     plan: ti.template(),
 ):
+    """Each top-level loop is a launch of its own, so this is two launches for each pass."""
     for _ in ti.static(range(passes)):
         update(state, fresh, plan)
         if ti.static(plan.kernel == "few"):

@@ -1,32 +1,37 @@
-"""Which of the three tuned kernels suits a shape, and the constants that it is compiled with."""
+"""Which of three kernels suits a shape, and the constants that it is compiled with.
 
-from dataclasses import dataclass
+`few` (centres) and `narrow` (points) are in narrow_taichi.py; `wide` takes every other shape.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from crosskernel.core.job import Job, blocks
 
 from .workload import Params
 
-GROUP = 8  # Centres that `narrow` filters as one: more would make settling the larger cost.
-FEW_THREADS = 128
-# Past these, a row no longer fits in registers, or the matrix product is faster.
-FEW_DIMENSIONS, FEW_CENTRES, NARROW_DIMENSIONS = 64, 64, 16
 SHARED_WORDS = 12 << 10  # All that Taichi gives several SharedArrays, on any card.
-TEAM, DEPTH = 8, 8  # In `wide`: the threads that share a point, and the columns staged at once.
 SPREAD_SUMS, MAX_REPLICAS = 1 << 16, 8  # Enough addresses that global atomics seldom queue.
+
+# Past these, a row no longer fits in registers, or the matrix product does less work.
+FEW_DIMENSIONS, FEW_CENTRES, NARROW_DIMENSIONS = 64, 64, 16
+FEW_THREADS, FEW_BLOCKS = 128, 5  # A multiprocessor's shared memory holds five blocks.
+NARROW_RESIDENT = 512  # A multiprocessor's registers hold this many threads, at 128 each.
+HELD_COORDINATES, MAX_HELD = 32, 8  # Of a thread in `narrow`: with more, its registers spill.
+GROUP = 8  # Centres that `narrow` filters as one: more would make settling the larger cost.
+TEAM, DEPTH = 8, 8  # In `wide`: the threads that share a point, and the columns staged at once.
 
 
 @dataclass(frozen=True)
 class Plan:
     k: int
     d: int
-    kernel: Literal["few", "narrow", "wide"]
-    blocks: int  # Enough to fill the card once.
     replicas: int  # Of the sums in global memory.
-    held: int  # The points (narrow) or centres (wide) that a thread has in registers.
+    blocks: int  # Enough to fill the card once.
+    kernel: Literal["few", "narrow", "wide"] = "wide"
+    threads: int = 128  # Of a block in `few` and `narrow`.
+    held: int = 1  # The points (narrow) or centres (wide) that a thread has in registers.
     copies: int = 1  # Of the sums in shared memory.
-    unroll: int = 1
-    threads: int = 512
 
     @property
     def pitch(self) -> int:
@@ -67,23 +72,21 @@ class Plan:
 
 
 def plan_for(job: Job[Params]) -> Plan:
-    (k, d), tuning = job.shapes["start"], job.tuning
-    grid = job.hardware.processors * tuning["resident"]
-    replicas = min(blocks(SPREAD_SUMS, k * d), MAX_REPLICAS)
-    sizes = Plan(k, d, "few", grid, replicas, 1)
-    spare = SHARED_WORDS - sizes.groups * sizes.group_pitch
+    (k, d), processors = job.shapes["start"], job.hardware.processors
+    plan = Plan(k, d, min(blocks(SPREAD_SUMS, k * d), MAX_REPLICAS), FEW_BLOCKS * processors)
 
-    def copies(words: int) -> int:
-        """A copy for each lane at most, which ends all conflicts within a warp."""
-        fitting = [count for count in (1, 2, 4, 8, 16, 32) if count * k * (d + 1) <= words]
-        return min(max(fitting, default=0), tuning["copies"])
+    def copies_beside(words: int) -> int:
+        """As many as fit, up to one for each lane, which ends all conflicts within a warp."""
+        spare = SHARED_WORDS - plan.groups * plan.group_pitch - words
+        return max((n for n in (1, 2, 4, 8, 16, 32) if n * k * (d + 1) <= spare), default=0)
 
-    count = copies(spare - sizes.groups * GROUP * (d + 1))
-    if d <= NARROW_DIMENSIONS and k > 2 * GROUP and count:
-        held = max(min(tuning["held"] // d, 8), 1)
-        return Plan(k, d, "narrow", grid, replicas, held, count, threads=tuning["threads"])
-    count = copies(spare - FEW_THREADS * sizes.row_pitch)
-    if d <= FEW_DIMENSIONS and k <= FEW_CENTRES and count:
-        return Plan(k, d, "few", grid, replicas, 1, count)
-    held = next((count for count in (4, 8) if k <= TEAM * count), 16)
-    return Plan(k, d, "wide", grid, replicas, min(held, tuning["wide"]), unroll=tuning["unroll"])
+    copies = copies_beside(plan.groups * GROUP * (d + 1))
+    if d <= NARROW_DIMENSIONS and k > 2 * GROUP and copies:
+        threads, held = job.tuning["threads"], min(HELD_COORDINATES // d, MAX_HELD)
+        grid = processors * max(NARROW_RESIDENT // threads, 2)
+        return Plan(k, d, plan.replicas, grid, "narrow", threads, held, copies)
+    copies = copies_beside(FEW_THREADS * plan.row_pitch)
+    if d <= FEW_DIMENSIONS and k <= FEW_CENTRES and copies:
+        return replace(plan, kernel="few", threads=FEW_THREADS, copies=copies)
+    # 16 centres by 8 points is all that the registers hold; fewer centres need no more padding.
+    return replace(plan, held=next((held for held in (4, 8) if k <= TEAM * held), 16))

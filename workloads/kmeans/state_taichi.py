@@ -4,6 +4,8 @@
 Each array argument costs a Taichi call tens of microseconds, so all of it is in one float64 array
 of d + 1 columns. Row 0 is an origin near the data and, last, whether a label changed. Then come k
 rows of centres, and then replicas of k rows of sums, each ending in its count.
+
+Taichi checks no bounds, so the tuned kernels read `points[0, at]` as the flat array that it is.
 """
 
 import taichi as ti
@@ -25,6 +27,7 @@ def small(index):
 
 @ti.func
 def sums_row(block, c, plan: ti.template()):
+    """Centre c's row in the replica that a block adds to."""
     return CENTRES + (1 + block % plan.replicas) * plan.k + c
 
 
@@ -54,6 +57,7 @@ def add_lanes(value, mask, lanes: ti.template()):
 
 @ti.func
 def label(labels: ti.template(), state: ti.template(), i, c, watch, plan: ti.template()):
+    """Give point i the label c. With `watch`, a change is noted."""
     if watch and labels[i] != c:
         state[ORIGIN, plan.d] = 1
     labels[i] = c

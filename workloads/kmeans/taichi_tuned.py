@@ -1,24 +1,17 @@
-"""One call a pass: points in registers where they are short, a tiled matrix product otherwise."""
+"""Short points in registers, long ones through a tiled matrix product; at most a call a pass."""
 
 from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job
 from crosskernel.core.problem import MAX_ELEMENTS, Buffer
 
 from . import narrow_taichi, wide_taichi
-from .plan_taichi import plan_for
+from .plan_taichi import Plan, plan_for
 from .state_taichi import CENTRES, begin, changed, finish, measure
 from .workload import Params
 
 GPU_ONLY = True
-TUNABLE = {
-    "resident": (2, 4, 3, 5, 6, 8),
-    "threads": (256, 512, 128),
-    "held": (32, 16, 64, 8),
-    "copies": (32, 16, 8),
-    "wide": (16, 8),
-    "unroll": (1, 2, 4, 8),
-    "burst": (1, 2, 4),
-}
+TUNABLE = {"burst": (4, 1, 2), "threads": (256, 128, 512)}
+SHORT_PASS = 1 << 28  # In multiply-adds. Below this, a call takes longer than its pass.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -31,12 +24,18 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     return state | {"table": Buffer((table,))} if table else state
 
 
-def run(job: Job[Params]) -> dict[str, int]:
-    """A call costs more than a short pass, so each update rides in the call that next assigns."""
-    a, plan, watch = job.arrays, plan_for(job), int(job.params.converge)
+def passes_per_call(job: Job[Params], plan: Plan) -> int:
+    """Short passes share a call if the host has nothing to do between them. Each is compiled."""
     burst = job.tuning["burst"]
-    if watch or job.chunk_rows or job.params.iterations % burst or plan.kernel == "wide":
-        burst = 1
+    short = plan.kernel != "wide" and job.shapes["points"][0] * plan.k * plan.d < SHORT_PASS
+    unbroken = not job.params.converge and job.chunk_rows is None
+    return burst if short and unbroken and job.params.iterations % burst == 0 else 1
+
+
+def run(job: Job[Params]) -> dict[str, int]:
+    """Lloyd's loop, but to save calls each update rides in the call that next assigns."""
+    a, plan, watch = job.arrays, plan_for(job), int(job.params.converge)
+    burst = passes_per_call(job, plan)
     begin(a.start, a.state, plan)
     for passes in range(burst, job.params.iterations + 1, burst):
         with job.stage("assign and update"):

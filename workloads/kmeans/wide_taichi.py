@@ -10,6 +10,7 @@ from taichi.lang.simt import block
 
 from .plan_taichi import DEPTH, TEAM
 from .state_taichi import (
+    ALL_LANES,
     CENTRES,
     FAR,
     ORIGIN,
@@ -41,7 +42,7 @@ def prepare(state: ti.template(), table: ti.template(), plan: ti.template()):
                 value = state[CENTRES + c, j] - state[ORIGIN, j]
             table[column + j * plan.width] = ti.f32(-2 * value)
             length += value * value
-        total = add_lanes(ti.f32(length), -1, 32)
+        total = add_lanes(ti.f32(length), ALL_LANES, 32)
         table[plan.lengths_at + c] = total if c < plan.k else FAR
 
 
@@ -83,13 +84,12 @@ def score(
         next_columns = [table[at + THREADS * i] for i in ti.static(range(loads))]
         filling = (step & 1) * DEPTH
         if step > 0:
-            for outer in range(DEPTH // plan.unroll):
-                for inner in ti.static(range(plan.unroll)):
-                    level = small((filling ^ DEPTH) + outer * plan.unroll) + inner
-                    row, column = level * PITCH + 2 * team, level * (plan.width // 4) + member
-                    x = ti.Vector([rows[row + p // 4][p % 4] for p in ti.static(range(TEAM))])
-                    for i in ti.static(range(plan.held)):
-                        products[i] += x * columns[column + i // 4 * TEAM][i % 4]
+            for depth in range(DEPTH):
+                level = small((filling ^ DEPTH) + depth)
+                row, column = level * PITCH + 2 * team, level * (plan.width // 4) + member
+                x = ti.Vector([rows[row + p // 4][p % 4] for p in ti.static(range(TEAM))])
+                for i in ti.static(range(plan.held)):
+                    products[i] += x * columns[column + i // 4 * TEAM][i % 4]
         for p in ti.static(range(TEAM)):
             rows[(filling + member) * PITCH + (team >> 2) + 4 * p][team & 3] = next_rows[
                 p
@@ -161,6 +161,7 @@ def advance(
     watch: ti.i32,
     plan: ti.template(),
 ):
+    """Once a block has its scores, each team settles its points and adds them to the sums."""
     update(state, fresh, plan)
     prepare(state, table, plan)
     ti.loop_config(block_dim=THREADS)
