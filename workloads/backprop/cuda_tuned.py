@@ -11,7 +11,7 @@ from .workload import Params
 __all__ = ["run", "scratch"]
 
 # Together they set the bytes in flight, which registers bound.
-TUNABLE = {"threads": (256, 128, 512), "unroll": (4, 1, 2, 8)}
+TUNABLE = {"threads": (512, 128, 256), "unroll": (2, 1, 4, 8)}
 RESIDENT = 2  # As the kernel's launch bounds promise.
 kernels = Kernels(__file__)
 

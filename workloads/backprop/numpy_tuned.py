@@ -12,16 +12,18 @@ from crosskernel.core.threads import parallel_for
 from .output_numpy import output_layer
 from .workload import Params
 
-# Weights in a block. Three blocks should fit a core's cache, yet each call must outlast the
+# Weights in a block. Three blocks should stay in cache, yet each call must far outlast the
 # handing over of the interpreter lock.
-TUNABLE = {"block": (131072, 32768, 65536, 262144, 524288)}
+TUNABLE = {"block": (524288, 65536, 131072, 262144, 1048576)}
+FOLD = 4  # Inputs to a row of the outer product. More would multiply too many zeros.
 
 
 def plan(job: Job[Params]) -> tuple[int, int]:
-    """The inputs in a block, and the threads that have a whole block to work on."""
+    """The inputs in a block, and the threads that have at least half of one to work on."""
     n = job.shapes["rows"][1]
-    height = min(n, blocks(job.tuning["block"], job.params.hidden))
-    return height, min(job.hardware.processors, n // height)
+    height = FOLD * blocks(job.tuning["block"], FOLD * job.params.hidden)
+    threads = max(1, min(job.hardware.processors, 2 * n // height))
+    return min(height, blocks(n, threads)), threads
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -30,6 +32,21 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
         "change1": Buffer(job.shapes["w1"]),
         "pushes": Buffer((threads, height, job.params.hidden)),
     }
+
+
+def outer(x: np.ndarray, deltas: np.ndarray, out: np.ndarray) -> None:
+    """x ⊗ deltas, as FOLD inputs at a time times a block diagonal, which BLAS computes.
+
+    Broadcasting starts a new inner loop for every input, and `np.dot` clears its output while it
+    holds the interpreter lock.
+    """
+    whole = len(x) // FOLD * FOLD
+    diagonal = np.zeros((FOLD * FOLD, len(deltas)), np.float32)
+    diagonal[:: FOLD + 1] = deltas
+    folded = out[:whole].reshape(-1, FOLD * len(deltas))
+    np.matmul(x[:whole].reshape(-1, FOLD), diagonal.reshape(FOLD, -1), out=folded)
+    if whole < len(x):
+        np.multiply(x[whole:, None], deltas, out=out[whole:])
 
 
 def sweep(
@@ -43,9 +60,9 @@ def sweep(
         inputs = slice(first, min(first + height, stop))
         weights = (a.w1 if step > 1 else a.start1)[1:][inputs]
         if step > 0:
-            x, change = a.rows[(step - 1) % count, inputs, None], a.change1[1:][inputs]
-            # As a matrix product: broadcasting would start a new inner loop for every input.
-            push = np.dot(x, deltas[None], out=a.pushes[thread, : len(x)] if step > 1 else change)
+            change = a.change1[1:][inputs]
+            push = a.pushes[thread, : len(change)] if step > 1 else change
+            outer(a.rows[(step - 1) % count, inputs], deltas, push)
             if step > 1:
                 change *= p.momentum
                 change += push

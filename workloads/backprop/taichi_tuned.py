@@ -10,7 +10,7 @@ from .workload import Params
 __all__ = ["run", "scratch"]
 
 GPU_ONLY = True
-TUNABLE = {"unroll": (8, 4, 6, 10)}  # Registers bound it: each load has an address of its own.
+TUNABLE = {"unroll": (10, 4, 6, 8)}  # Registers bound it: each load has an address of its own.
 THREADS, EVERY_LANE = 256, 0xFFFFFFFF
 RESIDENT = 2  # Taichi compiles every kernel to leave room for two blocks on a multiprocessor.
 Array, Static = ti.types.ndarray(), ti.template()

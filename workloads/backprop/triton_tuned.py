@@ -11,10 +11,10 @@ from .workload import Params
 
 __all__ = ["run", "scratch"]
 
-# Warps to a program, and to a processor. The second leaves each thread 64 or 128 registers.
-TUNABLE = {"warps": (16, 4, 8), "crowd": (32, 16)}
+TUNABLE = {"warps": (4, 8, 16)}
+RESIDENT_WARPS, REGISTERS = 32, 64  # Together they fill a multiprocessor's registers.
 # Weights to a thread. With 16 units, a tile then has fewer rows than its program has threads, and
-# Triton loads x where it is used. With more, it moves whole tiles through shared memory.
+# Triton loads x where it is used. With twice as many, tiles pass through shared memory.
 CELLS = 8
 
 
@@ -38,6 +38,8 @@ def sweep(
     source = w1 if step > 1 else start1
     delta = tl.load(deltas + j, mask=j < H, other=0.0)
     products = tl.full((ROWS, UNITS), 0.0, tl.float32)
+    # Whole tiles, since some versions of the interpreter cannot broadcast a scalar comparison.
+    now = tl.full((ROWS, UNITS), step, tl.int32)
     turn = 0
     while turn < turns:
         # Odd sweeps run backwards, and so each starts on the weights that are still in cache.
@@ -45,14 +47,14 @@ def sweep(
         i = (band * tl.num_programs(0) + tl.program_id(0)) * ROWS + tl.arange(0, ROWS)[:, None]
         at, inside, is_input = i * H + j, (i <= n) & (j < H), (i > 0) & (i <= n)
         weights = tl.load(source + at, mask=inside, other=0.0)
-        changes = tl.load(change1 + at, mask=inside & (step > 1), other=0.0)
+        changes = tl.load(change1 + at, mask=inside & (now > 1), other=0.0)
         last_x = tl.load(last_row + i - 1, mask=is_input, other=1.0)
         x = tl.load(row + i - 1, mask=is_input, other=1.0)
         changes = last_x * delta + momentum * changes
         weights += changes
         products += tl.where(inside, x * weights, 0.0)
-        tl.store(w1 + at, weights, mask=inside & (step > 0))
-        tl.store(change1 + at, changes, mask=inside & (step > 0) & (step < steps))
+        tl.store(w1 + at, weights, mask=inside & (now > 0))
+        tl.store(change1 + at, changes, mask=inside & (now > 0) & (now < steps))
         turn += 1
     return tl.sum(products, 0)
 
@@ -91,17 +93,17 @@ def train(
 
 
 def run(job: Job[Params]) -> None:
-    a, p, warps, crowd = job.arrays, job.params, job.tuning["warps"], job.tuning["crowd"]
+    a, p, warps = job.arrays, job.params, job.tuning["warps"]
     (count, n), h = job.shapes["rows"], p.hidden
     units = min(triton.next_power_of_2(h), 128)
     rows = 32 * warps * CELLS // units
     # The interpreter runs one program at a time, so there none may wait for another.
-    plan = schedule(job, rows, units, crowd // warps if a.w1.is_cuda else 0)
+    plan = schedule(job, rows, units, RESIDENT_WARPS // warps if a.w1.is_cuda else 0)
     layers = a.w1, a.w2, a.last_output, a.change1, a.change2, a.sums, a.deltas, a.progress
     begin[(blocks(h + 1, 128),)](a.start2, a.w2, a.change2, a.sums, a.deltas, a.progress, h, 128)
     for sweeps in plan.launches():
         train[plan.grid](
             a.rows, a.targets, a.start1, *layers, p.rate, p.momentum, count, n, plan.turns, *sweeps,
             h, rows, units,
-            num_warps=warps, maxnreg=2048 // crowd, launch_cooperative_grid=plan.together > 1,
+            num_warps=warps, maxnreg=REGISTERS, launch_cooperative_grid=plan.together > 1,
         )  # fmt: skip
