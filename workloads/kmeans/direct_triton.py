@@ -1,3 +1,5 @@
+# Triton grows tuples as it compiles, which mypy cannot follow.
+# mypy: disable-error-code="assignment, misc"
 """Assigning short points: every distance is measured directly, from registers."""
 
 from collections.abc import Callable

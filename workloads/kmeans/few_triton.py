@@ -1,3 +1,5 @@
+# Triton grows tuples as it compiles, which mypy cannot follow.
+# mypy: disable-error-code="assignment, misc"
 """Assigning to a few centres, which fit in registers together with their sums."""
 
 from collections.abc import Callable
