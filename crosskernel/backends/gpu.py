@@ -1,11 +1,11 @@
 """The first visible NVIDIA GPU, asked of the driver itself so that no backend need be installed."""
 
 import ctypes
-import sys
 from dataclasses import dataclass
 from functools import cache
 
 from ..core.backend import Hardware
+from .driver import LIBRARY
 
 NO_GPU = "no NVIDIA GPU was found"
 
@@ -32,7 +32,7 @@ class Gpu:
 @cache
 def find_gpu() -> Gpu | None:
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        driver = ctypes.CDLL(LIBRARY)
     except OSError:
         return None
     device = ctypes.c_int()

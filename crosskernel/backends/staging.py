@@ -1,74 +1,79 @@
-"""Pageable memory at close to the bus's speed.
+"""Pageable memory at close to the bus's speed, for every GPU backend.
 
 The driver stages a pageable copy through pinned memory on one thread, which is far slower than the
 bus. Here several threads do that, each filling one pinned buffer while its other is in flight.
 """
 
-from typing import Any, Protocol
+import itertools
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from ..core.job import blocks
 from ..core.threads import parallel_for
+from . import driver
 
-MAX_THREADS = 8  # More gain nothing: the host's memory is then the limit.
-# A piece must outweigh the interpreter's cost of sending it, yet stay in the CPU's cache.
-MIN_PIECE_BYTES, MAX_PIECE_BYTES = 1 << 20, 4 << 20
-LEAST_BYTES = 2 * MIN_PIECE_BYTES  # Smaller arrays go faster directly.
+MAX_THREADS = 12  # Together they then copy faster than the bus.
+PIECE_BYTES = 2 << 20  # The bus idles while the first pieces fill, but each costs a call.
+LEAST_BYTES = 8 << 20  # Below this, waking the threads costs more than they save.
+STAGING_FILES = (Path(__file__), Path(driver.__file__))
 
-
-class Slot(Protocol):
-    """A pinned buffer. Copies are queued on the default stream, in order with the kernels."""
-
-    host: np.ndarray
-
-    def send(self, device_bytes: Any, start: int, count: int) -> None: ...
-
-    def receive(self, device_bytes: Any, start: int, count: int) -> None: ...
-
-    def wait(self) -> None:
-        """Until its last copy has ended."""
+Pieces = Iterator[tuple[driver.PinnedBuffer, int, np.ndarray]]  # With its offset in the array.
 
 
 class Stager:
-    def __init__(self, slot_type: Any, threads: int) -> None:
-        self.threads = min(threads, MAX_THREADS)
-        self.slots: list[list[Slot]] = [
-            [slot_type(MAX_PIECE_BYTES) for _ in range(2)] for _ in range(self.threads)
+    def __init__(self, threads: int) -> None:
+        """The GPU's context must be current."""
+        self.context = driver.current_context()
+        self.buffers = [
+            [driver.PinnedBuffer(PIECE_BYTES) for _ in range(2)]
+            for _ in range(min(threads, MAX_THREADS))
         ]
 
-    def upload(self, host: np.ndarray, device_bytes: Any) -> None:
-        pieces = self._pieces(host)
+    def pays_for(self, host: np.ndarray) -> bool:
+        return len(self.buffers) > 1 and host.nbytes >= LEAST_BYTES
 
-        def work(thread: int, first: int, last: int) -> None:
-            for index in range(first, last):
-                start, piece = pieces[index]
-                slot = self.slots[thread][index % 2]
-                slot.wait()
-                np.copyto(slot.host[: piece.size], piece)
-                slot.send(device_bytes, start, piece.size)
+    def upload(self, host: np.ndarray, device_address: int) -> None:
+        def send(pieces: Pieces) -> None:
+            for buffer, offset, piece in pieces:
+                buffer.wait()
+                np.copyto(buffer.host[: piece.size], piece)
+                buffer.send(device_address + offset, piece.size)
 
-        parallel_for(len(pieces), work, self.threads)
+        self._share(host, send)
 
-    def download(self, device_bytes: Any, host: np.ndarray) -> None:
-        pieces = self._pieces(host)
+    def download(self, device_address: int, host: np.ndarray) -> None:
+        def unload(buffer: driver.PinnedBuffer, piece: np.ndarray) -> None:
+            buffer.wait()
+            np.copyto(piece, buffer.host[: piece.size])
 
-        def work(thread: int, first: int, last: int) -> None:
-            slots = self.slots[thread]
-            for index in range(first, last + 1):
-                if index < last:
-                    start, piece = pieces[index]
-                    slots[index % 2].receive(device_bytes, start, piece.size)
-                if index > first:
-                    slot, (_, piece) = slots[(index - 1) % 2], pieces[index - 1]
-                    slot.wait()
-                    np.copyto(piece, slot.host[: piece.size])
+        def receive(pieces: Pieces) -> None:
+            in_flight = None
+            for buffer, offset, piece in pieces:
+                buffer.receive(device_address + offset, piece.size)
+                if in_flight:
+                    unload(*in_flight)
+                in_flight = buffer, piece
+            if in_flight:
+                unload(*in_flight)
 
-        parallel_for(len(pieces), work, self.threads)
+        self._share(host, receive)
 
-    def _pieces(self, host: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    def _share(self, host: np.ndarray, work: Callable[[Pieces], None]) -> None:
         flat = host.reshape(-1).view(np.uint8)
-        # Every thread gets the same number of pieces, so none is left working alone at the end.
-        count = self.threads * blocks(flat.size, self.threads * MAX_PIECE_BYTES)
-        size = max(MIN_PIECE_BYTES, 4096 * blocks(flat.size, 4096 * count))
-        return [(start, flat[start : start + size]) for start in range(0, flat.size, size)]
+        # Threads take pieces as they come free, since some wake much later than others.
+        offsets = iter(range(0, flat.size, PIECE_BYTES))
+
+        def share(thread: int, *_: int) -> None:
+            driver.enter_context(self.context)
+            turns = zip(itertools.cycle(self.buffers[thread]), offsets, strict=False)
+            work((buffer, at, flat[at : at + PIECE_BYTES]) for buffer, at in turns)
+
+        parallel_for(max(1, flat.size // (2 * PIECE_BYTES)), share, len(self.buffers))
+
+
+@cache
+def stager(threads: int) -> Stager:
+    """One for the process, whichever libraries it holds."""
+    return Stager(threads)

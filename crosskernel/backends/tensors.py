@@ -10,7 +10,7 @@ from ..core.errors import Unavailable
 from ..core.problem import Buffer
 from ..core.record import Memory
 from .host import InPlace
-from .staging import LEAST_BYTES, Stager
+from .staging import stager
 
 
 class OnHost(InPlace):
@@ -45,39 +45,23 @@ class Pinned(Native):
         return np.asarray(pinned)
 
 
-class Slot:
-    def __init__(self, size: int) -> None:
-        self.pinned = torch.empty(size, dtype=torch.uint8, pin_memory=True)
-        self.host = self.pinned.numpy()
-        self.stream, self.done = torch.cuda.default_stream(), torch.cuda.Event()
-
-    def send(self, device_bytes: Any, start: int, count: int) -> None:
-        device_bytes[start : start + count].copy_(self.pinned[:count], non_blocking=True)
-        self.done.record(self.stream)
-
-    def receive(self, device_bytes: Any, start: int, count: int) -> None:
-        self.pinned[:count].copy_(device_bytes[start : start + count], non_blocking=True)
-        self.done.record(self.stream)
-
-    def wait(self) -> None:
-        self.done.synchronize()
-
-
 class Staged(Native):
     def __init__(self, threads: int) -> None:
-        self.stager = Stager(Slot, threads)
+        torch.cuda.synchronize()  # Makes the context current.
+        self.stager = stager(threads)
 
     def upload(self, host: np.ndarray) -> Any:
-        if host.nbytes < LEAST_BYTES:
+        if not self.stager.pays_for(host):
             return super().upload(host)
         array = torch.empty_like(torch.from_numpy(host), device="cuda")
-        self.stager.upload(host, array.view(-1).view(torch.uint8))
+        self.stager.upload(host, array.data_ptr())
         return array
 
     def download(self, array: Any, host: np.ndarray) -> np.ndarray:
-        if host.nbytes < LEAST_BYTES:
+        alike = array.is_contiguous() and array.dtype == torch.from_numpy(host).dtype
+        if not (alike and array.shape == host.shape and self.stager.pays_for(host)):
             return super().download(array, host)
-        self.stager.download(array.reshape(-1).view(torch.uint8), host)
+        self.stager.download(array.data_ptr(), host)
         return host
 
 

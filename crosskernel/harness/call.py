@@ -41,9 +41,7 @@ class Call:
         self.path = device.transfers(memory)
         shapes = {name: array.shape for name, array in problem.inputs.items()}
         shapes |= {name: buffer.shape for name, buffer in problem.outputs.items()}
-        self.job = Job(
-            problem.params, shapes, tuning, device.hardware, self.path, problem.inputs
-        )
+        self.job = Job(problem.params, shapes, tuning, device.hardware, self.path, problem.inputs)
         self.job.chunk_rows = chunk_rows
         self.buffers = {**problem.outputs, **program.scratch(self.job)}
         self.inputs = dict(problem.inputs)

@@ -59,8 +59,6 @@ class Trial:
             return self._interpret() if mode == "interpreter" else self._time(mode == "gpu")
         except Unavailable as missing:
             return self._end("unavailable", missing.reason, remedy=missing.remedy, device=None)
-        except InputError as error:
-            return self._end("error", str(error))
         except TimedOut as failure:
             return self._end("timeout", failure.message)
         except Failure as failure:
@@ -161,7 +159,10 @@ class Trial:
             tuning_of(program, self.options.settings),
             asked if subject.part(asked).fraction < 1 else 1.0,
         )
-        started: Started = self.worker.call("start", task)
+        try:
+            started: Started = self.worker.call("start", task)
+        except InputError as error:  # This implementation's own. The oracle's ends the run.
+            raise Failure(str(error)) from None
         self.started, self.versions = started, started.versions
         self.tensor_cores = started.tensor_cores or bool(self.peer and self.peer.tensor_cores)
         self.row = replace(self.row, tuning=started.tuning)

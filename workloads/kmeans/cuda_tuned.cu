@@ -5,10 +5,9 @@
 // that few centres do not mean few addresses for the atomics.
 
 constexpr unsigned WARP = ~0u;
-constexpr float FAR = 1e30f;  // Beyond any score, yet finite, so that its low bits can be set.
 
 // The widest access that every row is aligned for.
-constexpr int PIECE = D % 4 == 0 ? 4 : D % 2 == 0 ? 2 : 1;
+constexpr int PIECE = D % 4 == 0 ? 4 : D % 2 == 0 ? 2 : 1, PIECES = D / PIECE;
 struct alignas(4 * PIECE) Piece {
   float at[PIECE];
 };
@@ -17,6 +16,18 @@ template <int WIDTH, typename T>
 __device__ T sum_over(T value) {
   for (int step = 1; step < WIDTH; step *= 2) value += __shfl_xor_sync(WARP, value, step);
   return value;
+}
+
+// A distance above its centre's index, so that the least is the nearest, and then the first.
+using Choice = unsigned long long;
+
+__device__ Choice choice_of(float distance, int c) {
+  return (Choice)__float_as_uint(distance) << 32 | c;
+}
+
+__device__ Choice least_in_warp(Choice own) {
+  for (int step = 1; step < 32; step *= 2) own = min(own, __shfl_xor_sync(WARP, own, step));
+  return own;
 }
 
 // 16 bytes from global to shared memory, without passing through registers where the card can.
@@ -95,7 +106,6 @@ extern "C" __global__ void update(const float* start, float* centres, float* cho
 // Threads stride over the coordinates, so loads coalesce whatever D is.
 extern "C" __global__ void measure(const float* __restrict__ points, const float* centres,
                                    const int* __restrict__ labels, double* inertia, int n) {
-  constexpr int PIECES = D / PIECE;
   double total = 0;
 #pragma unroll 4
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n * PIECES; i += gridDim.x * blockDim.x) {

@@ -1,6 +1,7 @@
 """Two launches a pass, with a kernel for each regime: points in registers, wide rows through shared
 memory, and a tensor-core filter whose near ties are settled in float32."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,17 +14,15 @@ from .lloyd import lloyd
 from .workload import Params
 
 TUNABLE = {
-    "block": (128, 64, 256),
+    "block": (128, 64, 256),  # Twice this for short points, whose blocks each fill a table.
     "points": (4, 1, 2, 8),  # For each thread, of short points.
     "strips": (2, 1, 4),  # Of 16 rows for each warp, on tensor cores.
     "tile": (32, 64),  # Centres in shared memory at a time, on tensor cores.
-    "classes": (16, 8, 32),
-    "threads": (0,),
-    "table": (8192,),
-    "narrowest": (16,),
+    "classes": (16, 8, 32),  # More cost registers; fewer, searches of a whole class.
 }
 NARROW, WIDE, PRODUCT = range(3)
-STATIC_SHARED_FLOATS = 12_000  # 48 KiB, which every card gives a block unasked.
+SHARED_FLOATS = 12_000  # Within the 48 KiB that every card gives a block unasked.
+TABLE_FLOATS = 8_192  # A larger table of sums costs more to clear and flush than it saves.
 MAX_SUMMED_ROWS = 16_384  # By one block in float32.
 MAX_K = 1 << 22  # The index must fit among a score's low bits.
 kernels = Kernels(__file__)
@@ -31,52 +30,63 @@ kernels = Kernels(__file__)
 
 @dataclass(frozen=True)
 class Plan:
+    regime: int
     constants: dict[str, int]
     padded_k: int
     prepared_floats: int
+    block: int
     block_rows: int
+    threads: int  # On a multiprocessor at once, which bounds each one's registers.
+
+
+def plan_narrow(k: int, d: int, tuning: Mapping[str, int]) -> Plan:
+    padded_k, block, points = 8 * blocks(k, 8), 2 * tuning["block"], min(tuning["points"], 64 // d)
+    prepared, cells = padded_k * (2 * d + 1), k * (d + 1)
+    sets = min(32, (SHARED_FLOATS - prepared) // cells, max(1, TABLE_FLOATS // cells))
+    constants = {"POINTS": points, "LANES": 2 ** (sets.bit_length() - 1) if sets > 0 else 0}
+    threads = 1024 if d * points <= 12 else 512
+    return Plan(NARROW, constants, padded_k, prepared, block, block * points, threads)
+
+
+def plan_wide(k: int, d: int, tuning: Mapping[str, int], shared_bytes: int) -> Plan:
+    thread_floats, centre_floats = 2 * (d + 4 * (d % 8 == 0)), k * (d + 3)
+    block = min(tuning["block"], (SHARED_FLOATS - centre_floats) // thread_floats // 32 * 32)
+    resident = shared_bytes // (4 * (block * thread_floats + centre_floats) + 1024)
+    return Plan(WIDE, {}, k, k * d, block, block, min(768, block * resident))
+
+
+def plan_product(k: int, d: int, tuning: Mapping[str, int]) -> Plan:
+    block, tile, classes, strips = (tuning[key] for key in ("block", "tile", "classes", "strips"))
+    padded_k, slabs = tile * blocks(k, tile), blocks(d, 128)
+    prepared = padded_k * (1 + 16 * slabs * blocks(d, 32 * slabs))
+    constants = {"TILE": tile, "CLASSES": classes, "STRIPS": strips}
+    constants["INDEX_BITS"] = (padded_k // classes - 1).bit_length()
+    return Plan(PRODUCT, constants, padded_k, prepared, block, block // 2 * strips, 384)
 
 
 def plan(job: Job[Params]) -> Plan:
     k, d = job.shapes["start"]
-    block, tuning = job.tuning["block"], job.tuning
-    if d <= tuning["narrowest"]:
-        padded_k, points = 8 * blocks(k, 8), min(tuning["points"], 64 // d)
-        prepared = padded_k * (2 * d + 1)
-        room = (STATIC_SHARED_FLOATS - prepared) // (k * (d + 1))
-        lanes = (
-            0
-            if room < 1
-            else 1 << max(1, min(room, 32, tuning["table"] // (k * (d + 1)))).bit_length() - 1
-        )
-        own = {"REGIME": NARROW, "POINTS": points, "LANES": lanes}
-        rows, threads = block * points, 512
-    elif d <= 128 and k <= 16:
-        block = min(block, 32 * ((STATIC_SHARED_FLOATS - k * (d + 4)) // (32 * (d + 4))))
-        padded_k, prepared, own, rows, threads = k, k * d, {"REGIME": WIDE}, block, 512
-    else:
-        tile, classes, slabs = tuning["tile"], tuning["classes"], blocks(d, 128)
-        padded_k = tile * blocks(k, tile)
-        prepared = padded_k * (1 + 16 * slabs * blocks(d, 32 * slabs))
-        own = {"REGIME": PRODUCT, "TILE": tile, "CLASSES": classes, "STRIPS": tuning["strips"]}
-        own["INDEX_BITS"] = (padded_k // classes - 1).bit_length()
-        rows, threads = block // 2 * tuning["strips"], 384
-    copies = max(1, min(16, (1 << 16) // (k * d)))
-    resident = max(1, (tuning["threads"] or threads) // block)
-    shared = {"D": d, "K": k, "COPIES": copies, "BLOCK": block, "RESIDENT": resident}
-    return Plan(own | shared, padded_k, prepared, rows)
+    if d <= 16:
+        return plan_narrow(k, d, job.tuning)
+    if d <= 128 and k <= 16:
+        return plan_wide(k, d, job.tuning, job.hardware.shared_bytes)
+    return plan_product(k, d, job.tuning)
 
 
 def uses_tensor_cores(job: Job[Params]) -> bool:
-    return plan(job).constants["REGIME"] == PRODUCT
+    return plan(job).regime == PRODUCT
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     (k, d), chosen = job.shapes["start"], plan(job)
     if k > MAX_K:
         raise Unavailable(f"k={k:,} is above its limit of {MAX_K:,}")
+    for key, values in TUNABLE.items():
+        if job.tuning[key] not in values:
+            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    copies = max(1, min(16, (1 << 16) // (k * d)))  # Every pass merges them all.
     return {
-        "sums": Buffer((chosen.constants["COPIES"], k, d + 1), "float64"),
+        "sums": Buffer((copies, k, d + 1), "float64"),
         "frame": Buffer((d + 1,)),
         "prepared": Buffer((chosen.prepared_floats,)),
         "changed": Buffer((1,), "int32"),
@@ -85,8 +95,17 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 def run(job: Job[Params]) -> dict[str, int]:
     a, chosen, processors = job.arrays, plan(job), job.hardware.processors
-    module = kernels(**chosen.constants)
-    regime, block, resident = (chosen.constants[key] for key in ("REGIME", "BLOCK", "RESIDENT"))
+    (k, d), regime, block = job.shapes["start"], chosen.regime, chosen.block
+    resident = max(1, chosen.threads // block)
+    module = kernels(
+        D=d,
+        K=k,
+        COPIES=len(a.sums),
+        REGIME=regime,
+        BLOCK=block,
+        RESIDENT=resident,
+        **chosen.constants,
+    )
 
     def assign(points: Any, labels: Any, mark: int) -> None:
         n = len(points)
@@ -98,9 +117,8 @@ def run(job: Job[Params]) -> dict[str, int]:
         # Whole waves of blocks that stay resident, so that few sets of sums are flushed.
         wave = processors * resident
         grid = min(grid, wave * blocks(n, wave * MAX_SUMMED_ROWS))
-        (module.assign_narrow if regime == NARROW else module.assign_wide)[grid, block](
-            points, *rest
-        )
+        kernel = module.assign_narrow if regime == NARROW else module.assign_wide
+        kernel[grid, block](points, *rest)
 
     def update(first: bool = False) -> None:
         module.update[chosen.padded_k, 32](

@@ -12,13 +12,14 @@ constexpr int CELLS = K * (D + 1), LANE_MASK = LANES ? LANES - 1 : 0;
 // Two scores' rounding, as a share of ‖x‖² + distance²: each errs by at most (D + 5)·2⁻²⁴ of
 // (‖x‖ + ‖c‖)², and no centre that matters is further out than ‖x‖ + distance.
 constexpr float ROUNDING = 2 * 5 * (D + 5) * 0x1p-24f;
+constexpr float FAR = 1e38f;  // Beyond any score or distance.
 
 __device__ void prepare(int c, const float* centre, const float* frame, float* prepared) {
   const int j = threadIdx.x;
   float* terms = prepared + (c % GROUPS * GROUP + c / GROUPS) * (D + 1);
   const float offset = c < K && j < D ? centre[j] - frame[j] : 0;
   const double length = sum_over<32>((double)offset * offset);
-  if (j == D) terms[D] = c < K ? length : FAR * 1e8f;
+  if (j == D) terms[D] = c < K ? length : FAR;
   if (j >= D) return;
   terms[j] = -2 * offset;
   prepared[TERMS + j * PADDED + c] = c < K ? centre[j] : __int_as_float(0x7f800000);
@@ -40,6 +41,17 @@ __device__ void consider(const float (&x)[D], const float* columns, int c, int& 
   if (distance < least) least = distance, best = c;
 }
 
+// The whole warp searches all centres for one lane's point: alone, that lane would hold up the
+// grid.
+__device__ __noinline__ int search(const float* point, const float* columns) {
+  alignas(16) float x[D];
+  load_point(point, 0, x);
+  int best = 0;
+  float least = FAR;
+  for (int c = threadIdx.x % 32; c < K; c += 32) consider(x, columns, c, best, least);
+  return (int)least_in_warp(choice_of(least, best));
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     assign_narrow(const float* __restrict__ points, const float* __restrict__ frame,
                   const float* __restrict__ prepared, int* labels, double* sums, int* changed,
@@ -52,9 +64,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     __syncthreads();
   }
   const float *terms = LANES ? cached : prepared, *columns = terms + TERMS;
+  const int lane = threadIdx.x % 32;
   sums = own_sums(sums);
 
-  for (int first = blockIdx.x * BLOCK * POINTS + threadIdx.x; first < n;
+  for (int first = blockIdx.x * BLOCK * POINTS + threadIdx.x; first - lane < n;
        first += gridDim.x * BLOCK * POINTS) {
     alignas(16) float x[POINTS][D];
     float best[POINTS], second[POINTS], length[POINTS];
@@ -63,7 +76,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     for (int p = 0; p < POINTS; ++p) {
       alignas(16) float point[D];
       load_point(points, min(first + p * BLOCK, n - 1), point);
-      best[p] = second[p] = FAR * 1e8f, length[p] = 0, group[p] = 0;
+      best[p] = second[p] = FAR, length[p] = 0, group[p] = 0;
 #pragma unroll
       for (int j = 0; j < D; ++j) x[p][j] = point[j] - frame[j], length[p] += x[p][j] * x[p][j];
     }
@@ -95,23 +108,25 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
 #pragma unroll
     for (int p = 0; p < POINTS; ++p) {
       const int i = first + p * BLOCK;
-      if (i >= n) break;
       alignas(16) float point[D];
-      load_point(points, i, point);  // Again: the cache is cheaper than the registers.
+      load_point(points, min(i, n - 1), point);  // Again: the cache is cheaper than the registers.
       int label = 0;
-      float least = FAR * 1e8f;
+      float least = FAR;
 #pragma unroll
       for (int m = 0; m < (K < GROUP ? K : GROUP); ++m) {
         consider(point, columns, group[p] + m * GROUPS, label, least);
       }
-      if (GROUPS > 1 && second[p] - best[p] <= ROUNDING * (length[p] + least)) {
-        least = FAR * 1e8f;
-#pragma unroll 1
-        for (int c = 0; c < K; ++c) consider(point, columns, c, label, least);
+      const bool doubt =
+          GROUPS > 1 && i < n && second[p] - best[p] <= ROUNDING * (length[p] + least);
+      for (unsigned doubters = __ballot_sync(WARP, doubt); doubters; doubters &= doubters - 1) {
+        const int owner = __ffs(doubters) - 1;
+        const int found = search(points + (i - lane + owner) * D, columns);
+        if (lane == owner) label = found;
       }
+      if (i >= n) continue;
       set_label(labels, i, label, changed, mark);
       // What is summed in float32 is the distance from the old centre, which stays small.
-      float* cells = table + label * (D + 1) * LANES + (threadIdx.x & LANE_MASK);
+      float* cells = table + label * (D + 1) * LANES + (lane & LANE_MASK);
 #pragma unroll
       for (int j = 0; j < D; ++j) {
         if (LANES) atomicAdd(&cells[j * LANES], point[j] - columns[j * PADDED + label]);
@@ -129,9 +144,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     float residual = 0;
     int count = 0;
     for (int l = 0; l < LANES; ++l) {
-      const int lane = (l + threadIdx.x) & LANE_MASK;  // Skewed across the banks.
-      residual += table[cell * LANES + lane];
-      count += __float_as_int(table[(c * (D + 1) + D) * LANES + lane]);
+      const int set = (l + lane) & LANE_MASK;  // Skewed across the banks.
+      residual += table[cell * LANES + set];
+      count += __float_as_int(table[(c * (D + 1) + D) * LANES + set]);
     }
     if (count == 0) continue;
     atomicAdd(&sums[cell], j < D ? residual + (double)count * columns[j * PADDED + c] : count);

@@ -12,6 +12,7 @@ constexpr int PAIRS = (D + 32 * SLABS - 1) / (32 * SLABS);  // Of 16-wide steps,
 constexpr int SLAB = 32 * PAIRS, TILES = (K + TILE - 1) / TILE, ROWS = 2 * STRIPS;
 constexpr int STAGE = TILE * SLAB / 8;  // 16-byte words in one tile's slab.
 constexpr int OWN_CLASSES = CLASSES / 4;
+constexpr float FAR = 1e30f;  // Beyond any score, yet finite, so that its low bits can be set.
 constexpr unsigned INDEX_MASK = (1u << INDEX_BITS) - 1;
 
 // Rounding x and c to float16 leaves errors e, and 2|x·e| ≤ ε‖x‖² + ‖e‖²/ε for any ε; this one is
@@ -81,11 +82,8 @@ __device__ void keep_two(float score, float& best, float& second) {
       : "f"(score));
 }
 
-// A distance above its centre's index, so that the least is the nearest, and then the first.
-using Choice = unsigned long long;
-
 // By each quad, for its own point and centre.
-__device__ Choice choice(const float* point, const float* centres, int c) {
+__device__ Choice measured(const float* point, const float* centres, int c) {
   float distance = 0;
 #pragma unroll 8
   for (int j = 0; j < D; j += 16) {
@@ -94,7 +92,7 @@ __device__ Choice choice(const float* point, const float* centres, int c) {
     load_four(centres + c * D, j + threadIdx.x % 4 * 4, y);
     for (int e = 0; e < 4; ++e) distance += (x[e] - y[e]) * (x[e] - y[e]);
   }
-  return (Choice)__float_as_uint(sum_over<4>(distance)) << 32 | c;
+  return choice_of(sum_over<4>(distance), c);
 }
 
 // By the whole warp: the nearest of the centres first, first + CLASSES, ... before `end`.
@@ -103,10 +101,9 @@ __device__ __noinline__ Choice search(const float* point, const float* centres, 
   Choice least = ~0ull;
   for (int start = first; start < end; start += 8 * CLASSES) {
     const int c = start + threadIdx.x % 32 / 4 * CLASSES;
-    least = min(least, choice(point, centres, c < end ? c : first));
+    least = min(least, measured(point, centres, c < end ? c : first));
   }
-  for (int step = 4; step < 32; step *= 2) least = min(least, __shfl_xor_sync(WARP, least, step));
-  return least;
+  return least_in_warp(least);
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
@@ -213,7 +210,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     for (int step = 1; step < 4; step *= 2)
       likely = min(likely, __shfl_xor_sync(WARP, likely, step));
 
-    Choice least = choice(row_of(r, quad), centres, likely);
+    Choice least = measured(row_of(r, quad), centres, likely);
     const float distance = __uint_as_float(least >> 32) * (1 + (D + 128) * 0x1p-24f);
     const float bar = fmaxf((distance - sum_over<4>(surplus[r])) * scale * scale / 2, -FAR / 4);
 #pragma unroll

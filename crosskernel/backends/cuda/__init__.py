@@ -7,6 +7,7 @@ from ...core.errors import Unavailable
 from ..gpu import CARDS, NO_GPU, cuda_extra, find_gpu
 from ..host import HostDevice, InPlace
 from ..remedies import install, need
+from ..staging import STAGING_FILES
 from . import kernels
 from .kernels import Kernels
 
@@ -59,6 +60,6 @@ BACKEND = Backend(
         "tensor cores": r"\b(wg)?mma\.",
         "inline assembly": r"\basm\b",
     },
-    transfer_files=(_HERE / "device.py", _HERE.parent / "staging.py"),
+    transfer_files=(_HERE / "device.py", *STAGING_FILES),
     caveats=("CUDA needs an NVIDIA GPU: the same source runs on nothing else.",),
 )

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.backend import Hardware, Mode, Transfers
 from ...core.problem import Buffer
 from ...core.record import Memory
-from ..staging import LEAST_BYTES, Stager
+from ..staging import stager
 from .kernels import Launch
 from .probes import CudaProbes
 
@@ -63,38 +63,22 @@ class Pinned(Native):
         return array
 
 
-class Slot:
-    def __init__(self, size: int) -> None:
-        self.host = cupyx.empty_pinned(size, np.uint8)
-        self.address, self.done = self.host.ctypes.data, cp.cuda.Event(disable_timing=True)
-
-    def send(self, device_bytes: int, start: int, count: int) -> None:
-        kind = _runtime.memcpyHostToDevice
-        _runtime.memcpyAsync(device_bytes + start, self.address, count, kind, 0)
-        self.done.record()
-
-    def receive(self, device_bytes: int, start: int, count: int) -> None:
-        kind = _runtime.memcpyDeviceToHost
-        _runtime.memcpyAsync(self.address, device_bytes + start, count, kind, 0)
-        self.done.record()
-
-    def wait(self) -> None:
-        self.done.synchronize()
-
-
 class Staged(Native):
     def __init__(self, threads: int) -> None:
-        self.stager = Stager(Slot, threads)
+        _runtime.deviceSynchronize()  # Makes the context current.
+        self.stager = stager(threads)
 
     def upload(self, host: np.ndarray) -> Any:
-        if host.nbytes < LEAST_BYTES:
-            return super().upload(host)
         array = cp.empty(host.shape, host.dtype)
-        self.stager.upload(host, array.data.ptr)
+        if self.stager.pays_for(host):
+            self.stager.upload(host, array.data.ptr)
+        else:
+            array.set(host)
         return array
 
     def download(self, array: Any, host: np.ndarray) -> np.ndarray:
-        if host.nbytes < LEAST_BYTES:
+        alike = array.flags.c_contiguous and array.dtype == host.dtype
+        if not (alike and array.shape == host.shape and self.stager.pays_for(host)):
             return super().download(array, host)
         self.stager.download(array.data.ptr, host)
         return host

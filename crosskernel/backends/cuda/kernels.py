@@ -53,7 +53,8 @@ class Kernels:
         return Kernels(self._beside, tuple(f"-D{k}={int(v)}" for k, v in constants.items()))
 
     def __getattr__(self, name: str) -> "Kernel":
-        return _kernel(self._beside, self._options, name)
+        kernel = vars(self)[name] = _kernel(self._beside, self._options, name)
+        return kernel
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.backend import Backend, Device
 from ..remedies import need
+from ..staging import STAGING_FILES
 
 _HERE = Path(__file__).parent
 
@@ -35,7 +36,7 @@ BACKEND = Backend(
         "warp operations": r"simt\.warp\.(?!sync)",
         "unrolling": r"\bin ti\.static\(",
     },
-    transfer_files=(_HERE / "device.py", _HERE.parent / "tensors.py", _HERE.parent / "staging.py"),
+    transfer_files=(_HERE / "device.py", _HERE.parent / "tensors.py", *STAGING_FILES),
     caveats=(
         "Taichi's releases have stopped; a fork, quadrants, is maintained. There are no wheels for "
         "Python 3.14 or for Linux on Arm.",

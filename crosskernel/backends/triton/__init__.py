@@ -9,6 +9,7 @@ from ...core.errors import Unavailable
 from ..gpu import CARDS, find_gpu
 from ..host import HostDevice
 from ..remedies import install, need
+from ..staging import STAGING_FILES
 
 _BACKENDS = Path(__file__).parent.parent
 # The interpreter runs one program at a time, so a kernel fitted to the card gets a small grid.
@@ -65,7 +66,7 @@ BACKEND = Backend(
         "tensor cores": r"\btl\.dot\(",
         "inline assembly": r"inline_asm",
     },
-    transfer_files=(_BACKENDS / "tensors.py", _BACKENDS / "staging.py"),
+    transfer_files=(_BACKENDS / "tensors.py", *STAGING_FILES),
     caveats=(
         "Triton runs on Linux only, and its makers support no card older than sm_80.",
         "Its author controls neither shared memory nor single threads, tiles are powers of two, "

@@ -1,0 +1,18 @@
+"""Runs a workload's CUDA variants on each tiny case, in this process: WORKLOAD [VARIANT]."""
+
+import sys
+
+import cupy
+
+from crosskernel.core.catalogue import find_workload
+from crosskernel.harness.pool import Pool
+
+cupy.cuda.set_allocator(None)  # Inside a pool's block, an access out of bounds goes unseen.
+workload = find_workload(sys.argv[1])
+with Pool(threads=1, in_process=True, cold_caches=False) as pool:
+    for case in workload.cases.values():
+        problem = workload.make(case, "tiny", {})
+        for one in workload.implementations(["cuda"]):
+            if one.variant in (sys.argv[2:] or [one.variant]):
+                pool.compute(workload, one, problem)
+                print("ran", case.name, one.variant)
