@@ -156,3 +156,11 @@ def test_inertia_from_a_running_sum_in_float32():
 def test_one_spoilt_output(problem, name, spoil, cause):
     outputs = lloyd(problem)
     assert cause in complaint(problem, outputs | {name: spoil(outputs[name])})
+
+
+def test_the_oracle_gives_exact_ties_in_fractions_to_the_lowest_index():
+    bits = np.random.default_rng(0).integers(2, size=(1_500, 8))
+    points = np.float32([0.1, 0.7])[bits]
+    problem = problem_of(points, points[:100], iterations=1)
+    differing = (bits[:, None] != bits[:100]).sum(axis=2)
+    assert_array_equal(KMEANS.module.oracle(problem)["labels"], differing.argmin(axis=1))

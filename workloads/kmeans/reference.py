@@ -21,10 +21,10 @@ DISTANCE_SLACK, LENGTH_SLACK = 1e-5, 2.0**-21
 MEAN_TOLERANCE = 1e-5  # Of a column's reach from its mean.
 OWN_INERTIA_TOLERANCE, RUN_INERTIA_TOLERANCE = 1e-5, 1e-3
 ULP = 2.0**-23
-# Below this share of a point's squared length, even float64 may misjudge an expanded distance.
-CANCELLATION = 2.0**-20
+# Expanded distances this close, as a share of their terms, may be out of order even in float64.
+NEAR_TIE = 2.0**-36
 
-_BLOCK_ELEMENTS, _SCORE_ELEMENTS = 1 << 20, 1 << 18
+_BLOCK_ELEMENTS, _SCORE_ELEMENTS = 1 << 20, 1 << 20
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
@@ -169,7 +169,6 @@ def _searcher(centres: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     # BLAS may round equal columns differently, so each centre is scored at its first index only.
     first = np.sort(np.unique(centres, axis=0, return_index=True)[1])
     distinct, step = centres[first].astype(np.float64), max(1, _SCORE_ELEMENTS // len(first))
-    # About an origin made of the centres' own values, ties in whole-numbered data stay exact.
     origin = np.sort(distinct, axis=0)[len(first) // 2]
     doubled, lengths = np.ascontiguousarray(-2 * (distinct - origin).T), _squares(distinct - origin)
 
@@ -180,8 +179,10 @@ def _searcher(centres: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
             score = np.matmul(part, doubled, out=scores[: len(part)])
             score += lengths
             best = score.argmin(axis=1, out=nearest[start : start + step])
-            lost = -score[np.arange(len(part)), best] > (1 - CANCELLATION) * _squares(part)
-            if (rows := start + np.flatnonzero(lost)).size:
+            at = np.arange(len(part)), best
+            lowest, score[at] = score[at], np.inf
+            close = score.min(axis=1) - lowest <= NEAR_TIE * (_squares(part) + np.abs(lowest))
+            if (rows := start + np.flatnonzero(close)).size:
                 nearest[rows] = cdist(block[rows], distinct, "sqeuclidean").argmin(axis=1)
         return first[nearest]
 

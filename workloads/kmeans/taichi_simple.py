@@ -45,8 +45,8 @@ def assign(
     other touches: atomics would be many times slower on a CPU. Column d counts the points."""
     n, slabs = points.shape[0], sums.shape[0]
     for i in range(n):
-        best, least = 0, squared_distance(points, i, centres, 0, d)
-        for c in range(1, centres.shape[0]):
+        best, least = 0, 1e38
+        for c in range(centres.shape[0]):
             distance = squared_distance(points, i, centres, c, d)
             if distance < least:
                 best, least = c, distance
