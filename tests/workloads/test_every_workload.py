@@ -1,6 +1,7 @@
 """What holds for all built-in workloads, whichever they are."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -70,3 +71,10 @@ def test_kernels_compile_within_each_cards_limits(pool, name, implementation, ca
         pytest.skip(str(missing))
     for case in workload.cases.values():
         pool.compile(workload, implementation, workload.make(case, "small", {}), CARDS[card])
+
+
+def test_no_counted_source_escapes_the_formatters():
+    """Line counts are published, and compare only under one layout."""
+    for _, implementation in ALL:
+        for name, text in implementation.sources().items():
+            assert not re.search(r"fmt: *(skip|off)|clang-format off", text), name

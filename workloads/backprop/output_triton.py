@@ -6,9 +6,17 @@ import triton.language as tl
 
 @triton.jit
 def output_layer(
-    target, sums, deltas, w2, change2, last_output, rate, momentum,
-    H: tl.constexpr, UNITS: tl.constexpr,
-):  # fmt: skip
+    target,
+    sums,
+    deltas,
+    w2,
+    change2,
+    last_output,
+    rate,
+    momentum,
+    H: tl.constexpr,
+    UNITS: tl.constexpr,
+):
     # One program walks w2 twice: for the output, then to update it. Its entry 0 is the bias, whose
     # input is 1. deltas[j] is how far unit j's weights move per unit of input.
     total = 0.0

@@ -39,9 +39,16 @@ def forward(rows: Array, w1: Array, sums: Array, row: int, run: int):
 
 @ti.kernel
 def output_layer(
-    targets: Array, sums: Array, deltas: Array, w2: Array, change2: Array, last_output: Array,
-    row: int, rate: float, momentum: float,
-):  # fmt: skip
+    targets: Array,
+    sums: Array,
+    deltas: Array,
+    w2: Array,
+    change2: Array,
+    last_output: Array,
+    row: int,
+    rate: float,
+    momentum: float,
+):
     # deltas[j] is how far unit j's weights move per unit of input.
     total = w2[0, 0]
     for j in sums:

@@ -23,9 +23,23 @@ def sigmoid(z):
 
 @ti.func
 def sweep(
-    rows: Static, source: Static, w1: Static, change1: Static, delta, momentum, step, steps, j, top,
-    N: Static, HEIGHT: Static, UNROLL: Static, DOWN: Static, TURNS: Static, MOVING: Static,
-):  # fmt: skip
+    rows: Static,
+    source: Static,
+    w1: Static,
+    change1: Static,
+    delta,
+    momentum,
+    step,
+    steps,
+    j,
+    top,
+    N: Static,
+    HEIGHT: Static,
+    UNROLL: Static,
+    DOWN: Static,
+    TURNS: Static,
+    MOVING: Static,
+):
     # A block takes every DOWN-th tile, and a thread unit j in every HEIGHT-th row of it. It applies
     # the last step's update and multiplies this step's row by the new weights. Taichi has no wide
     # loads, so all loads come before the first store, to keep many in flight.
@@ -83,9 +97,16 @@ def arrives_last(progress: Static, lane, BLOCKS: Static):
 
 @ti.func
 def output_layer(
-    target, sums: Static, deltas: Static, w2: Static, change2: Static, rate, momentum, lane,
+    target,
+    sums: Static,
+    deltas: Static,
+    w2: Static,
+    change2: Static,
+    rate,
+    momentum,
+    lane,
     H: Static,
-):  # fmt: skip
+):
     # Run by one warp. deltas[j] is how far unit j's weights move per unit of input.
     total = ti.select(lane == 0, w2[0, 0], 0.0)
     for part in range((H + 31 - lane) >> 5):
@@ -109,11 +130,30 @@ def output_layer(
 
 @ti.kernel
 def train(
-    rows: Array, targets: Array, start1: Array, start2: Array, w1: Array, w2: Array,
-    last_output: Array, change1: Array, change2: Array, sums: Array, deltas: Array, progress: Array,
-    rate: float, momentum: float, first: int, last: int, steps: int,
-    N: Static, H: Static, LANES: Static, UNROLL: Static, DOWN: Static, TURNS: Static,
-):  # fmt: skip
+    rows: Array,
+    targets: Array,
+    start1: Array,
+    start2: Array,
+    w1: Array,
+    w2: Array,
+    last_output: Array,
+    change1: Array,
+    change2: Array,
+    sums: Array,
+    deltas: Array,
+    progress: Array,
+    rate: float,
+    momentum: float,
+    first: int,
+    last: int,
+    steps: int,
+    N: Static,
+    H: Static,
+    LANES: Static,
+    UNROLL: Static,
+    DOWN: Static,
+    TURNS: Static,
+):
     # Sweeps first to last, since a call costs more than a sweep. The block that ends one last
     # computes the output layer, and the others wait for it if another follows.
     HEIGHT, ACROSS = ti.static(THREADS // LANES, (H - 1) // LANES + 1)
@@ -136,9 +176,23 @@ def train(
             for MOVING in ti.static((False, True)):
                 if (step > 1) == MOVING and y < HEIGHT and j < H:
                     own = sweep(
-                        rows, ti.static(w1 if MOVING else start1), w1, change1, deltas[j], momentum,
-                        step, steps, j, top, N, HEIGHT, UNROLL, DOWN, TURNS, MOVING,
-                    )  # fmt: skip
+                        rows,
+                        ti.static(w1 if MOVING else start1),
+                        w1,
+                        change1,
+                        deltas[j],
+                        momentum,
+                        step,
+                        steps,
+                        j,
+                        top,
+                        N,
+                        HEIGHT,
+                        UNROLL,
+                        DOWN,
+                        TURNS,
+                        MOVING,
+                    )
             if step < steps:
                 add_to_sums(own, sums, thread, j, H, LANES)
                 if thread < 32:  # noqa: SIM102 (only this warp may ask)

@@ -30,9 +30,22 @@ def begin(start2, w2, change2, sums, deltas, progress, H: tl.constexpr, BLOCK: t
 
 @triton.jit
 def sweep(
-    last_row, row, start1, w1, change1, deltas, momentum, step, steps, j, n, turns,
-    H: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr,
-):  # fmt: skip
+    last_row,
+    row,
+    start1,
+    w1,
+    change1,
+    deltas,
+    momentum,
+    step,
+    steps,
+    j,
+    n,
+    turns,
+    H: tl.constexpr,
+    ROWS: tl.constexpr,
+    UNITS: tl.constexpr,
+):
     # A program takes tiles of w1 in turn. It applies the last step's update and, with the new
     # weights still in registers, multiplies this step's row by them. Threads meet only at the end.
     source = w1 if step > 1 else start1
@@ -61,10 +74,29 @@ def sweep(
 
 @triton.jit(do_not_specialize=["count", "n", "turns", "first", "last", "steps"])
 def train(
-    rows, targets, start1, w1, w2, last_output, change1, change2, sums, deltas, progress,
-    rate, momentum, count, n, turns, first, last, steps,
-    H: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr,
-):  # fmt: skip
+    rows,
+    targets,
+    start1,
+    w1,
+    w2,
+    last_output,
+    change1,
+    change2,
+    sums,
+    deltas,
+    progress,
+    rate,
+    momentum,
+    count,
+    n,
+    turns,
+    first,
+    last,
+    steps,
+    H: tl.constexpr,
+    ROWS: tl.constexpr,
+    UNITS: tl.constexpr,
+):
     # Sweeps first to last. The program that ends one last computes the output layer, and the
     # others wait for it if another follows.
     programs = tl.num_programs(0) * tl.num_programs(1)
@@ -73,9 +105,22 @@ def train(
     while step <= last:
         last_row, row = tl.maximum(step - 1, 0) % count, tl.minimum(step, steps - 1) % count
         share = sweep(
-            rows + last_row * n, rows + row * n, start1, w1, change1, deltas, momentum,
-            step, steps, j, n, turns, H, ROWS, UNITS,
-        )  # fmt: skip
+            rows + last_row * n,
+            rows + row * n,
+            start1,
+            w1,
+            change1,
+            deltas,
+            momentum,
+            step,
+            steps,
+            j,
+            n,
+            turns,
+            H,
+            ROWS,
+            UNITS,
+        )
         if step < steps:
             tl.atomic_add(sums + j, share, mask=j < H, sem="relaxed")
             tl.debug_barrier()  # One thread arrives for all, so it must come after them.
@@ -103,7 +148,20 @@ def run(job: Job[Params]) -> None:
     begin[(blocks(h + 1, 128),)](a.start2, a.w2, a.change2, a.sums, a.deltas, a.progress, h, 128)
     for sweeps in plan.launches():
         train[plan.grid](
-            a.rows, a.targets, a.start1, *layers, p.rate, p.momentum, count, n, plan.turns, *sweeps,
-            h, rows, units,
-            num_warps=warps, maxnreg=REGISTERS, launch_cooperative_grid=plan.together > 1,
-        )  # fmt: skip
+            a.rows,
+            a.targets,
+            a.start1,
+            *layers,
+            p.rate,
+            p.momentum,
+            count,
+            n,
+            plan.turns,
+            *sweeps,
+            h,
+            rows,
+            units,
+            num_warps=warps,
+            maxnreg=REGISTERS,
+            launch_cooperative_grid=plan.together > 1,
+        )

@@ -18,10 +18,19 @@ WARPS = 4
 
 @triton.jit(do_not_specialize=["mark", "n"])
 def direct_kernel(
-    points, centres, labels, sums, changed, mark, n,
-    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr,
-    BLOCK: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    points,
+    centres,
+    labels,
+    sums,
+    changed,
+    mark,
+    n,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    BLOCK: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # A thread keeps several points in registers, a tensor for each column, so a centre is loaded
     # once for all of them and the search needs nothing from other threads.
     rows = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
@@ -58,8 +67,19 @@ def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
     def assign(points: Any, labels: Any, mark: int) -> None:
         n = points.shape[0]
         direct(
-            blocks(n, block), points, a.centres, labels, a.sums, a.changed, mark, n,
-            d, k, a.sums.shape[0], block, columns,
-        )  # fmt: skip
+            blocks(n, block),
+            points,
+            a.centres,
+            labels,
+            a.sums,
+            a.changed,
+            mark,
+            n,
+            d,
+            k,
+            a.sums.shape[0],
+            block,
+            columns,
+        )
 
     return assign

@@ -32,10 +32,19 @@ def load_slabs(rows, wanted, D: tl.constexpr, SLAB: tl.constexpr):
 
 @triton.jit(do_not_specialize=["mark", "n"])
 def few_kernel(
-    points, centres, labels, sums, changed, mark, n,
-    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr,
-    BLOCK: tl.constexpr, SLAB: tl.constexpr,
-):  # fmt: skip
+    points,
+    centres,
+    labels,
+    sums,
+    changed,
+    mark,
+    n,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    BLOCK: tl.constexpr,
+    SLAB: tl.constexpr,
+):
     # A program is one warp, which walks many blocks of points and adds to the global sums once.
     # Four threads share a point, so loads fill sectors and a distance costs two shuffles.
     SLABS: tl.constexpr = (D + SLAB - 1) // SLAB
@@ -103,8 +112,19 @@ def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
         n = points.shape[0]
         programs = min(blocks(n, block), resident * blocks(n, resident * block * MOST_STEPS))
         few(
-            programs, points, a.centres, labels, a.sums, a.changed, mark, n,
-            d, k, a.sums.shape[0], block, slab,
-        )  # fmt: skip
+            programs,
+            points,
+            a.centres,
+            labels,
+            a.sums,
+            a.changed,
+            mark,
+            n,
+            d,
+            k,
+            a.sums.shape[0],
+            block,
+            slab,
+        )
 
     return assign

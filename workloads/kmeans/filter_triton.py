@@ -73,11 +73,23 @@ def take_least(keys, CLASSES: tl.constexpr, tags):
 
 @triton.jit
 def filter_kernel(
-    point_halves, point_lengths, point_margins, centre_halves, centre_lengths, centre_margins,
-    leaders, rivals, crowds, tags,
-    WIDTH: tl.constexpr, K: tl.constexpr, CLASSES: tl.constexpr,
-    BLOCK: tl.constexpr, CENTRES: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    point_halves,
+    point_lengths,
+    point_margins,
+    centre_halves,
+    centre_lengths,
+    centre_margins,
+    leaders,
+    rivals,
+    crowds,
+    tags,
+    WIDTH: tl.constexpr,
+    K: tl.constexpr,
+    CLASSES: tl.constexpr,
+    BLOCK: tl.constexpr,
+    CENTRES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # A program owns a block of points, and multiplies it by a tile of centres at a time. For each
     # point it names a leader, a rival if one is close, and the classes that may hold further ones.
     rows = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
@@ -121,10 +133,23 @@ def rank(points, rows, centres, chosen, wanted, D: tl.constexpr, COLUMNS: tl.con
 
 @triton.jit(do_not_specialize=["mark", "n"])
 def settle_kernel(
-    points, centres, leaders, rivals, crowds, labels, sums, changed, mark, n,
-    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, CLASSES: tl.constexpr,
-    BLOCK: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    points,
+    centres,
+    leaders,
+    rivals,
+    crowds,
+    labels,
+    sums,
+    changed,
+    mark,
+    n,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    CLASSES: tl.constexpr,
+    BLOCK: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # A program is one warp with a few points, so a point in doubt delays few others. It measures
     # the shortlist on the original values, then adds each point to its centre's sums.
     places = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
@@ -197,22 +222,60 @@ def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
         n = points.shape[0]
         if not rounded:
             round_points(
-                _padded(n, block) // ROUND_BLOCK, points, a.frame, *rounded_points, n,
-                d, 1, tags, ROUND_BLOCK, columns,
-            )  # fmt: skip
+                _padded(n, block) // ROUND_BLOCK,
+                points,
+                a.frame,
+                *rounded_points,
+                n,
+                d,
+                1,
+                tags,
+                ROUND_BLOCK,
+                columns,
+            )
             rounded = job.chunk_rows is None  # Resident points are rounded once for all passes.
         round_centres(
-            height // ROUND_BLOCK, a.centres, a.frame, *rounded_centres, k,
-            d, -2, tags, ROUND_BLOCK, columns,
-        )  # fmt: skip
+            height // ROUND_BLOCK,
+            a.centres,
+            a.frame,
+            *rounded_centres,
+            k,
+            d,
+            -2,
+            tags,
+            ROUND_BLOCK,
+            columns,
+        )
         shortlist(
-            blocks(n, block), *rounded_points, *rounded_centres, *shortlists, tags,
-            width, k, classes, block, centres, columns,
-        )  # fmt: skip
+            blocks(n, block),
+            *rounded_points,
+            *rounded_centres,
+            *shortlists,
+            tags,
+            width,
+            k,
+            classes,
+            block,
+            centres,
+            columns,
+        )
         settle(
-            blocks(n, settle_block), points, a.centres, *shortlists, labels, a.sums, a.changed,
-            mark, n, d, k, a.sums.shape[0], classes, settle_block, settle_columns,
-        )  # fmt: skip
+            blocks(n, settle_block),
+            points,
+            a.centres,
+            *shortlists,
+            labels,
+            a.sums,
+            a.changed,
+            mark,
+            n,
+            d,
+            k,
+            a.sums.shape[0],
+            classes,
+            settle_block,
+            settle_columns,
+        )
 
     frame_kernel[(1,)](a.start, a.frame, d, k, 4096 // columns, columns, num_warps=8)
     return assign

@@ -42,10 +42,18 @@ def frame_kernel(
 
 @triton.jit(do_not_specialize=["n"])
 def round_kernel(
-    vectors, frame, halves, lengths, margins, n,
-    D: tl.constexpr, FACTOR: tl.constexpr, TAGS: tl.constexpr,
-    BLOCK: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    vectors,
+    frame,
+    halves,
+    lengths,
+    margins,
+    n,
+    D: tl.constexpr,
+    FACTOR: tl.constexpr,
+    TAGS: tl.constexpr,
+    BLOCK: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # A program owns a block of points or centres. It pads what it writes to whole tiles, so that
     # the product needs no masks.
     WIDTH: tl.constexpr = (D + COLUMNS - 1) // COLUMNS * COLUMNS

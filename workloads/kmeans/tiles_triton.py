@@ -69,9 +69,16 @@ def relabel(labels, rows, inside, best, changed, mark):
 
 @triton.jit
 def add_points(
-    points, rows, inside, best, sums,
-    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    points,
+    rows,
+    inside,
+    best,
+    sums,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # Sums are float64, so they stay right however many points share a centre.
     # The cache does one atomic addition for a whole sector, so neighbouring threads take
     # neighbouring columns, and the count rides along if the tile has room. Neighbouring rows

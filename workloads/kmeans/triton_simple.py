@@ -31,10 +31,20 @@ def begin_kernel(
 
 @triton.jit
 def assign_kernel(
-    points, centres, labels, sums, counts, changed, mark, n,
-    D: tl.constexpr, K: tl.constexpr,
-    BLOCK: tl.constexpr, CENTRES: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    points,
+    centres,
+    labels,
+    sums,
+    counts,
+    changed,
+    mark,
+    n,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    BLOCK: tl.constexpr,
+    CENTRES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # A program owns a block of points: it measures them against a tile of centres at a time, and
     # adds each to its nearest centre's sums. The sums are float64, since a float32 stops growing
     # long before a million points are added.
@@ -112,9 +122,20 @@ def run(job: Job[Params]) -> dict[str, int]:
     def assign(points: Any, labels: Any, mark: int) -> None:
         n = len(points)
         assign_kernel[(blocks(n, block),)](
-            points, a.centres, labels, a.sums, a.counts, a.changed, mark, n,
-            d, k, block, centres, columns,
-        )  # fmt: skip
+            points,
+            a.centres,
+            labels,
+            a.sums,
+            a.counts,
+            a.changed,
+            mark,
+            n,
+            d,
+            k,
+            block,
+            centres,
+            columns,
+        )
 
     def update() -> None:
         update_kernel[(k,)](a.centres, a.chosen_by, a.sizes, a.sums, a.counts, d, columns)

@@ -26,9 +26,16 @@ MEASURE_ELEMENTS = 4096
 
 @triton.jit
 def begin_kernel(
-    start, centres, sums, changed, inertia,
-    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    start,
+    centres,
+    sums,
+    changed,
+    inertia,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     c = tl.program_id(0)
     totals = sums + (tl.arange(0, COPIES)[:, None] * K + c) * pitch(D)
     for first in range(0, D + 1, COLUMNS):
@@ -41,9 +48,15 @@ def begin_kernel(
 
 @triton.jit
 def update_kernel(
-    centres, chosen_by, sizes, sums,
-    D: tl.constexpr, K: tl.constexpr, COPIES: tl.constexpr, COLUMNS: tl.constexpr,
-):  # fmt: skip
+    centres,
+    chosen_by,
+    sizes,
+    sums,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
     # A program owns a centre: it merges the copies of its sums, and clears them for the next pass.
     c = tl.program_id(0)
     totals = sums + (tl.arange(0, COPIES)[:, None] * K + c) * pitch(D)
