@@ -11,7 +11,7 @@ from ..core.workload import Workload
 
 
 def list_workloads(
-    workloads: Annotated[list[str] | None, typer.Argument(metavar="[WORKLOAD|FOLDER]...")] = None,
+    workloads: Annotated[list[str] | None, typer.Argument(metavar="WORKLOAD")] = None,
 ) -> None:
     """Show the workloads, with their cases, variants, peers and parameters."""
     print("\n\n".join(_describe(find_workload(name)) for name in workloads or built_in()))

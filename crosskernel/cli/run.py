@@ -18,7 +18,7 @@ def _option(name: str, metavar: str | None = None) -> Any:
 
 
 def run(
-    workloads: Annotated[list[str], typer.Argument(metavar="WORKLOAD|FOLDER...")],
+    workloads: Annotated[list[str], typer.Argument(metavar="WORKLOAD", help="Names, or folders.")],
     backend: Annotated[list[str] | None, _option("backend", "NAME")] = None,
     variant: Annotated[list[str] | None, _option("variant", "NAME")] = None,
     case: Annotated[list[str] | None, _option("case", "NAME")] = None,

@@ -20,7 +20,7 @@ _SHOWN_VALUES = 200
 
 def solve(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD")],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     backend: Annotated[
         str | None, typer.Option(metavar="NAME", help="By default, the best that runs here.")
     ] = None,

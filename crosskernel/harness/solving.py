@@ -1,6 +1,6 @@
 """Choosing the implementation that answers a user's problem."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,9 +56,18 @@ def solve_with_best(
             mode = pool.worker(target_of(one)).opened().mode
             if mode == "interpreter":
                 say(f"{NO_GPU}, so {one.backend} runs in its interpreter, which is slow")
-            outputs = pool.compute(workload, one, problem, tuning=tuning_of(one, settings))
+            outputs = pool.compute(workload, one, problem, tuning=_declared(one, settings))
         except Unavailable as refusal:
             refusals.append(Unavailable(f"{one.backend}: {refusal.reason}", refusal.remedy))
         else:
             return Solution(outputs, one, "gpu" if mode == "gpu" else "cpu")
     raise refusals[0]
+
+
+def _declared(implementation: Implementation, settings: Settings) -> Mapping[str, int]:
+    """No check follows a solve, so it takes only launch parameters that are meant to work."""
+    tuning = tuning_of(implementation, settings)
+    for key, value in tuning.items():
+        if value not in (values := implementation.tunable[key]):
+            raise InputError(f"--set {key}={value}: {implementation.key} takes {sorted(values)}")
+    return tuning

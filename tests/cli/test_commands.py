@@ -41,6 +41,7 @@ def test_solve_falls_back_to_the_variant_that_runs_here(points):
     [
         (["--set=k=5"], "k=5 is more than the 4 rows"),
         (["--set=kk=2"], 'did you mean "k"'),
+        (["--set=k=2", "--backend=numpy", "--set=block_kib=3"], "takes [1024, "),
         (["--backend=opencl"], 'no backend "opencl"'),
         (["--set=k=2", "--output=no/such/folder/labels.csv"], "existing folder"),
         (["--set=k=2", "--output=points.csv"], "would be destroyed"),
