@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import assert_right, implementations, needs_gpu, on_every_implementation
 
 from crosskernel.core.catalogue import find_workload
+from crosskernel.core.errors import InputError
 
 BACKPROP = find_workload("backprop")
 NUMPY = [one for one in implementations("backprop") if one.backend == "numpy"]
@@ -27,6 +28,15 @@ def problem_of(inputs, hidden, rows, scale=1, **params):
     return dataclasses.replace(problem, inputs={**problem.inputs, **scaled, "targets": targets})
 
 
+def checkable(problem):
+    """The oracle refuses a problem whose weights barely move."""
+    try:
+        BACKPROP.module.oracle(problem)
+    except InputError:
+        return False
+    return True
+
+
 def problems(most_inputs):
     return st.builds(
         problem_of,
@@ -37,7 +47,7 @@ def problems(most_inputs):
         rate=st.floats(0.02, 0.3),
         momentum=st.floats(0, 0.9),
         seed=st.integers(0, 99),
-    )
+    ).filter(checkable)
 
 
 @on_every_implementation("backprop")
