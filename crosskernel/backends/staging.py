@@ -14,9 +14,9 @@ import numpy as np
 from ..core.threads import parallel_for
 from . import driver
 
-MAX_THREADS = 12  # Together they then copy faster than the bus.
-PIECE_BYTES = 2 << 20  # The bus idles while the first pieces fill, but each costs a call.
-LEAST_BYTES = 8 << 20  # Below this, waking the threads costs more than they save.
+MAX_THREADS = 8  # More only queue for the interpreter lock.
+PIECE_BYTES = 4 << 20  # The bus idles while the first pieces fill, but each costs a call.
+LEAST_BYTES = 16 << 20  # Below this, waking the threads costs more than they save.
 STAGING_FILES = (Path(__file__), Path(driver.__file__))
 
 Pieces = Iterator[tuple[driver.PinnedBuffer, int, np.ndarray]]  # With its offset in the array.

@@ -16,7 +16,7 @@ SIMPLE = [one for one in implementations("kmeans") if one.variant == "simple"]
 def test_every_path_carries_the_same_data_both_ways(compute, implementation):
     """Points and labels are both large enough to be staged, in pieces with a ragged end."""
     workload = find_workload("kmeans")
-    settings = {"rows": 2_300_003, "iterations": 1, "k": 3}
+    settings = {"rows": 4_300_003, "iterations": 1, "k": 3}
     problem = workload.make(workload.cases["plane"], "full", settings)
     native, *others = (
         compute(workload, implementation, problem, memory=memory)
