@@ -1,22 +1,49 @@
-"""How much of a problem a row can run within its budget. Fractions are powers of two."""
+"""How much of a problem a row runs. Fractions are powers of two."""
 
 import math
+from collections.abc import Callable
 
 from ..core.problem import Work
 
 LEAST_FRACTION = 2.0**-12
+# A part stands for the whole only if it takes about twice as long as its own half. Otherwise fixed
+# costs or idle cores set its time, and scaling that up would be unfair to the row.
+LINEAR, DOUBTFUL = 1.7, 1.5
+STRETCH = 4  # How many budgets a call may take, for the sake of a part that does stand for it.
 # Rates that nearly any implementation beats, as (operations, bytes) a second.
 _SLOW_CPU, _SLOW_GPU = (5e8, 3e8), (2e11, 2e9)
+
+Seconds = Callable[[float], float]  # Of a warm call on that fraction. It remembers its answers.
 
 
 def first_fraction(work: Work, on_gpu: bool, budget_s: float) -> float:
     """Where even a slow implementation would soon end, all; otherwise a quick probe."""
     flops_per_s, bytes_per_s = _SLOW_GPU if on_gpu else _SLOW_CPU
     worst_s = work.steps * (work.flops_per_step / flops_per_s + work.bytes_per_step / bytes_per_s)
-    return 1.0 if worst_s <= 3 * budget_s else next_fraction(1, worst_s, budget_s / 2, 1)
+    return 1.0 if worst_s <= 3 * budget_s else _scaled_to_fit(1, worst_s, budget_s / 2)
 
 
-def next_fraction(fraction: float, took_s: float, budget_s: float, most: float) -> float:
-    """The largest that should fit. Fixed costs make a probe pessimistic, so ask again after it."""
-    factor = 2.0 ** math.floor(math.log2(budget_s / took_s))
-    return max(LEAST_FRACTION, min(most, fraction * factor))
+def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float) -> float:
+    """The largest within the budget, or a larger one if that does not stand for the whole."""
+    fraction = min(first, most)
+    # Fixed costs make a probe pessimistic, so each estimate is made again from a larger part.
+    while (larger := min(most, _scaled_to_fit(fraction, seconds(fraction), budget_s))) > fraction:
+        fraction = larger
+    while (smaller := _scaled_to_fit(fraction, seconds(fraction), budget_s)) < fraction:
+        if seconds(fraction) < DOUBTFUL * seconds(smaller):
+            break  # Less work would be no quicker.
+        fraction = smaller
+    while fraction < most and (rate := growth(seconds, fraction)) < LINEAR:
+        if rate * seconds(fraction) > STRETCH * budget_s:
+            break
+        fraction *= 2
+    return fraction
+
+
+def growth(seconds: Seconds, fraction: float) -> float:
+    """2 where time is proportional to work, and 1 where it does not depend on it."""
+    return seconds(fraction) / seconds(fraction / 2)
+
+
+def _scaled_to_fit(fraction: float, took_s: float, budget_s: float) -> float:
+    return max(LEAST_FRACTION, fraction * 2.0 ** math.floor(math.log2(budget_s / took_s)))

@@ -3,7 +3,7 @@
 from msgspec.structs import astuple, replace
 
 from ..core.record import CaseInfo, Phases, Processor, Row
-from ..core.statistics import relative_width, scaled
+from ..core.statistics import LEAST_RATIO, relative_width, scaled
 from .passes import Measured
 
 WIDE_INTERVAL = 0.25
@@ -44,9 +44,9 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
         fma_share = flops_per_s / ceilings.flops_per_s
         if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:
             notes.append("its data fits in the cache, so it can beat the copy ceiling")
-        elif copy_share > 1:
+        elif copy_share > LEAST_RATIO:  # Nearer than that, it ties with the copy.
             warnings.append(f"bandwidth is {copy_share:.0%} of the measured copy ceiling")
-        if fma_share > 1 and not tensor_cores:
+        if fma_share > LEAST_RATIO and not tensor_cores:
             warnings.append(f"arithmetic is {fma_share:.0%} of the measured ceiling")
     return replace(
         row,

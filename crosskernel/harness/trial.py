@@ -13,7 +13,7 @@ from ..core.errors import InputError, Unavailable
 from ..core.implementation import Peer
 from ..core.record import Check, Row
 from .anonymity import without_folders
-from .budget import first_fraction, next_fraction
+from .budget import DOUBTFUL, choose_fraction, first_fraction, growth
 from .figures import with_times
 from .options import Options
 from .plan import Item, tuning_of
@@ -24,6 +24,18 @@ from .worker import Failure, TimedOut, Worker
 
 _REASON_LENGTH = 400
 _LONG_S = 5.0  # A wait worth announcing.
+
+
+@dataclasses.dataclass(frozen=True)
+class Probe:
+    """The first calls on one part of the problem."""
+
+    started: Started
+    warm_s: float | None
+
+    @property
+    def seconds(self) -> float:
+        return self.warm_s or self.started.first_s
 
 
 class Trial:
@@ -41,6 +53,8 @@ class Trial:
         self.details = ""  # Of a failure: for the terminal, never the record.
         self.versions: dict[str, str] = {}
         self.tensor_cores = False
+        self.probes: dict[float, Probe] = {}  # By fraction, in the order that they ran.
+        self.asked = 1.0  # The fraction that the worker was last given.
         self.row = Row(
             workload=item.workload.name,
             case=item.case_name,
@@ -95,15 +109,16 @@ class Trial:
             device="gpu" if on_gpu else "cpu",
             threads=None if on_gpu else 1 if serial else self.options.threads,
         )
-        part, first, first_warm_s, call_s = self._fit(on_gpu)
+        part, probe = self._fit(on_gpu)
+        compiles = bool(self.worker.target.cache_variables)
         self.row = replace(self.row, fraction=part.fraction)
         if not self.peer and not (check := self._check(self.subject, part)).passed:
             return self._end("wrong", check.detail, check=check)
         policy = self.options.policy()
         calls = 2 * policy.min_rounds + 3 if on_gpu else policy.min_rounds
-        if calls * call_s > _LONG_S:
+        if calls * probe.seconds > _LONG_S and (probe.warm_s or not compiles):
             share = f" on {part.fraction:.3g} of the work" if part.fraction < 1 else ""
-            self.say(f"about {calls * call_s:.0f} s to measure{share}")
+            self.say(f"about {calls * probe.seconds:.0f} s to measure{share}")
         measured = self.worker.call("measure", policy)
         self.worker.call("run_audit")
         check = self._check(self.subject, part)
@@ -112,45 +127,52 @@ class Trial:
         self.row = replace(self.row, check=check, outcome="ok")
         if self.peer and self.peer.note:
             self.row = replace(self.row, notes=(self.peer.note,))
-        if self.worker.target.cache_variables:
+        if compiles:
+            first = next(iter(self.probes.values()))
             self.row = replace(
                 self.row,
-                compile_s=max(0.0, first.first_s - (first_warm_s or measured.total.median_s)),
-                compile_cache="cold" if first.cold else "warm",
+                compile_s=max(
+                    0.0, first.started.first_s - (first.warm_s or measured.total.median_s)
+                ),
+                compile_cache="cold" if first.started.cold else "warm",
             )
         return with_times(self.row, measured)
 
-    def _fit(self, on_gpu: bool) -> tuple[Part, Started, float | None, float]:
-        """Leave the worker with as much of the problem as fits the budget and the memory.
-
-        Returns that part, the very first call, a warm call of the same size if one was needed, and
-        about how long a call now takes.
-        """
+    def _fit(self, on_gpu: bool) -> tuple[Part, Probe]:
+        """Leave the worker with the part of the problem that it will be timed on."""
         subject, budget_s = self.subject, self.options.budget_s
-        asked, most = first_fraction(subject.work, on_gpu, budget_s), 1.0
-        first: tuple[Started, float | None] | None = None
+        first, most = first_fraction(subject.work, on_gpu, budget_s), 1.0
         while True:
-            part = subject.part(asked)
             try:
-                started = self._start(subject, asked)
+                asked = choose_fraction(self._seconds, first, most, budget_s)
+                break
             except DoesNotFit:
-                asked = most = next_fraction(asked, 2, 1, most)
-                if subject.part(asked).fraction >= part.fraction:
+                most = self.asked / 2
+                if subject.part(most).fraction >= subject.part(self.asked).fraction:
                     raise
-                continue
-            warm_s = None
-            if self.worker.target.cache_variables and (asked < most or started.first_s > budget_s):
-                warm_s = self.worker.call("again")  # The first call also compiled.
-            first = first or (started, warm_s)
-            call_s = warm_s or started.first_s
-            following = next_fraction(asked, call_s, budget_s, most)
-            if subject.part(following).fraction == part.fraction:
-                compiling = warm_s is None and self.worker.target.cache_variables
-                return part, *first, 0.0 if compiling else call_s
-            asked, most = following, following if following < asked else most
+        part = subject.part(asked)
+        if part.fraction < 1 and (rate := growth(self._seconds, asked)) < DOUBTFUL:
+            warning = (
+                f"the part that ran took only {rate:.1f}× as long as half of it, so the "
+                "extrapolated time is far too high; raise --budget"
+            )
+            self.row = replace(self.row, warnings=(warning,))
+        if subject.part(self.asked).fraction != part.fraction:
+            self._start(subject, asked)
+        return part, self.probes[part.fraction]
+
+    def _seconds(self, asked: float) -> float:
+        fraction = self.subject.part(asked).fraction
+        if fraction not in self.probes:
+            started = self._start(self.subject, asked)
+            # A first call also compiles. That cannot matter if all of the work fits even so.
+            settled = fraction == 1 and started.first_s <= self.options.budget_s
+            again = self.worker.target.cache_variables and not settled
+            self.probes[fraction] = Probe(started, self.worker.call("again") if again else None)
+        return self.probes[fraction].seconds
 
     def _start(self, subject: Subject, asked: float) -> Started:
-        program = self.item.program
+        program, self.asked = self.item.program, asked
         task = Task(
             self.item.workload.folder,
             subject.pickled,

@@ -116,3 +116,17 @@ def test_a_broken_workload_is_refused_with_its_file(tmp_path, old, new, cause):
     definition = folder / "workload.py"
     definition.write_text(definition.read_text("utf-8").replace(old, new), "utf-8")
     assert_refused(crosskernel("run", folder, cwd=tmp_path), cause)
+
+
+def test_a_row_too_large_for_memory_runs_the_part_that_fits(tmp_path):
+    options = ("--backend=numpy", "--variant=hungry", "--no-peers", "--set=rows=1024")
+    crosskernel("run", PLANTED, *options, f"--report-dir={tmp_path}")
+    (row,) = load_run(tmp_path).rows
+    assert (row.outcome, row.fraction) == ("ok", 0.25)
+
+
+def test_a_fixed_cost_is_not_multiplied_by_extrapolating(tmp_path):
+    options = ("--backend=numpy", "--variant=sluggish", "--no-peers", "--set=rows=64")
+    crosskernel("run", PLANTED, *options, "--budget=0.2", f"--report-dir={tmp_path}")
+    (row,) = load_run(tmp_path).rows
+    assert (row.outcome, row.fraction) == ("ok", 1)

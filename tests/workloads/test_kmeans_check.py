@@ -128,7 +128,7 @@ def test_one_pass_too_few(problem):
 
 def test_stopping_early_when_every_pass_was_asked_for():
     problem = problem_of([2, 4, 10, 12], [3, 11, 500], iterations=20)
-    assert "passes[0] is 2" in complaint(problem, lloyd(problem) | {"passes": np.array(2)})
+    assert "it ran 2 passes, not 20" in complaint(problem, lloyd(problem) | {"passes": np.array(2)})
 
 
 def test_an_empty_cluster_sent_to_zero():

@@ -97,7 +97,7 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
         against_run,
     ]
     if not problem.params.converge:
-        checks.append(exact("passes", outputs["passes"].reshape(1), expected["passes"].reshape(1)))
+        checks.append(_passes(int(outputs["passes"]), int(expected["passes"])))
     return against_run if all(check.passed for check in checks) else worst_of(checks)
 
 
@@ -121,6 +121,12 @@ def _labels(count: int, rows: list[int], total: int) -> Check:
         f"labels[{min(rows)}] is not a nearest centre ({count:,} of {total:,})" if count else ""
     )
     return Check(count == 0, "mislabelled points", count, 0, count, detail)
+
+
+def _passes(ran: int, asked: int) -> Check:
+    missing = abs(asked - ran)
+    detail = f"it ran {ran} passes, not {asked}, so its time is for other work" if missing else ""
+    return Check(missing == 0, "passes too few or too many", missing, 0, missing, detail)
 
 
 def _centres(got: np.ndarray, means: np.ndarray, allowed: np.ndarray) -> Check:

@@ -1,0 +1,43 @@
+"""Choosing the part to run, against implementations whose times are known."""
+
+import pytest
+
+from crosskernel.harness.budget import DOUBTFUL, STRETCH, choose_fraction, growth
+
+FIRSTS = pytest.mark.parametrize("first", [1, 2**-4, 2**-12])
+
+
+@FIRSTS
+def test_work_within_the_budget_runs_whole(first):
+    assert choose_fraction(lambda f: 0.5 + 2 * f, first, 1, budget_s=3) == 1
+
+
+@FIRSTS
+def test_proportional_work_runs_the_largest_part_within_the_budget(first):
+    assert choose_fraction(lambda f: 100 * f, first, 1, budget_s=3) == 2**-6
+
+
+@FIRSTS
+@pytest.mark.parametrize(
+    "seconds",
+    [lambda f: max(0.36, 11.3 * f), lambda f: 0.3 + 12 * f, lambda f: max(0.7, 11.3 * f)],
+    ids=["too few rows to fill the device", "a fixed cost", "never within the budget"],
+)
+def test_a_part_whose_time_is_not_its_work_is_not_scaled_up(first, seconds):
+    fraction = choose_fraction(seconds, first, 1, budget_s=0.5)
+    assert seconds(fraction) / fraction == pytest.approx(seconds(1), rel=0.2)
+    assert seconds(fraction) <= STRETCH * 0.5
+
+
+@FIRSTS
+def test_where_no_affordable_part_stands_for_the_whole_that_shows(first):
+    def seconds(fraction):
+        return 10 + 50 * fraction
+
+    fraction = choose_fraction(seconds, first, 1, budget_s=3)
+    assert fraction < 1
+    assert growth(seconds, fraction) < DOUBTFUL
+
+
+def test_memory_bounds_the_part():
+    assert choose_fraction(lambda f: 0.01, 1, 2**-3, budget_s=3) == 2**-3
