@@ -37,6 +37,7 @@ def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float
         if rate * seconds(fraction) > STRETCH * budget_s:
             break
         fraction *= 2
+    seconds(fraction)  # So that whatever is chosen has been run.
     return fraction
 
 

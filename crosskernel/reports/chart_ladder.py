@@ -82,6 +82,8 @@ def _draw_lines(axes: Any, rungs: list[Rung]) -> None:
     widest = max(*lines, 1) * _LINES_PT / (_LINES_PT - _LINES_LABEL_PT)
     axes.set(xlim=(0, widest), ylim=(len(rungs) - 0.5, -0.5), yticks=[], xlabel="Source lines")
     axes.locator_params(axis="x", nbins=3, integer=True)
+    # A tick at the far edge would have its label cut off.
+    axes.set_xticks([tick for tick in axes.get_xticks() if 0 <= tick <= 0.9 * widest])
     axes.barh(range(len(rungs)), lines, height=0.5, color=rungs[0].entry.colour)
     for y, rung in enumerate(rungs):
         change = f"{rung.added_sloc:+}".replace("-", "−") if rung.previous else ""

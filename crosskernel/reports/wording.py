@@ -75,7 +75,8 @@ def shortfall(check: Check) -> str:
         return check.detail or "the output is malformed or not finite"
     parts = []
     if check.mismatches:
-        parts.append(counted(check.mismatches, "mismatch", "mismatches"))
+        kind = f" ({check.measure})" if check.error == check.mismatches else ""
+        parts.append(counted(check.mismatches, "mismatch", "mismatches") + kind)
     # In an exact check the error is that same count.
     if check.error > check.limit and check.error != check.mismatches:
         parts.append(f"{check.measure} {check.error:.3g}, limit {check.limit:.3g}")

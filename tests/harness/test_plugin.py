@@ -125,8 +125,10 @@ def test_a_row_too_large_for_memory_runs_the_part_that_fits(tmp_path):
     assert (row.outcome, row.fraction) == ("ok", 0.25)
 
 
-def test_a_fixed_cost_is_not_multiplied_by_extrapolating(tmp_path):
-    options = ("--backend=numpy", "--variant=sluggish", "--no-peers", "--set=rows=64")
-    crosskernel("run", PLANTED, *options, "--budget=0.2", f"--report-dir={tmp_path}")
+@pytest.mark.parametrize("columns", [1, 400_000], ids=["tried whole first", "probed first"])
+def test_a_fixed_cost_is_not_multiplied_by_extrapolating(tmp_path, columns):
+    options = ("--backend=numpy", "--variant=sluggish", "--no-peers", "--budget=0.2")
+    sizes = ("--set=rows=64", f"--set=columns={columns}")
+    crosskernel("run", PLANTED, *options, *sizes, f"--report-dir={tmp_path}")
     (row,) = load_run(tmp_path).rows
     assert (row.outcome, row.fraction) == ("ok", 1)

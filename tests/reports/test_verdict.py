@@ -57,7 +57,10 @@ def test_a_wrong_row_is_named_first_and_never_wins_even_with_a_time():
 @pytest.mark.parametrize(
     ("check", "ending"),
     [
-        (Check(False, "elements that differ", 4912, 0, 4912), "4,912 mismatches."),
+        (
+            Check(False, "elements that differ", 4912, 0, 4912),
+            "4,912 mismatches (elements that differ).",
+        ),
         (Check(False, "shape", None, 0, 1, "c has shape (3,)"), "c has shape (3,)."),
         (Check(False, "relative error", 1e-9, 1e-5, 1), "1 mismatch."),
     ],

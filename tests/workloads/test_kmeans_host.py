@@ -107,3 +107,12 @@ def test_flash_kmeans_is_right_where_no_tie_is_near(compute):
     groups = 50 * np.eye(5, 17)
     problem = problem_of(np.tile(groups, (40, 1)) + blobs(17, rows=200))
     assert_right(KMEANS, problem, compute(KMEANS, PEERS["flash-kmeans"], problem))
+
+
+@pytest.mark.parametrize(
+    ("fraction", "rows", "passes"), [(1 / 8, 512, 20), (1 / 32, 512, 5), (1 / 128, 128, 5)]
+)
+def test_a_part_loses_passes_before_it_has_few_rows_to_a_centre(fraction, rows, passes):
+    whole = KMEANS.make(KMEANS.cases["plane"], "tiny", {"rows": 4096, "k": 4, "iterations": 20})
+    part = KMEANS.module.shrink(whole, fraction)
+    assert (len(part.inputs["points"]), part.params.iterations) == (rows, passes)

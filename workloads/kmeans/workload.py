@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import replacing
@@ -30,6 +31,7 @@ EQUALITY = (
 )
 BENCHMARK = {"iterations": 20, "converge": False}
 LADDERS = {"cuda": ("host_update", "simple", "replicated", "tuned")}
+TYPICAL_ROWS, LEAST_PASSES = 128, 5  # To a centre; and enough to outweigh setting up.
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
@@ -59,10 +61,23 @@ def work(problem: Problem[Params]) -> Work:
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
-    """Evenly spaced rows, since the first ones of a photo or a sorted file are not typical."""
-    points, start = problem.inputs["points"], problem.inputs["start"]
-    stride = max(1, min(round(1 / fraction), len(points) // len(start)))
-    return clustering(points[::stride], problem.params, start=start)
+    """Evenly spaced rows, since the first ones of a photo or a sorted file are not typical.
+
+    Few rows to a centre converge early, and a peer that then stops would look too fast, so from
+    there on passes are cut before more rows are.
+    """
+    points, start, passes = (
+        problem.inputs["points"],
+        problem.inputs["start"],
+        problem.params.iterations,
+    )
+    factor, rows_per_centre = round(1 / fraction), len(points) // len(start)
+    cut = max(
+        1, min(factor * TYPICAL_ROWS // max(TYPICAL_ROWS, rows_per_centre), passes // LEAST_PASSES)
+    )
+    stride = max(1, min(round(factor / cut), rows_per_centre))
+    params = structs.replace(problem.params, iterations=passes // cut)
+    return clustering(points[::stride], params, start=start)
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 import time
 
+import numpy as np
+
 
 def run(job):
     """Slow to start, however little work there is."""
-    time.sleep(0.25 + 0.0001 * len(job.arrays.x))
-    job.arrays.y[...] = job.arrays.x * 1e-6
+    time.sleep(0.3)
+    np.multiply(job.arrays.x, 1e-6, out=job.arrays.y)
