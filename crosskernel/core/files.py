@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+ARRAY_SUFFIXES = (".npy", ".csv")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -15,3 +19,12 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_array(path: Path, values: np.ndarray) -> None:
+    """As `.npy`, or else as CSV with the fewest digits that give each value back."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            np.save(file, values)
+        else:
+            np.savetxt(file, values, fmt="%s", delimiter=",")

@@ -45,8 +45,8 @@ def test_unless_the_cache_or_tensor_cores_explain_it():
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
-        ('File "/srv/ada/work/cuda.py", line 3', 'File "cuda.py", line 3'),
-        (r"cannot open C:\Users\ada\points.csv: denied", "cannot open points.csv: denied"),
+        ('File "/srv/user/code/cuda.py", line 3', 'File "cuda.py", line 3'),
+        (r"cannot open C:\Users\user\points.csv: denied", "cannot open points.csv: denied"),
         ("kmeans/workload.py line 3, at 2 GB/s", "kmeans/workload.py line 3, at 2 GB/s"),
     ],
 )

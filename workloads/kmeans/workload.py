@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import replacing, write_array
 from crosskernel.core.images import exhibit, is_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Work
 from crosskernel.core.record import Exhibit
@@ -94,8 +94,7 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     """A picture in its centres' colours, the labels as .npy, or the points with their labels."""
     suffix, labels = path.suffix.lower(), outputs["labels"]
     if suffix == ".npy":
-        with replacing(path) as draft, draft.open("wb") as binary:
-            np.save(binary, labels)
+        write_array(path, labels)
     elif suffix == ".csv":
         with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
             table = csv.writer(text)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import write_array
 from crosskernel.core.images import exhibit, is_image, read_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Work, format_shape
 from crosskernel.core.record import Exhibit
@@ -86,12 +86,8 @@ def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     """A picture, or J itself as .npy or .csv."""
     suffix, smooth = path.suffix.lower(), _smooth(problem, outputs)
-    if suffix == ".npy":
-        with replacing(path) as draft, draft.open("wb") as binary:
-            np.save(binary, smooth)
-    elif suffix == ".csv" and smooth.ndim == 2:
-        with replacing(path) as draft:
-            np.savetxt(draft, smooth, "%.9g", ",")
+    if suffix == ".npy" or (suffix == ".csv" and smooth.ndim == 2):
+        write_array(path, smooth)
     elif is_image(path):
         write_image(path, _pixels(problem, smooth))
     else:

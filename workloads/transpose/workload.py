@@ -10,7 +10,7 @@ from msgspec import Meta, structs
 
 from crosskernel.core.checks import exact
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import ARRAY_SUFFIXES, write_array
 from crosskernel.core.images import is_image, write_image
 from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Size, Work, empty, format_shape
 from crosskernel.core.record import Check, Setting
@@ -149,13 +149,9 @@ def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
 
 
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
-    target, suffix = outputs["target"], path.suffix.lower()
-    if suffix == ".npy":
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.save(file, target)
-    elif suffix == ".csv":
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savetxt(file, target, fmt="%s", delimiter=",")
+    target = outputs["target"]
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        write_array(path, target)
     elif is_image(path) and problem.context.get("picture"):
         write_image(path, target)
     else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from crosskernel.core.checks import exact
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import ARRAY_SUFFIXES, write_array
 from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Work, empty
 from crosskernel.core.record import Check
 from crosskernel.core.tables import TableParams
@@ -95,14 +95,9 @@ def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
 
 
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
-    c, suffix = _sums(problem, outputs), path.suffix.lower()
-    if suffix not in (".npy", ".csv"):
+    if path.suffix.lower() not in ARRAY_SUFFIXES:
         raise InputError(f"{path}: the sums are written as .npy or .csv; use one of those suffixes")
-    with replacing(path) as draft, draft.open("wb") as file:
-        if suffix == ".npy":
-            np.save(file, c)
-        else:
-            np.savetxt(file, c, fmt="%s", delimiter=",")
+    write_array(path, _sums(problem, outputs))
 
 
 def _sums(problem: Problem[Params], outputs: Arrays) -> np.ndarray:
