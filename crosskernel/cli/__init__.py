@@ -6,14 +6,12 @@ import sys
 import typer
 
 from .. import __version__
-from ..core.errors import InputError, Unavailable
+from ..core.errors import BAD_INPUT, InputError, Unavailable
 from ..harness.worker import Failure
 from .doctor import doctor
 from .listing import list_workloads
 from .run import run
 from .solve import solve
-
-BAD_INPUT = 2
 
 app = typer.Typer(
     help="The same workloads in CUDA, Triton, Taichi and NumPy: checked, timed and compared.",

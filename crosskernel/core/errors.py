@@ -1,5 +1,7 @@
 """The failures that are the user's to mend. Each is shown as one message, with no traceback."""
 
+BAD_INPUT = 2  # The exit status.
+
 
 class InputError(Exception):
     """A file, option or workload folder is wrong. Says what was found, where, and what to do."""

@@ -13,15 +13,13 @@ from typing import Any
 import pytest
 from rich.console import Console
 
-from ..core.errors import InputError
+from ..core.errors import BAD_INPUT, InputError
 from ..core.record import FAILURES, PEER
 from ..core.workload import DEFINITION, Workload, load_workload
 from .options import BUDGET_S, HELP, Options, make_options
 from .plan import Item, plan, validate
 from .replay import replay, replayed_clock
 from .session import Session
-
-BAD_INPUT = 2
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """What a worker does: it holds one device, and runs one task at a time on it."""
 
 import os
-import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +20,7 @@ from ..core.modules import import_file
 from ..core.problem import Buffer, Problem
 from ..core.record import PEER, Ceilings, Memory, Policy
 from ..core.workload import Workload, load_workload
-from . import telemetry
+from . import pickles, telemetry
 from .call import Call, Program
 from .ceilings import measure_ceilings
 from .fingerprint import Fingerprint, fingerprint
@@ -177,8 +176,7 @@ class Runner:
         if isinstance(problem, Path):
             if problem not in self.loaded:
                 self.loaded.clear()
-                with problem.open("rb") as file:
-                    self.loaded[problem] = pickle.load(file)
+                self.loaded[problem] = pickles.load(problem)
             problem = self.loaded[problem]
         return workload.module.shrink(problem, task.fraction) if task.fraction < 1 else problem
 
@@ -194,7 +192,8 @@ class Runner:
             versions = {
                 m.__name__: str(m.__version__) for m in modules if hasattr(m, "__version__")
             }
-            return Program(peer.run), Program(peer.audit) if peer.audit else None, versions
+            timed = Program(peer.run, uses_tensor_cores=lambda job: peer.tensor_cores)
+            return timed, Program(peer.audit) if peer.audit else None, versions
         if program.gpu_only and on_cpu:
             raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
         module = import_file(program.path)

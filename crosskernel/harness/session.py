@@ -61,14 +61,15 @@ class Session:
         )
         row, case = trial.run(), subject.info()
         machine = self.run.machine
-        if row.outcome == "ok":
+        if trial.started:
+            machine.versions.update(trial.started.versions)
+        if trial.started and row.outcome == "ok":
             processor = machine.gpu if row.device == "gpu" and machine.gpu else machine.cpu
-            row = with_rates(row, case, processor, trial.tensor_cores)
+            row = with_rates(row, case, processor, trial.started.tensor_cores)
             if row.device == "gpu" and self._strangers():
                 row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))
         self._let_go(worker)
         self.details = trial.details
-        self.run.machine.versions.update(trial.versions)
         self.run.cases = [
             *(c for c in self.run.cases if (c.workload, c.name) != (case.workload, case.name)),
             case,

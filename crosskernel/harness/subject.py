@@ -1,7 +1,6 @@
 """A case that is being run: its problem, its parts, and the judging of outputs against them."""
 
 import hashlib
-import pickle
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from ..core.checks import failed
 from ..core.problem import Arrays, Case, Problem, Work
 from ..core.record import CaseInfo, Check, Exhibit
 from ..core.workload import Workload
+from . import pickles
 from .anonymity import without_folder
 from .fingerprint import Fingerprint
 from .options import Options
@@ -50,8 +50,7 @@ class Subject:
     def pickled(self) -> Path:
         """Written once, for all the workers."""
         path = Path(self._temporary.name) / "problem"
-        with path.open("wb") as file:
-            pickle.dump(self.problem, file, pickle.HIGHEST_PROTOCOL)
+        pickles.save(self.problem, path)
         return path
 
     @cached_property

@@ -51,8 +51,7 @@ class Trial:
         self.say = say
         self.peer = item.program if isinstance(item.program, Peer) else None
         self.details = ""  # Of a failure: for the terminal, never the record.
-        self.versions: dict[str, str] = {}
-        self.tensor_cores = False
+        self.started: Started | None = None  # The latest first call.
         self.probes: dict[float, Probe] = {}  # By fraction, in the order that they ran.
         self.asked = 1.0  # The fraction that the worker was last given.
         self.row = Row(
@@ -185,14 +184,14 @@ class Trial:
             started: Started = self.worker.call("start", task)
         except InputError as error:  # This implementation's own. The oracle's ends the run.
             raise Failure(str(error)) from None
-        self.started, self.versions = started, started.versions
-        self.tensor_cores = started.tensor_cores or bool(self.peer and self.peer.tensor_cores)
+        self.started = started
         self.row = replace(self.row, tuning=started.tuning)
         if self.worker.on_gpu:
             self.row = replace(self.row, memory=task.memory, peak_device_bytes=started.peak_bytes)
         return started
 
     def _check(self, subject: Subject, part: Part) -> Check:
+        assert self.started is not None
         if changed := self.started.changed_inputs or self.worker.call("changed_inputs"):
             return failed("changed inputs", f"it changed its input {', '.join(changed)}")
         seen = self.worker.call("fingerprint")
@@ -206,8 +205,7 @@ class Trial:
 
     def _end(self, outcome: Any, reason: str, **fields: Any) -> Row:
         reason = " ".join(without_folders(reason).split())
-        if (
-            len(reason) > _REASON_LENGTH
-        ):  # A compiler's message starts with where, and ends with why.
+        # A compiler's message starts with where, and ends with why.
+        if len(reason) > _REASON_LENGTH:
             reason = f"{reason[: _REASON_LENGTH // 2]} … {reason[-_REASON_LENGTH // 2 :]}"
         return replace(self.row, outcome=outcome, reason=reason, **fields)

@@ -4,7 +4,6 @@ Requests and replies are pickled into the worker's private folder; its pipes car
 """
 
 import os
-import pickle
 import queue
 import signal
 import subprocess
@@ -18,6 +17,7 @@ from typing import Any
 
 from ..core.errors import InputError, Unavailable
 from ..core.modules import package_of
+from . import pickles
 from .runner import Opened, Runner, Target
 
 TIMEOUT_S = 300.0
@@ -36,16 +36,6 @@ class Failure(Exception):
 
 class TimedOut(Failure):
     pass
-
-
-def _save(value: object, path: Path) -> None:
-    with path.open("wb") as file:
-        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
-
-
-def _load(path: Path) -> Any:
-    with path.open("rb") as file:
-        return pickle.load(file)
 
 
 def _attempt(runner: Runner, method: str, args: tuple[Any, ...]) -> Any:
@@ -131,13 +121,13 @@ class Worker:
             signals.put(b"")
 
         threading.Thread(target=listen, daemon=True).start()
-        _save((self.target, self.threads), self.folder / "target")
+        pickles.save((self.target, self.threads), self.folder / "target")
         self._send("open", (), [])
 
     def _send(self, method: str, args: tuple[Any, ...], folders: list[Path]) -> None:
         assert self._process is not None and self._process.stdin is not None
-        _save(folders, self.folder / "folders")
-        _save((method, args), self.folder / "request")
+        pickles.save(folders, self.folder / "folders")
+        pickles.save((method, args), self.folder / "request")
         try:
             self._process.stdin.write(b".")
         except OSError:
@@ -156,7 +146,7 @@ class Worker:
             cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
             log = (self.folder / "log").read_text(errors="replace")[-2000:]
             raise Failure(f"its process died ({cause})", log)
-        reply = _load(self.folder / "reply")
+        reply = pickles.load(self.folder / "reply")
         (self.folder / "reply").unlink()
         if isinstance(reply, Failure):
             self._stop()  # A CUDA context does not recover from a fault.
@@ -211,15 +201,15 @@ def _serve(folder: Path) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     requests.get()
-    runner = Runner(*_load(folder / "target"))
+    runner = Runner(*pickles.load(folder / "target"))
     while True:
-        for workload in _load(folder / "folders"):
+        for workload in pickles.load(folder / "folders"):
             package_of(workload)
         try:
-            reply = _attempt(runner, *_load(folder / "request"))
+            reply = _attempt(runner, *pickles.load(folder / "request"))
         except (InputError, Unavailable, Failure) as error:
             reply = error
-        _save(reply, folder / "reply")
+        pickles.save(reply, folder / "reply")
         del reply
         replies.write(b".")
         requests.get()

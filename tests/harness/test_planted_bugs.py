@@ -79,6 +79,7 @@ def test_pytest_benchmark_gets_the_totals_of_the_right_rows_only(planted):
 def test_a_peer_is_shown_with_its_own_error(planted):
     sloppy = planted.rows["sloppy"]
     assert (sloppy.outcome, sloppy.check.passed, sloppy.check.mismatches) == ("ok", False, 3)
+    assert "tensor cores" in sloppy.notes[0]
     assert planted.rows["broken"].outcome == "error"
     assert planted.rows["absent"].outcome == "unavailable"
     assert "pip install" in planted.rows["absent"].remedy

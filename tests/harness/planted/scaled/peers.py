@@ -10,7 +10,7 @@ def broken(job):
 
 
 PEERS = (
-    Peer("sloppy", "numpy", sloppy),
+    Peer("sloppy", "numpy", sloppy, tensor_cores=True),
     Peer("broken", "numpy", broken),
     Peer("absent", "numpy", sloppy, requires=("a_library_that_is_absent",)),
 )
