@@ -25,6 +25,7 @@ class Implementation:
     about: str
     tunable: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     gpu_only: bool = False
+    other_algorithm: str = ""
 
     @property
     def level(self) -> Level:
@@ -74,9 +75,8 @@ def describe(path: Path) -> Implementation:
     tree = _parse(path, path.read_text(encoding="utf-8"))
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
     tunable = _literal(path, tree, "TUNABLE") or {}
-    return Implementation(
-        path, backend, variant, about, tunable, bool(_literal(path, tree, "GPU_ONLY"))
-    )
+    gpu_only, other = _literal(path, tree, "GPU_ONLY"), _literal(path, tree, "OTHER_ALGORITHM")
+    return Implementation(path, backend, variant, about, tunable, bool(gpu_only), other or "")
 
 
 def _parse(path: Path, text: str) -> ast.Module:

@@ -10,6 +10,8 @@ An implementation is a module `BACKEND_VARIANT.py` in its workload's folder:
     uses_tensor_cores(job)  optional
     TUNABLE                 optional, a literal: {"block": (256, 128, 512)}, the default first
     GPU_ONLY                optional, a literal: True where the backend also runs on a CPU
+    OTHER_ALGORITHM         optional, a literal: what a rung does in place of the workload's
+                            algorithm, in words. It is timed and checked, but wins nothing
 
 Outputs and scratch arrive holding anything at all.
 """
@@ -41,11 +43,25 @@ class Job(Generic[P]):
     # `with job.stage("assign"):` marks a part of the work, which one pass times apart.
     stage: Callable[[str], AbstractContextManager[Any]] = lambda name: _UNTIMED
     chunk_rows: int | None = None  # A multiple of 16, so that chunks stay aligned.
+    # `job.merge(sums, counts)` replaces partial results with their sums over all ranks, in place.
+    merge: Callable[..., None] = lambda *arrays: None
+    rank: int = 0
+    ranks: int = 1
+
+    def most_rows(self, name: str) -> int:
+        """Of that array in one chunk: what scratch and launches are sized for."""
+        rows = self.shapes[name][0]
+        return min(rows, self.chunk_rows or rows)
+
+    def share(self, count: int) -> range:
+        """This rank's part of `range(count)`, which may be empty."""
+        return range(count * self.rank // self.ranks, count * (self.rank + 1) // self.ranks)
 
     def chunks(self, *arrays: Any) -> Iterator[tuple[Any, ...]]:
         """Walk arrays of equal length together: the map step of a generalised reduction.
 
-        The body adds each chunk to a small partial result. Resident data is one chunk.
+        The body adds each chunk to a small partial result. Resident data is one chunk. A streamed
+        array is not on the device, so its values can be reached only here.
         """
         if self.chunk_rows is None:
             yield arrays

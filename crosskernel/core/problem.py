@@ -77,6 +77,24 @@ class Work:
     flops_per_step: int
     steps: int = 1
     step_name: str = "call"
+    # For a generalised reduction: the size of one partial result, and how many times the
+    # arithmetic of one call uses each input byte.
+    reduction_bytes: int = 0
+    uses_per_byte: float = 0.0
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The inputs and outputs that have a row for each item of data, along their first axis.
+
+    A problem can be cut along them: into chunks that are streamed, and into ranks' shards. The
+    implementations of a `map` are run once on each piece. Those of a `reduction` walk the pieces
+    with `job.chunks`, and call `job.merge` before they use what they summed.
+    """
+
+    kind: Literal["map", "reduction"]
+    names: tuple[str, ...]
+    sharded: bool = True  # If not, each rank has all rows and takes a `job.share` of other work.
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ class Row(Struct, frozen=True, kw_only=True):
     threads: int | None = None  # That a CPU row was allowed.
     source: str | None = None  # Key of `Run.implementations`; peers have none.
     tuning: dict[str, int] = {}
+    searched: bool = False  # Its launch parameters are a stored winner of `crosskernel tune`.
     check: Check | None = None  # A peer is `ok` even if this did not pass.
     fraction: float = 1.0  # Of the work that ran. Below 1, every time is extrapolated.
     total: Timing | None = None  # Host arrays in, host arrays out. This ranks.
@@ -115,6 +116,8 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
     step_name: str
     bytes_per_step: int  # The least that any implementation must move.
     flops_per_step: int
+    reduction_bytes: int = 0  # Of one partial result; 0 unless it is a generalised reduction.
+    uses_per_byte: float = 0.0  # How many times one call's arithmetic uses each input byte.
     notes: tuple[str, ...] = ()
     exhibits: tuple[Exhibit, ...] = ()
 
@@ -155,6 +158,7 @@ class ImplementationInfo(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...]  # Keys of `Run.sources`: "kmeans/cuda_tuned.cu".
     sha256: str  # Over those files; a recorded row whose hash differs from today's is stale.
     effort: Effort
+    other_algorithm: str = ""  # What it does in place of the workload's algorithm.
 
 
 class BackendInfo(Struct, frozen=True, kw_only=True):
@@ -182,6 +186,7 @@ class Processor(Struct, frozen=True, kw_only=True):
     cores: int  # CPU cores that the process may use, or the GPU's multiprocessors.
     memory_bytes: int
     cache_bytes: int = 0  # The last level.
+    shared_bytes: int = 0  # The most shared memory that one block may have.
     capability: int = 0  # 90 for sm_90.
     driver: str = ""
     ceilings: Ceilings | None = None
@@ -208,6 +213,35 @@ class Policy(Struct, frozen=True, kw_only=True):
     in_process: bool = False
 
 
+class Point(Struct, frozen=True):
+    value: Setting
+    case: str  # The name of its CaseInfo, and of its rows' case.
+
+
+class Sweep(Struct, frozen=True, kw_only=True):
+    """One case at several values of one setting. Each point is a case of the run."""
+
+    workload: str
+    case: str
+    over: str  # A parameter, an extent, a launch parameter, or "threads".
+    is_size: bool  # It is an extent of the case, so the input grows with it.
+    points: tuple[Point, ...]  # All that were planned; an interrupted sweep lacks some cases.
+
+
+class Search(Struct, kw_only=True):
+    """One implementation's launch parameters, tried on one case. Its winner is in `Run.rows`."""
+
+    workload: str
+    case: str
+    backend: str
+    variant: str
+    space: dict[str, tuple[int, ...]]  # As declared, each default first.
+    most_candidates: int  # The budget, which is the same for every backend.
+    candidates: list[Row] = []  # In the order tried, each checked and briefly timed.
+    default: Row | None = None  # Measured afresh, beside the winner.
+    stored: bool = False
+
+
 class Run(Struct, kw_only=True):
     format: int = FORMAT
     version: str
@@ -223,3 +257,5 @@ class Run(Struct, kw_only=True):
     implementations: dict[str, ImplementationInfo] = {}  # By "kmeans/cuda_tuned".
     sources: dict[str, str] = {}  # Text, by "kmeans/cuda_tuned.cu".
     rows: list[Row] = []
+    sweep: Sweep | None = None
+    searches: list[Search] = []

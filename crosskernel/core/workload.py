@@ -16,6 +16,9 @@ and may define:
     write(problem, outputs, path)       what `solve --output` writes
     shrink(problem, fraction)           about that much of the work, for rows over the budget
     exhibits(problem, outputs)          pictures for the report
+    ROWS                                a Rows, which lets it be streamed and distributed
+    combine(problem, parts)             outputs from each rank's (first row, outputs), where they
+                                        are neither rows nor the same on every rank
     BENCHMARK                           settings that differ from `Params` when timing
     LADDERS                             by backend: variants, each building on the last
 """

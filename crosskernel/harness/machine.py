@@ -27,6 +27,7 @@ def describe_machine() -> Machine:
             cores=found.hardware.processors,
             memory_bytes=found.memory_bytes,
             cache_bytes=found.hardware.cache_bytes,
+            shared_bytes=found.hardware.shared_bytes,
             capability=found.hardware.capability,
             driver=telemetry.driver_version(),
         )

@@ -35,6 +35,7 @@ def describe_implementation(implementation: Implementation) -> ImplementationInf
         files=tuple(sources),
         sha256=implementation.sha256(),
         effort=measure_effort(sources, backend.kernel_marks, backend.concepts),
+        other_algorithm=implementation.other_algorithm,
     )
 
 

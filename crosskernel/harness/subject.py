@@ -110,6 +110,8 @@ class Subject:
             step_name=self.work.step_name,
             bytes_per_step=self.work.bytes_per_step,
             flops_per_step=self.work.flops_per_step,
+            reduction_bytes=self.work.reduction_bytes,
+            uses_per_byte=float(self.work.uses_per_byte),
             notes=self.problem.notes,
             exhibits=self.exhibits or (),
         )

@@ -12,7 +12,7 @@ from msgspec import structs
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import replacing, write_array
 from crosskernel.core.images import exhibit, is_image, write_image
-from crosskernel.core.problem import Arrays, Problem, Work
+from crosskernel.core.problem import Arrays, Problem, Rows, Work
 from crosskernel.core.record import Exhibit
 from crosskernel.core.tables import read_table
 
@@ -30,6 +30,7 @@ EQUALITY = (
     "centres give, and within 1e-3 of a float64 run."
 )
 BENCHMARK = {"iterations": 20, "converge": False}
+ROWS = Rows("reduction", ("points", "labels"))
 LADDERS = {"cuda": ("host_update", "simple", "replicated", "tuned")}
 TYPICAL_ROWS, LEAST_PASSES = 128, 5  # To a centre; and enough to outweigh setting up.
 
@@ -57,7 +58,14 @@ def work(problem: Problem[Params]) -> Work:
         raise InputError("--set converge=true is for solve: timed rows must all do the same passes")
     rows, dimensions = problem.inputs["points"].shape
     k, passes = len(problem.inputs["start"]), problem.params.iterations
-    return Work(4 * rows * dimensions, 2 * rows * k * dimensions, passes, "pass")
+    return Work(
+        4 * rows * dimensions,
+        2 * rows * k * dimensions,
+        passes,
+        "pass",
+        reduction_bytes=4 * k * (dimensions + 1),
+        uses_per_byte=k * passes,
+    )
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
