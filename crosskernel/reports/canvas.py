@@ -1,21 +1,23 @@
-"""What every chart shares: size, type, marks, and the way from a figure to inline SVG."""
+"""What every chart shares: size, type, marks, and the way from a figure to SVG and PDF."""
 
 import io
 import math
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
 import matplotlib.style
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
+from .document import Chart
 from .standings import Entry, Standings
-from .wording import time_unit
+from .wording import printable, time_unit
 
 # Narrow enough that its type stays legible when a phone scales it down.
 WIDTH_PT = 380.0
@@ -34,6 +36,14 @@ _TIME_TICK_PT = 38  # The width of "500 ms", and a space.
 # Ticks within a decade, and the least ratio between two of them.
 _TICK_STEPS = (((1, 2, 3, 5, 7), 1.4), ((1, 2, 5), 2), ((1, 3), 3))
 
+_RASTER_DPI = 200
+# Left out, so that the same record gives the same files.
+_STAMPS = {
+    "svg": ("Creator", "Date", "Format", "Type"),
+    "pdf": ("Creator", "Producer", "CreationDate"),
+    "png": ("Software",),
+}
+
 _STYLE: dict[Any, Any] = {
     "font.size": FONT_PT,
     "font.family": "sans-serif",
@@ -41,6 +51,7 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "text.parse_math": False,
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     "axes.edgecolor": MUTED,
     "axes.labelsize": SMALL_PT,
     "axes.spines.top": False,
@@ -57,13 +68,6 @@ _STYLE: dict[Any, Any] = {
     "legend.handletextpad": 0.4,
     "legend.columnspacing": 1.1,
 }
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str  # The finding. It is set as text beside the picture, where it can wrap.
-    svg: str
-    note: str  # How to read it.
 
 
 @contextmanager
@@ -133,13 +137,28 @@ def time_axis(axes: Any, times_s: Sequence[float], width_pt: float, label_pt: fl
     log_ticks(axes.xaxis, left_s, left_s * per_pt**ticked_pt, _TIME_TICK_PT / ticked_pt, time=True)
 
 
-def inline_svg(figure: Figure, name: str) -> str:
-    """Call inside `canvas`. `name` keeps the identifiers apart from other charts' on the page."""
-    file = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": name}):
-        figure.savefig(
-            file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
-    svg = file.getvalue()
+def render(chart: Chart, kinds: Sequence[str], salt: str) -> list[bytes]:
+    """Draw a chart once, and give it as each of `kinds`: "svg", "pdf" or "png".
+
+    `salt` keeps an SVG's identifiers apart from those of other charts on the same page.
+    """
+    with canvas(chart.height_pt) as figure, warnings.catch_warnings():
+        # A character that the font lacks becomes a box; the text beside the chart has it whole.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        matplotlib.rcParams["svg.hashsalt"] = salt
+        chart.draw(figure)
+        for text in figure.findobj(Text):
+            text.set_text("\n".join(map(printable, text.get_text().split("\n"))))
+        return [_saved(figure, kind) for kind in kinds]
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=_RASTER_DPI, metadata=dict.fromkeys(_STAMPS[kind]))
+    return file.getvalue()
+
+
+def inline_svg(svg: str) -> str:
+    """An SVG file as an element of a page, which gives it its size."""
     svg = re.sub(r"<svg [^>]*(viewBox=\"[^\"]*\")[^>]*>", r"<svg \1>", svg[svg.index("<svg") :])
     return re.sub(r"<g id=\"[^\"]*\"", "<g", svg)

@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 from typing import Any
 
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .canvas import (
@@ -11,14 +12,12 @@ from .canvas import (
     MUTED,
     SMALL_PT,
     WIDTH_PT,
-    Chart,
-    canvas,
-    inline_svg,
     log_ticks,
     mark,
     panel,
     text_width_pt,
 )
+from .document import Chart
 from .labels import Box, Point, place_labels
 from .standings import Entry, Standings
 from .titles import effort_title
@@ -27,7 +26,7 @@ _HEIGHT_PT = 310
 _LEADER_FROM_PT = 10  # A label further than this from its marker is joined to it by a line.
 
 
-def effort_chart(standings: Standings, name: str) -> Chart | None:
+def effort_chart(standings: Standings) -> Chart | None:
     entries = [entry for entry in standings.ranked if entry.effort]
     if len(entries) < 2:
         return None
@@ -38,7 +37,7 @@ def effort_chart(standings: Standings, name: str) -> Chart | None:
     low, high = min(heights) / margin, max(heights) * margin
     widest = max(entry.sloc for entry in entries) * 1.18 + 1
 
-    with canvas(_HEIGHT_PT) as figure:
+    def draw(figure: Figure) -> None:
         axes = panel(figure, 56, WIDTH_PT - 8, 6, 32)
         # Faster is always up, so times run downwards.
         axes.set(xlim=(0, widest), yscale="log", ylim=(low, high) if baseline else (high, low))
@@ -53,7 +52,6 @@ def effort_chart(standings: Standings, name: str) -> Chart | None:
         for entry, point in points.items():
             axes.plot(*point, **mark(entry, standings))
         _label(axes, standings, points, steps)
-        svg = inline_svg(figure, name)
 
     note = (
         "The dashed line is the Pareto frontier, with its rows in bold: longer code joins it only"
@@ -65,7 +63,7 @@ def effort_chart(standings: Standings, name: str) -> Chart | None:
         note += " Its time is extrapolated, and so is every speed-up."
     if len({entry.row.memory for entry in entries} - {None}) > 1:
         note += " The GPU rows' transfer paths differ, which moves their totals and costs no lines."
-    return Chart(effort_title(standings), svg, note)
+    return Chart("effort", effort_title(standings), note, _HEIGHT_PT, draw)
 
 
 def _staircase(corners: list[Point], right: float) -> list[Point]:

@@ -2,19 +2,19 @@
 
 from typing import Any
 
+from matplotlib.figure import Figure
+
 from .canvas import (
     INK,
     MUTED,
     SMALL_PT,
     WIDTH_PT,
-    Chart,
-    canvas,
-    inline_svg,
     mark,
     panel,
     text_width_pt,
     time_axis,
 )
+from .document import Chart
 from .ladders import Rung
 from .standings import Standings, compute_of
 from .titles import ladder_title
@@ -26,13 +26,14 @@ _TIME_LABEL_PT = 90  # Room for "≈12.3× as long" after the last marker.
 _LINES_LABEL_PT = 40
 
 
-def ladder_chart(rungs: list[Rung], standings: Standings, name: str) -> Chart:
+def ladder_chart(rungs: list[Rung], standings: Standings) -> Chart:
     left_pt = min(8 + max(text_width_pt(_name(rung)) for rung in rungs), WIDTH_PT / 3)
     right_pt = WIDTH_PT - _LINES_PT - 18
-    with canvas(4 + _ROW_PT * len(rungs) + 32) as figure:
+
+    def draw(figure: Figure) -> None:
         _draw_times(panel(figure, left_pt, right_pt, 4, 32), rungs, standings, right_pt - left_pt)
         _draw_lines(panel(figure, right_pt + 14, WIDTH_PT - 4, 4, 32), rungs)
-        svg = inline_svg(figure, name)
+
     devices = " and ".join(sorted({(rung.entry.row.device or "").upper() for rung in rungs}))
     note = (
         f"Compute on the {devices}, with launch cost and without the first upload and the last"
@@ -40,7 +41,8 @@ def ladder_chart(rungs: list[Rung], standings: Standings, name: str) -> Chart:
     )
     if any(rung.extrapolated for rung in rungs):
         note += f" {EXTRAPOLATED_LEGEND}."
-    return Chart(ladder_title(rungs), svg, note)
+    name = f"ladder-{rungs[0].entry.row.backend}"
+    return Chart(name, ladder_title(rungs), note, 4 + _ROW_PT * len(rungs) + 32, draw)
 
 
 def _name(rung: Rung) -> str:

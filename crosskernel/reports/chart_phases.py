@@ -6,6 +6,7 @@ totals have a logarithmic panel, and the phases are stacked beside it as shares.
 
 from typing import Any
 
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
@@ -14,14 +15,12 @@ from .canvas import (
     MUTED,
     SMALL_PT,
     WIDTH_PT,
-    Chart,
-    canvas,
-    inline_svg,
     mark,
     panel,
     text_width_pt,
     time_axis,
 )
+from .document import Chart
 from .standings import Entry, Standings
 from .titles import phases_title
 from .wording import EXTRAPOLATED_LEGEND, marked, seconds
@@ -38,7 +37,7 @@ _FILLS: dict[str, dict[str, Any]] = {
 }
 
 
-def phases_chart(standings: Standings, name: str) -> Chart | None:
+def phases_chart(standings: Standings) -> Chart | None:
     entries = standings.timed
     if not entries:
         return None
@@ -50,7 +49,8 @@ def phases_chart(standings: Standings, name: str) -> Chart | None:
     )
     left_pt = min(left_pt, WIDTH_PT / 2.5)
     right_pt = WIDTH_PT - 14 - (_SHARES_PT + 8 if split else 0)
-    with canvas(top_pt + _ROW_PT * len(entries) + bottom_pt) as figure:
+
+    def draw(figure: Figure) -> None:
         totals = panel(figure, left_pt, right_pt, top_pt, bottom_pt)
         _draw_totals(totals, standings, right_pt - left_pt)
         if split:
@@ -58,7 +58,6 @@ def phases_chart(standings: Standings, name: str) -> Chart | None:
             _draw_shares(shares, entries)
             keys = [Patch(label=k, edgecolor=MUTED, linewidth=0.5, **f) for k, f in _FILLS.items()]
             figure.legend(handles=keys, loc="upper right", ncols=4, borderaxespad=0.1)
-        svg = inline_svg(figure, name)
 
     note = "Medians with their 95% intervals, which may be narrower than the marker."
     if split:
@@ -68,7 +67,8 @@ def phases_chart(standings: Standings, name: str) -> Chart | None:
         )
     if any(entry.row.extrapolated for entry in entries):
         note += f" {EXTRAPOLATED_LEGEND}."
-    return Chart(phases_title(standings), svg, note)
+    height_pt = top_pt + _ROW_PT * len(entries) + bottom_pt
+    return Chart("times", phases_title(standings), note, height_pt, draw)
 
 
 def _place(entry: Entry) -> str:

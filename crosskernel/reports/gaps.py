@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from ..core.record import FAILURES, Outcome
+from .document import Finding
 from .standings import Entry, Standings
 from .wording import listed, sentence, shortfall
 
@@ -20,13 +20,6 @@ OUTCOMES: dict[Outcome, str] = {
 
 # Room for a message, but not for a compiler's log. The table has the whole reason.
 _REASON_CHARACTERS = 160
-
-
-@dataclass(frozen=True)
-class Finding:
-    topic: str
-    text: str
-    alert: bool = False  # It limits how far the other findings can be trusted.
 
 
 def gaps(standings: Standings) -> Iterator[Finding]:

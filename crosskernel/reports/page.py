@@ -4,20 +4,16 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..core.files import replacing
 from ..core.memory import format_bytes
 from ..core.record import FAILURES, Exhibit, Run
 from ..core.statistics import CONFIDENCE, LEAST_RATIO
 from . import details, wording
-from .gaps import Finding
+from .document import Chart, Finding
 from .recorded import Recorded
 from .standings import Entry, Standings, all_standings
 from .verdict import verdict
-
-if TYPE_CHECKING:
-    from .canvas import Chart
 
 
 @dataclass(frozen=True)
@@ -25,21 +21,20 @@ class _Section:
     anchor: str
     standings: Standings
     findings: list[Finding]
-    charts: list["Chart"]
+    charts: list[Chart]
 
 
 def write_html(run: Run, path: Path, recorded: Sequence[Recorded] = ()) -> None:
     # These take about a second to import, which a command that writes no page should not pay.
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    from .canvas import inline_svg, render
     from .charts import draw_charts
     from .listings import listing_style, listings
 
     def sections(cases: Sequence[Standings], prefix: str) -> list[_Section]:
         anchored = {f"{prefix}-{number}": case for number, case in enumerate(cases, 1)}
-        return [
-            _Section(a, case, verdict(case), draw_charts(case, a)) for a, case in anchored.items()
-        ]
+        return [_Section(a, case, verdict(case), draw_charts(case)) for a, case in anchored.items()]
 
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -57,6 +52,7 @@ def write_html(run: Run, path: Path, recorded: Sequence[Recorded] = ()) -> None:
         listing_style=listing_style,
         listings=listings,
         one_per_source=_one_per_source,
+        svg=lambda chart, salt: inline_svg(render(chart, ["svg"], salt)[0].decode()),
         words=wording,
     )
     page = templates.get_template("report.html").render(

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..core.record import FAILURES, Run
-from .gaps import Finding
+from .document import Finding
 from .recorded import Recorded
 from .standings import Entry, Standings, all_standings
 from .verdict import FASTEST, FASTEST_RESIDENT, verdict

@@ -8,7 +8,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..core.statistics import tied
-from .gaps import Finding, gaps, names
+from .document import Finding
+from .gaps import gaps, names
 from .standings import Clock, Entry, Standings, beats, by_speed, compute_of, leaders, total_of
 from .wording import counted, listed, seconds, sentence, shortfall, times
 

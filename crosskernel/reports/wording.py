@@ -1,6 +1,7 @@
 """Figures and lists as words, the same in every kind of report."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
 
 from ..core.record import Check
@@ -8,6 +9,8 @@ from ..core.record import Check
 # Precedes an extrapolated figure where there is no room for the word. A legend goes with it.
 EXTRAPOLATED = "≈"
 EXTRAPOLATED_LEGEND = f"{EXTRAPOLATED} marks an extrapolated figure"
+
+_UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 
 
 def figure(value: float) -> str:
@@ -61,6 +64,11 @@ def sentence(text: str) -> str:
     """Ends with a full stop. The first letter is left alone, since it may start a name."""
     text = text.strip()
     return text if text.endswith((".", "!", "?")) else text + "."
+
+
+def printable(text: str) -> str:
+    """On one line, without the characters that control a terminal or that no file may hold."""
+    return "".join(" " if unicodedata.category(c) in _UNPRINTABLE else c for c in text)
 
 
 def error_size(check: Check) -> str:
