@@ -1,0 +1,134 @@
+"""kNN's parameters, and making a problem of references and queries."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, structs
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.problem import Buffer, Problem, format_shape
+from crosskernel.core.tables import Table, TableParams, read_table, wording
+
+# Outside these, sums of squared differences overflow or vanish in float32.
+LEAST_SPAN, GREATEST_SPAN = 1e-12, 1e14
+_BLOCK_ELEMENTS, _LONG_ROW = 1 << 20, 1 << 10
+
+
+class Params(TableParams, frozen=True, kw_only=True):
+    k: Annotated[int, Meta(ge=1)] = 10
+    query: str | None = None  # One query's coordinates, in place of a file: "30,90".
+    query_columns: str | None = None  # Of the queries' file, where `columns` does not suit it.
+
+
+def search(
+    references: np.ndarray, queries: np.ndarray, params: Params, notes: Sequence[str] = ()
+) -> Problem[Params]:
+    n, m, k = len(references), len(queries), params.k
+    if k > n:
+        raise InputError(
+            f"k={k:,} is more than the {wording.count(n, 'reference')}; use --set k={n} or less"
+        )
+    _require_scale(references, queries)
+    return Problem(
+        inputs={"references": references, "queries": queries},
+        outputs={"indices": Buffer((m, k), "int32"), "distances": Buffer((m, k))},
+        params=params,
+        shape=f"{format_shape(references.shape)}, {m:,} {'query' if m == 1 else 'queries'}, k={k:,}",
+        notes=tuple(notes),
+    )
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    if len(paths) + (params.query is not None) != 2:
+        given = wording.count(len(paths), "file") + " and --set query" * (params.query is not None)
+        raise InputError(
+            f"knn was given {given}; give a file of references, and then either a file of queries "
+            "or one query, as in --set query=30,90"
+        )
+    if params.query is not None and params.query_columns is not None:
+        raise InputError("--set query_columns is for a file of queries; leave it out")
+    references = read_table(paths[0], params)
+    notes = list(references.notes)
+    if params.query is None:
+        own = structs.replace(params, columns=params.query_columns or params.columns)
+        table = read_table(paths[1], own)
+        queries = _matched(table, paths[1], references, paths[0], notes)
+        notes += [note for note in table.notes if note not in notes]
+    else:
+        queries = parse_query(params.query, references.names)
+    if any(": dropped " in note for note in notes):
+        notes.append("references and queries are numbered from 0 among the rows that were kept")
+    return search(references.values, queries, params, notes)
+
+
+def parse_query(text: str, columns: Sequence[str]) -> np.ndarray:
+    cells = text.split(",")
+    if len(cells) != len(columns):
+        raise InputError(
+            f"--set query={text} has {wording.count(len(cells), 'coordinate')}, but the references "
+            f"have {_described(columns)}; give one for each, with commas between them"
+        )
+    for cell in cells:
+        try:
+            usable = abs(float(cell)) <= float(np.finfo(np.float32).max)
+        except ValueError:
+            usable = False
+        if not usable:
+            raise InputError(
+                f"--set query={text}: {wording.quote(cell)} is not a finite float32 number; "
+                "write the coordinates as in query=30,90.5"
+            )
+    return np.array([[float(cell) for cell in cells]], np.float32)
+
+
+def _matched(
+    queries: Table, path: Path, references: Table, reference_path: Path, notes: list[str]
+) -> np.ndarray:
+    """The queries, with each column in the place of the references' column of that name."""
+    own, wanted = queries.names, references.names
+    if len(own) != len(wanted):
+        raise InputError(
+            f"the queries in {path.name} have {_described(own)}, but the references in "
+            f"{reference_path.name} have {_described(wanted)}; put each query on a row, and pick "
+            "as many columns with --set columns= or --set query_columns="
+        )
+    unnamed = any(all(name.isdigit() for name in names) for names in (own, wanted))
+    if own == wanted or unnamed:
+        return queries.values
+    if set(own) == set(wanted) and len(set(own)) == len(own):
+        notes.append(f"{path.name}: its columns were put in the order of {reference_path.name}'s")
+        return queries.values[:, [own.index(name) for name in wanted]]
+    notes.append(f"{path.name}: took {wording.listing(own)} for {wording.listing(wanted)}")
+    return queries.values
+
+
+def _described(columns: Sequence[str]) -> str:
+    return f"{wording.count(len(columns), 'column')} ({wording.listing(columns)})"
+
+
+def _require_scale(references: np.ndarray, queries: np.ndarray) -> None:
+    extremes = np.concatenate([_extremes(references), _extremes(queries)], dtype=np.float64)
+    if not np.isfinite(extremes).all():
+        raise InputError("the references or the queries hold NaN or infinity")
+    span = np.ptp(extremes, axis=0).max()
+    if span > GREATEST_SPAN or 0 < span < LEAST_SPAN:
+        raise InputError(
+            f"the widest column of the references and queries spans {span:.3g}, and squared "
+            f"distances need a span from {LEAST_SPAN:g} to {GREATEST_SPAN:g} in float32; "
+            "rescale the data"
+        )
+
+
+def _extremes(table: np.ndarray) -> np.ndarray:
+    """Rows that hold each column's least and greatest value, in one pass over the table."""
+    d = table.shape[1]
+    fold = max(1, _LONG_ROW // d)  # NumPy reduces long rows far faster than narrow ones.
+    whole, step = len(table) // fold * fold, fold * max(1, _BLOCK_ELEMENTS // (fold * d))
+    found = table[whole:]
+    for first in range(0, whole, step):
+        block = table[first : min(first + step, whole)].reshape(-1, fold * d)
+        found = np.vstack([found, *(f(block, axis=0).reshape(fold, d) for f in (np.min, np.max))])
+        found = np.stack([found.min(axis=0), found.max(axis=0)])
+    return found

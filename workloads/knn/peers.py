@@ -1,0 +1,67 @@
+"""Library calls that a user could make instead. Neither promises an order among equal distances."""
+
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.implementation import Peer
+from crosskernel.core.job import Job
+
+from .workload import Params
+
+# Scores held at once: 1 GiB, which gives topk enough rows, or about a CPU's last-level cache.
+_GPU_SCORES, _CPU_SCORES = 1 << 28, 1 << 23
+_TREE_QUERIES = 256  # Fewer cannot repay building a tree, which `auto` does at low dimension.
+
+
+def _scikit_learn(job: Job[Params]) -> dict[str, Any]:
+    from sklearn.neighbors import NearestNeighbors
+
+    a = job.arrays
+    algorithm = "auto" if len(a.queries) >= _TREE_QUERIES else "brute"
+    model = NearestNeighbors(n_neighbors=job.params.k, algorithm=algorithm).fit(a.references)
+    distances, indices = model.kneighbors(a.queries)
+    return {"indices": indices.astype(np.int32), "distances": distances.astype(np.float32)}
+
+
+def _torch(job: Job[Params]) -> dict[str, Any]:
+    import torch
+
+    references, queries, k = job.arrays.references, job.arrays.queries, job.params.k
+    if len(queries) == 1:
+        nearest = torch.linalg.vector_norm(references - queries, dim=1).topk(k, largest=False)
+        return {"indices": nearest.indices[None].int(), "distances": nearest.values[None]}
+    block = max(1, (_GPU_SCORES if references.is_cuda else _CPU_SCORES) // len(references))
+    lengths = references.square().sum(dim=1)
+    parts = [
+        torch.addmm(lengths, part, references.T, alpha=-2).topk(k, largest=False)
+        for part in queries.split(block)
+    ]
+    scores, indices = (torch.cat(column) for column in zip(*parts, strict=True))
+    squares = scores + queries.square().sum(dim=1, keepdim=True)
+    return {"indices": indices.int(), "distances": squares.clamp_(min=0).sqrt_()}
+
+
+PEERS = (
+    Peer(
+        "scikit-learn",
+        "numpy",
+        _scikit_learn,
+        requires=("sklearn", "sklearn.neighbors"),
+        note=(
+            "NearestNeighbors.fit and kneighbors, with their validation of the input. It uses brute "
+            f"force below {_TREE_QUERIES} queries, and otherwise chooses its own algorithm. Equal "
+            "distances come in any order."
+        ),
+    ),
+    Peer(
+        "torch",
+        "torch",
+        _torch,
+        requires=("torch",),
+        note=(
+            "topk of stored float32 distances: direct differences for one query, and addmm in "
+            "blocks for many, which cancels far from the origin. Equal distances come in any order."
+        ),
+    ),
+)
