@@ -12,10 +12,12 @@ import matplotlib
 import matplotlib.style
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from .document import Chart
+from .labels import Box, Point
 from .standings import Entry, Standings
 from .wording import printable, time_unit
 
@@ -31,6 +33,7 @@ GRID = "#e2e2e2"
 _MARKERS = "os^Dvph"
 _PEER_MARKER = "X"
 
+_LEADER_FROM_PT = 10  # A label further than this from its marker is joined to it by a line.
 _FIRST_MARKER_PT = 12
 _TIME_TICK_PT = 38  # The width of "500 ms", and a space.
 # Ticks within a decade, and the least ratio between two of them.
@@ -105,6 +108,35 @@ def mark(entry: Entry, standings: Standings) -> dict[str, Any]:
         "markerfacecolor": "white" if entry.row.level == "simple" else entry.colour,
         "linestyle": "none",
     }
+
+
+def backend_legend(figure: Figure, rows: Sequence[tuple[Entry, Standings]]) -> None:
+    """Above the axes, which need a margin of 22 points for it."""
+    keys = {
+        entry.title: Line2D(
+            [], [], label=entry.title, **mark(entry, standings) | {"markerfacecolor": entry.colour}
+        )
+        for entry, standings in sorted(rows, key=lambda row: row[0].title)
+    }
+    figure.legend(handles=keys.values(), loc="upper right", ncols=len(keys), borderaxespad=0.1)
+
+
+def on_page(axes: Any, point: Point) -> Point:
+    x, y = axes.transData.transform(point)
+    return float(x), float(y)
+
+
+def write_label(axes: Any, text: str, spot: Point, box: Box, **style: Any) -> None:
+    """Set a marker's label in the box found for it. Both are in points on the page."""
+    # Anchored on the marker's side, so that a narrower font leaves no gap there.
+    side = "left" if box.left > spot[0] else "right" if box.right < spot[0] else "center"
+    x = {"left": box.left, "right": box.right, "center": (box.left + box.right) / 2}[side]
+    to_data = axes.transData.inverted().transform
+    ground = {"facecolor": "white", "edgecolor": "none", "pad": 0}
+    anchor = to_data((x, (box.bottom + box.top) / 2))
+    axes.text(*anchor, text, ha=side, va="center", size=SMALL_PT, bbox=ground, **style)
+    if math.dist(spot, box.nearest(spot)) > _LEADER_FROM_PT:
+        axes.plot(*to_data([spot, box.nearest(spot)]).T, color=MUTED, linewidth=0.5, zorder=1)
 
 
 def log_ticks(axis: Axis, low: float, high: float, gap: float, *, time: bool) -> None:

@@ -1,6 +1,5 @@
 """Source lines against speed, with the Pareto frontier."""
 
-import math
 from itertools import pairwise
 from typing import Any
 
@@ -14,8 +13,10 @@ from .canvas import (
     WIDTH_PT,
     log_ticks,
     mark,
+    on_page,
     panel,
     text_width_pt,
+    write_label,
 )
 from .document import Chart
 from .labels import Box, Point, place_labels
@@ -23,7 +24,6 @@ from .standings import Entry, Standings
 from .titles import effort_title
 
 _HEIGHT_PT = 310
-_LEADER_FROM_PT = 10  # A label further than this from its marker is joined to it by a line.
 
 
 def effort_chart(standings: Standings) -> Chart | None:
@@ -85,38 +85,19 @@ def _text(entry: Entry) -> str:
 
 
 def _label(axes: Any, standings: Standings, points: dict[Entry, Point], steps: list[Point]) -> None:
-    def on_page(point: Point) -> Point:
-        x, y = axes.transData.transform(point)
-        return float(x), float(y)
-
     frontier = standings.frontier()
     texts = [_text(entry) for entry in points]
-    spots = [on_page(point) for point in points.values()]
+    spots = [on_page(axes, point) for point in points.values()]
     widths = [
         text_width_pt(text, SMALL_PT) * (1.05 if entry in frontier else 0.95)
         for entry, text in zip(points, texts, strict=True)
     ]
     lines = [
         Box(min(x0, x1) - 1, min(y0, y1) - 1, max(x0, x1) + 1, max(y0, y1) + 1)
-        for (x0, y0), (x1, y1) in pairwise(map(on_page, steps))
+        for (x0, y0), (x1, y1) in pairwise(on_page(axes, step) for step in steps)
     ]
     boxes = place_labels(spots, widths, SMALL_PT + 2, Box(*axes.bbox.extents), lines)
     for entry, text, spot, box in zip(points, texts, spots, boxes, strict=True):
-        # Anchored on the marker's side, so that a narrower font leaves no gap there.
-        side = "left" if box.left > spot[0] else "right" if box.right < spot[0] else "center"
-        x = {"left": box.left, "right": box.right, "center": (box.left + box.right) / 2}[side]
-        axes.text(
-            x,
-            (box.bottom + box.top) / 2,
-            text,
-            transform=None,
-            ha=side,
-            va="center",
-            size=SMALL_PT,
-            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0},
-            color=INK if entry in frontier else MUTED,
-            weight="bold" if entry in frontier else "normal",
-        )
-        if math.dist(spot, box.nearest(spot)) > _LEADER_FROM_PT:
-            ends = axes.transData.inverted().transform([spot, box.nearest(spot)])
-            axes.plot(*ends.T, color=MUTED, linewidth=0.5, zorder=1)
+        bold = entry in frontier
+        style = {"color": INK if bold else MUTED, "weight": "bold" if bold else "normal"}
+        write_label(axes, text, spot, box, **style)

@@ -18,7 +18,7 @@ from .document import Chart
 from .ladders import Rung
 from .standings import Standings, compute_of
 from .titles import ladder_title
-from .wording import EXTRAPOLATED_LEGEND, marked, seconds, times
+from .wording import EXTRAPOLATED_LEGEND, marked, seconds
 
 _ROW_PT = 30
 _LINES_PT = 108
@@ -49,16 +49,6 @@ def _name(rung: Rung) -> str:
     return rung.entry.row.variant + (" (stale)" if rung.entry.stale else "")
 
 
-def _gain(rung: Rung) -> str:
-    if rung.previous is None:
-        return ""
-    gain = rung.gain
-    if gain is None:
-        return "a tie"
-    text = f"{times(gain)} as fast" if gain > 1 else f"{times(1 / gain)} as long"
-    return marked(text, rung.extrapolated)
-
-
 def _annotate(axes: Any, x: float, y: int, value: str, change: str) -> None:
     style = {"textcoords": "offset points", "size": SMALL_PT, "va": "center"}
     axes.annotate(value, (x, y), (7, 5 if change else 0), color=MUTED, **style)
@@ -76,7 +66,7 @@ def _draw_times(axes: Any, rungs: list[Rung], standings: Standings, width_pt: fl
         axes.plot([left_s, time_s], [y, y], color=rung.entry.colour, linewidth=1, linestyle=":")
         axes.plot(time_s, y, **mark(rung.entry, standings))
         value = marked(seconds(time_s), rung.entry.row.extrapolated)
-        _annotate(axes, time_s, y, value, _gain(rung))
+        _annotate(axes, time_s, y, value, rung.gain_text)
 
 
 def _draw_lines(axes: Any, rungs: list[Rung]) -> None:
@@ -88,5 +78,4 @@ def _draw_lines(axes: Any, rungs: list[Rung]) -> None:
     axes.set_xticks([tick for tick in axes.get_xticks() if 0 <= tick <= 0.9 * widest])
     axes.barh(range(len(rungs)), lines, height=0.5, color=rungs[0].entry.colour)
     for y, rung in enumerate(rungs):
-        change = f"{rung.added_sloc:+}".replace("-", "−") if rung.previous else ""
-        _annotate(axes, rung.entry.sloc, y, str(rung.entry.sloc), change)
+        _annotate(axes, rung.entry.sloc, y, str(rung.entry.sloc), rung.added_text)

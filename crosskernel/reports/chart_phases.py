@@ -72,7 +72,8 @@ def phases_chart(standings: Standings) -> Chart | None:
 
 
 def _place(entry: Entry) -> str:
-    return entry.place + (", peer" if entry.peer else ", stale" if entry.stale else "")
+    """The margin has no room for a transfer path beside "another algorithm"."""
+    return "another algorithm" if entry.other_algorithm else entry.standing
 
 
 def _draw_totals(axes: Any, standings: Standings, width_pt: float) -> None:
@@ -82,7 +83,7 @@ def _draw_totals(axes: Any, standings: Standings, width_pt: float) -> None:
     axes.set(ylim=(len(entries) - 0.5, -0.5), yticks=[])
     axes.set_xlabel("Total time (log scale)")
     axes.grid(axis="x")
-    if standings.ranked and standings.peers:
+    if standings.ranked and entries != standings.ranked:
         axes.axhline(len(standings.ranked) - 0.5, color=MUTED, linewidth=0.6, linestyle=":")
     for y, entry in enumerate(entries):
         total = entry.total

@@ -1,5 +1,7 @@
 """The small print of a case and of a row, in words."""
 
+from collections.abc import Mapping
+
 from ..core.memory import format_bytes
 from ..core.record import CaseInfo, Timing
 from .gaps import OUTCOMES
@@ -8,11 +10,10 @@ from .verdict import reuse
 from .wording import (
     counted,
     figure,
-    listed,
     marked,
-    percent,
     rate,
     seconds,
+    sentence,
     shortfall,
     time_unit,
 )
@@ -25,12 +26,11 @@ def interval(timing: Timing) -> str:
 
 
 def case_facts(case: CaseInfo) -> dict[str, str]:
+    operations = f", {case.flops_per_step:,} operations" if case.flops_per_step else ""
     facts = {
-        "Parameters": ", ".join(f"{key}={value}" for key, value in case.params.items()),
+        "Parameters": _settings(case.params),
         "Steps in a call": f"{case.steps:,} × {case.step_name}",
-        "Least work in a step": (
-            f"{format_bytes(case.bytes_per_step)} moved, {case.flops_per_step:,} operations"
-        ),
+        "Least work in a step": f"{format_bytes(case.bytes_per_step)} moved{operations}",
         "Input and output": (
             f"{format_bytes(case.upload_bytes)} in, {format_bytes(case.download_bytes)} out"
         ),
@@ -56,7 +56,17 @@ def remarks(entry: Entry) -> list[str]:
         found.append(f"Extrapolated from {100 * row.fraction:.3g}% of the work")
     if entry.same_as_simple:
         found.append(f"This is {reuse(entry)}")
-    return [*found, *(f"Note: {note}" for note in row.notes)]
+    if entry.other_algorithm:
+        found.append(f"Another algorithm, so it has no rank: {entry.other_algorithm}")
+    if row.searched:
+        found.append(f"Its launch parameters came from crosskernel tune: {_settings(row.tuning)}")
+    found += [f"Note: {note}" for note in row.notes]
+    said = [*(f"Warning: {warning}" for warning in row.warnings), *found]
+    return [*map(sentence, said), *([f"To run it: {row.remedy}"] if row.remedy else [])]
+
+
+def _settings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items() if value is not None)
 
 
 def measurements(entry: Entry) -> list[str]:
@@ -70,27 +80,12 @@ def measurements(entry: Entry) -> list[str]:
     if row.phases:
         found.append(f"allocate {time(row.phases.allocate.median_s)}")
         found.append(f"free {time(row.phases.free.median_s)}")
-    if row.stages_s:
-        found.append("stages " + listed(f"{name} {time(s)}" for name, s in row.stages_s.items()))
-    if row.launches is not None:
-        found.append(counted(row.launches, "launch", "launches"))
     if row.bytes_per_s:
-        found.append(rate(row.bytes_per_s, "B"))
+        found.append(marked(rate(row.bytes_per_s, "B"), row.extrapolated))
     if row.flops_per_s:
-        found.append(rate(row.flops_per_s, "FLOP"))
-    if row.peak_device_bytes is not None:
-        found.append(f"peak device memory {format_bytes(row.peak_device_bytes)}")
-    if row.energy_j is not None:
-        found.append(f"GPU board energy {marked(figure(row.energy_j), row.extrapolated)} J")
+        found.append(marked(rate(row.flops_per_s, "FLOP"), row.extrapolated))
     if row.tuning:
-        found.append(", ".join(f"{key}={value}" for key, value in row.tuning.items()))
-    if row.check:
-        found.append(f"error is “{row.check.measure}”")
+        found.append(_settings(row.tuning))
     if row.check and row.check.passed and row.check.detail:
         found.append(f"check: {row.check.detail}")
     return found
-
-
-def ceiling_shares(entry: Entry) -> list[str]:
-    shares = {"copy": entry.row.copy_share, "FMA": entry.row.fma_share}
-    return [f"{percent(share)} {name}" for name, share in shares.items() if share]

@@ -27,9 +27,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ..core.record import Exhibit
+from .wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Format = Literal["html", "markdown", "latex"]
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,15 @@ class Table:
     lines: Sequence[Line]
     note: str = ""
 
+    @property
+    def footnotes(self) -> list[str]:
+        """For a format that cannot set remarks under their rows: each once, after its rows."""
+        about: dict[str, list[str]] = {}
+        for line in self.lines:
+            for remark in line.remarks:
+                about.setdefault(remark, []).append(line.cells[0].text)
+        return [f"{listed(names)} – {remark}" for remark, names in about.items()]
+
 
 @dataclass(frozen=True, eq=False)
 class Chart:
@@ -143,6 +155,7 @@ class Section:
     name: str = ""  # Starts the names of the files of what it holds.
     folded: bool = False  # Small print, closed at first where the format can.
     apart: bool = False  # From another machine than what precedes it.
+    appendix: bool = False  # Long, and there to be looked up.
 
 
 Block = Paragraph | Findings | Command | Table | Chart | Pictures | Sources | Section

@@ -31,7 +31,7 @@ def gaps(standings: Standings) -> Iterator[Finding]:
     for group in _alike(skipped):
         outcome = group[0].row.outcome
         text = f"{names(group)} {OUTCOMES[outcome]}"
-        missing.append(_with_reason(text, group[0]) if outcome == "unavailable" else sentence(text))
+        missing.append(with_reason(text, group[0]) if outcome == "unavailable" else sentence(text))
     present = {entry.row.backend for entry in standings.entries}
     if absent := [b.title for name, b in standings.run.backends.items() if name not in present]:
         missing.append(f"This case has no row for {listed(absent)}.")
@@ -45,7 +45,7 @@ def gaps(standings: Standings) -> Iterator[Finding]:
 
     if failed:
         text = " ".join(
-            _with_reason(f"{entry.label} {OUTCOMES[entry.row.outcome]}", entry) for entry in failed
+            with_reason(f"{entry.label} {OUTCOMES[entry.row.outcome]}", entry) for entry in failed
         )
         yield Finding("Failed", text, alert=True)
     if not standings.run.complete:
@@ -68,7 +68,7 @@ def _alike(entries: Sequence[Entry]) -> list[list[Entry]]:
     return list(groups.values())
 
 
-def _with_reason(text: str, entry: Entry) -> str:
+def with_reason(text: str, entry: Entry) -> str:
     row = entry.row
     reason = row.reason.strip().partition("\n")[0]
     if not reason and row.check and not row.check.passed:

@@ -43,6 +43,7 @@ def place_labels(
     height: float,
     frame: Box,
     lines: Sequence[Box] = (),
+    taken: Sequence[Box] = (),
 ) -> list[Box]:
     """A box for each point's label, as near to it as there is room. All in one unit of length."""
     markers = [Box.around(point, 2 * _MARKER_RADIUS, 2 * _MARKER_RADIUS) for point in points]
@@ -50,7 +51,7 @@ def place_labels(
 
     def cost(box: Box, index: int) -> float:
         gap = math.dist(points[index], box.nearest(points[index]))
-        covered = sum(box.overlaps(other) for other in [*markers, *placed.values()])
+        covered = sum(box.overlaps(other) for other in [*markers, *taken, *placed.values()])
         # A reader takes a label to belong to the marker that is nearest to it.
         rivals = sum(math.dist(p, box.nearest(p)) < gap + 2 for p in points if p != points[index])
         crossed = sum(box.overlaps(line) for line in lines)

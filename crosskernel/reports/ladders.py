@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ..core.statistics import tied
 from .standings import Entry, Standings, compute_of
+from .wording import marked, times
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,18 @@ class Rung:
     @property
     def added_sloc(self) -> int:
         return self.entry.sloc - (self.previous.sloc if self.previous else 0)
+
+    @property
+    def gain_text(self) -> str:
+        gain = self.gain
+        if gain is None:
+            return "a tie" if self.previous else ""
+        text = f"{times(gain)} as fast" if gain > 1 else f"{times(1 / gain)} as long"
+        return marked(text, self.extrapolated)
+
+    @property
+    def added_text(self) -> str:
+        return f"{self.added_sloc:+}".replace("-", "−") if self.previous else ""
 
     @property
     def extrapolated(self) -> bool:

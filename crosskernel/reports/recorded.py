@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.record import Run
+from .collection import hardware
 from .standings import Standings, standings_of
 
 
@@ -13,9 +14,7 @@ class Recorded:
 
     @property
     def hardware(self) -> str:
-        machine = self.run.machine
-        cpu = f"{machine.cpu.name} ({machine.cpu.cores} cores)"
-        return f"{machine.gpu.name} with {cpu}" if machine.gpu else cpu
+        return hardware(self.run.machine)
 
     def standings_beside(self, local: Run) -> list[Standings]:
         """For each local workload, the cases that both runs have, or else the first recorded."""

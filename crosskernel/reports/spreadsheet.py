@@ -72,6 +72,8 @@ _COLUMNS: dict[str, Callable[[Entry, Standings], Cell]] = {
     "remedy": lambda e, s: e.row.remedy,
     "notes": lambda e, s: "; ".join(e.row.notes),
     "warnings": lambda e, s: "; ".join(e.row.warnings),
+    "other_algorithm": lambda e, s: e.other_algorithm,
+    "searched": lambda e, s: e.row.searched,
 }
 
 
@@ -84,10 +86,10 @@ def write_csv(run: Run, path: Path) -> None:
         writer.writerow(_COLUMNS)
         for standings in all_standings(run):
             for entry in standings.entries:
-                writer.writerow(_text(cell(entry, standings)) for cell in _COLUMNS.values())
+                writer.writerow(cell_text(cell(entry, standings)) for cell in _COLUMNS.values())
 
 
-def _text(cell: Cell) -> str:
+def cell_text(cell: Cell) -> str:
     if cell is None:
         return ""
     if isinstance(cell, bool):

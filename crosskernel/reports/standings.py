@@ -24,6 +24,7 @@ class Entry:
     effort: Effort | None
     same_as_simple: bool  # A tuned row that has no source of its own.
     stale: bool
+    other_algorithm: str = ""  # What it does in place of the workload's algorithm.
 
     @property
     def peer(self) -> bool:
@@ -47,8 +48,19 @@ class Entry:
         return ", ".join(filter(None, [row.device.upper(), row.memory or detail]))
 
     @property
+    def marks(self) -> list[str]:
+        """What must be said wherever it is named."""
+        marks = {"stale": self.stale, "another algorithm": bool(self.other_algorithm)}
+        return [mark for mark, applies in marks.items() if applies]
+
+    @property
+    def standing(self) -> str:
+        """What goes under its name in a table or a chart: "GPU, native, peer"."""
+        return ", ".join(filter(None, [self.place, "peer" if self.peer else "", *self.marks]))
+
+    @property
     def label(self) -> str:
-        details = ", ".join(filter(None, [self.place, "stale" if self.stale else ""]))
+        details = ", ".join(filter(None, [self.place, *self.marks]))
         return f"{self.name} ({details})" if details else self.name
 
     @property
@@ -60,6 +72,12 @@ class Entry:
     def compute(self) -> Timing | None:
         """Time without transfers. A GPU row that was not split into phases has none."""
         return self.row.compute or (self.row.total if self.row.device == "cpu" else None)
+
+    @property
+    def compile_s(self) -> float | None:
+        """None without a compiler. Noise can take this difference of two times below 0."""
+        row = self.row
+        return None if row.compile_s is None or not row.compile_cache else max(row.compile_s, 0)
 
     @property
     def phase_shares(self) -> dict[str, float]:
@@ -113,14 +131,30 @@ class Standings:
     run: Run
     case: CaseInfo
     entries: list[Entry]  # In the record's order.
-    ranked: list[Entry]  # Timed rows of ours, the lowest median first.
+    ranked: list[
+        Entry
+    ]  # Timed rows of ours with the workload's algorithm, the lowest median first.
     peers: list[Entry]  # Timed peers, likewise.
     baseline: Entry | None
 
     @property
-    def title(self) -> str:
+    def workload_title(self) -> str:
         workload = self.run.workloads.get(self.case.workload)
-        return f"{workload.title if workload else self.case.workload}: {self.case.name}"
+        return workload.title if workload else self.case.workload
+
+    @property
+    def title(self) -> str:
+        return f"{self.workload_title}: {self.case.name}"
+
+    @property
+    def principals(self) -> list[Entry]:
+        """The simple and the tuned row of each backend, timed or not."""
+        return [entry for entry in self.entries if entry.row.variant == entry.row.level != "peer"]
+
+    @property
+    def others(self) -> list[Entry]:
+        """Timed rows that solve the problem by another algorithm, and so have no rank."""
+        return by_speed([entry for entry in self.entries if entry.timed and entry.other_algorithm])
 
     @property
     def untimed(self) -> list[Entry]:
@@ -128,7 +162,7 @@ class Standings:
 
     @property
     def timed(self) -> list[Entry]:
-        return self.ranked + self.peers
+        return self.ranked + self.others + self.peers
 
     def rank(self, entry: Entry) -> int | None:
         if entry not in self.ranked:
@@ -194,7 +228,7 @@ class Standings:
 def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) -> Standings:
     rows = [row for row in run.rows if (row.workload, row.case) == (case.workload, case.name)]
     entries = [_entry(run, row, rows, stale) for row in rows]
-    ranked = by_speed([entry for entry in entries if entry.timed and not entry.peer])
+    ranked = by_speed([e for e in entries if e.timed and not (e.peer or e.other_algorithm)])
     peers = by_speed([entry for entry in entries if entry.timed and entry.peer])
     baselines = {name for name, backend in run.backends.items() if backend.baseline}
     baseline = next(
@@ -222,4 +256,5 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
         effort=implementation.effort if implementation else None,
         same_as_simple=row.level == "tuned" and row.source in simple_sources,
         stale=row.source in stale,
+        other_algorithm=implementation.other_algorithm if implementation else "",
     )

@@ -4,39 +4,56 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from ..core.record import FAILURES, Run
-from .document import Finding
+from . import document
+from .document import Block, Command, Finding, Findings, Paragraph, Section
+from .failures import sweep_failures
 from .recorded import Recorded
 from .standings import Entry, Standings, all_standings
+from .studies import study_sections
 from .verdict import FASTEST, FASTEST_RESIDENT, verdict
 from .wording import EXTRAPOLATED, error_size, marked, seconds, times
 
 WIDTH = 80
 
-_ASCII = {"×": "x", "µ": "u", "≈": "~", "²": "^2", "³": "^3", "·": "*", "−": "-", "–": "-"}
+_ASCII = {
+    "×": "x",
+    "µ": "u",
+    "≈": "~",
+    "²": "^2",
+    "³": "^3",
+    "·": "*",
+    "−": "-",
+    "–": "-",
+    "“": '"',
+    "”": '"',
+}
+_TONES = {"plain": "", "note": "dim", "alert": "bold red"}
 _RECORDED_TOPICS = (FASTEST, FASTEST_RESIDENT, "Transfers decide", "Speed-ups")
 
 
 def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ()) -> None:
     screen = _Screen(console)
+    studies = study_sections(run)
     if not run.cases:
         screen.line("The run holds no cases.")
-    for standings in all_standings(run):
+    for standings in [] if run.sweep else all_standings(run):
         screen.heading(f"{standings.title} ({standings.case.shape})")
         screen.findings(verdict(standings))
         if standings.entries:
             screen.line("")
             screen.table(standings)
+    screen.blocks([*studies, *(sweep_failures(run) if run.sweep else [])])
     for remedy, rows in _remedies(run).items():
         screen.line("")
         screen.line(f"To run {', '.join(rows)}:")
         # Never wrapped, so that it can be pasted.
         console.print(screen.text(f"  {remedy}"), soft_wrap=True)
-    for other in recorded:
+    for other in [] if run.sweep else recorded:
         for standings in other.standings_beside(run):
             screen.heading(f"Recorded on another machine: {other.hardware}")
             screen.line(f"{standings.title} ({standings.case.shape}), {other.run.started[:10]}")
@@ -90,8 +107,42 @@ class _Screen:
                 part.rstrip()
                 self.show(Text("  " if number else "") + part)
 
+    def blocks(self, blocks: Iterable[Block]) -> None:
+        """What a terminal can show of a document: its words and tables, less the small print."""
+        for block in blocks:
+            match block:
+                case Section(folded=False):
+                    self.heading(block.title + (f" ({block.subtitle})" if block.subtitle else ""))
+                    self.blocks(block.blocks)
+                case Paragraph():
+                    self.line(block.text, _TONES[block.tone])
+                case Findings():
+                    self.findings(block.items)
+                case Command():
+                    self.console.print(self.text(f"  {block.text}"), soft_wrap=True)
+                case document.Table():
+                    self._document_table(block)
+
+    def _document_table(self, content: document.Table) -> None:
+        def stacked(text: str, detail: str, style: str = "") -> Text:
+            lines = [self.text(text, style), *([self.text(detail, "dim")] if detail else [])]
+            return Text("\n").join(lines)
+
+        table = _plain_table()
+        for column in content.columns:
+            side: JustifyMethod = "left" if column.left or column.wraps else "right"
+            table.add_column(stacked(column.heading, column.detail), justify=side, overflow="fold")
+        for line in content.lines:
+            cells = (stacked(c.text, c.detail, "red" if c.bad else "") for c in line.cells)
+            table.add_row(*cells, style="red" if line.tone == "failed" else "")
+        self.line("")
+        self.line(content.title, "bold")
+        self.show(table)
+        for note in filter(None, [content.note, *content.footnotes]):
+            self.line(note, "dim")
+
     def table(self, standings: Standings) -> None:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+        table = _plain_table()
         # Cells fold: rich would cut them short with an ellipsis that not every console has.
         for heading in ("#", "Row", "Ran on"):
             table.add_column(heading, overflow="fold")
@@ -105,6 +156,10 @@ class _Screen:
             self.line(legend, "dim")
 
 
+def _plain_table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+
+
 def _cells(entry: Entry, standings: Standings) -> list[str]:
     row = entry.row
     speedup = standings.speedup(entry)
@@ -114,7 +169,7 @@ def _cells(entry: Entry, standings: Standings) -> list[str]:
         if entry.compute:
             compute = marked(seconds(entry.compute.median_s), row.extrapolated)
     return [
-        "p" if entry.peer else standings.rank_text(entry),
+        "p" if entry.peer else "a" if entry.other_algorithm else standings.rank_text(entry),
         entry.name,
         entry.place.replace(",", "").replace("threads", "thr").replace("thread", "thr"),
         total or row.outcome,
@@ -130,6 +185,7 @@ def _legend(standings: Standings) -> str:
     marks = {
         "= tied": bool(standings.ties()),
         "p peer, not ranked": any(entry.peer for entry in entries),
+        "a another algorithm, not ranked": any(entry.other_algorithm for entry in entries),
         "! check not passed": any(e.row.check and not e.row.check.passed for e in entries),
         f"{EXTRAPOLATED} extrapolated": any(entry.row.extrapolated for entry in standings.timed),
     }

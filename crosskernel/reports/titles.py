@@ -11,7 +11,7 @@ from .wording import counted, percent, times
 
 def phases_title(standings: Standings) -> str:
     if not standings.ranked:
-        return "Only peers were timed"
+        return "No row has a rank" if standings.others else "Only peers were timed"
     best = leaders(standings.ranked)
     if len(standings.ranked) == 1:
         title = f"{best[0].name} takes {duration(best[0])}"

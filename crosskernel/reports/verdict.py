@@ -20,8 +20,11 @@ FASTEST_RESIDENT = "Fastest without transfers"
 def verdict(standings: Standings) -> list[Finding]:
     findings = list(gaps(standings))
     if not standings.ranked:
-        return [*findings, Finding("No ranking", "No implementation was timed.", alert=True)]
-    for part in (_fastest, _transfers, _levels, _least_code, _ties, _baseline, _peers, _caution):
+        which = " of the workload's algorithm" if standings.others else ""
+        none = Finding("No ranking", f"No implementation{which} was timed.", alert=True)
+        return [*findings, none, *_others(standings)]
+    parts = (_fastest, _transfers, _levels, _least_code, _ties, _baseline, _others, _peers)
+    for part in (*parts, _searched, _caution):
         findings += part(standings)
     return findings
 
@@ -189,6 +192,23 @@ def _baseline(standings: Standings) -> Iterator[Finding]:
     if best := [entry for entry in leaders(standings.ranked) if entry is not baseline]:
         text += "".join(f" {e.label} {comparison(e, baseline)} that baseline." for e in best)
     yield Finding("Speed-ups", text)
+
+
+def _others(standings: Standings) -> Iterator[Finding]:
+    for entry in standings.others:
+        text = sentence(
+            f"{entry.name} has no rank, being another algorithm: {entry.other_algorithm}"
+        )
+        text += f" It takes {duration(entry)}"
+        for best in standings.ranked[:1]:
+            text += f", and {comparison(entry, best)} {best.label}"
+        yield Finding("Another algorithm", f"{text}.")
+
+
+def _searched(standings: Standings) -> Iterator[Finding]:
+    if searched := [entry for entry in standings.timed if entry.row.searched]:
+        text = f"The launch parameters of {names(searched)} came from crosskernel tune."
+        yield Finding("Searched", text)
 
 
 def _peers(standings: Standings) -> Iterator[Finding]:

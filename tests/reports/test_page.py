@@ -10,7 +10,7 @@ from reports.records import case, cpu, gpu, gpu_run, laptop_run, row, run
 
 from crosskernel.reports import Recorded, write_html
 from crosskernel.reports.labels import Box, place_labels
-from crosskernel.reports.listings import line_ranges
+from crosskernel.reports.writers.listings import line_ranges
 
 
 class Page(HTMLParser):
@@ -35,10 +35,10 @@ def page(tmp_path_factory):
     return Page(gpu_run(), tmp_path_factory.mktemp("page"))
 
 
-def test_the_verdict_comes_first_and_the_method_last(page):
+def test_the_verdict_comes_first_and_the_sources_last(page):
     parts = ["Fastest with transfers", "Results", "Pareto", "ladder", "Before", "Funk et al."]
-    parts += ["def assign", "CUDA has a caveat", "workloads/clusters --size=full"]
-    positions = [page.text.index(part) for part in parts]
+    parts += ["Threats to", "CUDA has a caveat", "workloads/clusters --size=full", "def assign"]
+    positions = [page.text.index(part, page.text.index(parts[0])) for part in parts]
     assert positions == sorted(positions)
 
 
@@ -76,7 +76,8 @@ def test_users_text_stays_text(tmp_path):
 
 def test_the_recorded_run_has_its_own_section_and_baseline(tmp_path):
     recorded = [Recorded(gpu_run(), frozenset({"clusters/cuda_tuned"}))]
-    local, other = Page(laptop_run(), tmp_path, recorded).text.split("Recorded on another machine")
+    page = Page(laptop_run(), tmp_path, recorded)
+    local, other = page.text.rsplit("Recorded on another machine", 1)
     assert "3.91 ms" not in local
     assert "stale" not in local
     assert other.startswith(": Example GPU 80GB")

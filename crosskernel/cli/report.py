@@ -1,0 +1,66 @@
+"""`crosskernel report`: a document from any set of records, with no GPU and no backend."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from .. import reports
+from ..core.catalogue import built_in, find_workload
+from ..core.errors import InputError
+from ..core.record import Run
+from ..core.settings import require_known
+from ..core.store import RECORD_NAME, load_run
+from ..harness.provenance import recorded_runs
+from ..reports.document import Format
+
+
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="RUN...", help="A run.json, its folder, or a folder of such folders."
+        ),
+    ],
+    kind: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="html, markdown or latex.")
+    ] = "html",
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write; by default a new report-<time>."),
+    ] = None,
+    recorded: Annotated[
+        bool, typer.Option(help="If no run had a GPU, add the recorded GPU runs, set apart.")
+    ] = True,
+) -> None:
+    """Write a report over runs, sweeps and tuning runs, with its figures and tables."""
+    chosen: Any = kind
+    require_known("format", [kind], get_args(Format))
+    runs: list[Run] = []
+    for run in (load_run(record) for path in paths for record in _records(path)):
+        if run not in runs:
+            runs.append(run)
+    others = []
+    if recorded and not any(run.machine.gpu for run in runs):
+        names = [name for name in built_in() if any(name in run.workloads for run in runs)]
+        others = recorded_runs(map(find_workload, names))
+    main = reports.write_report(runs, chosen, output or _new_folder(), others)
+    print(f"Report: {main.resolve()}")
+
+
+def _records(path: Path) -> Iterator[Path]:
+    if not path.is_dir() or (path / RECORD_NAME).exists():
+        yield path
+    elif found := sorted(path.rglob(RECORD_NAME)):
+        yield from found
+    else:
+        raise InputError(f"{path} holds no {RECORD_NAME}; give the folder that a run was saved in")
+
+
+def _new_folder() -> Path:
+    stem = f"report-{datetime.now():%Y-%m-%d-%H%M%S}"
+    names = itertools.chain([stem], (f"{stem}-{attempt}" for attempt in itertools.count(2)))
+    return next(folder for folder in map(Path, names) if not folder.exists())
