@@ -1,0 +1,24 @@
+"""Threads count their own baskets in cache-sized tiles, sharing each parent among its children."""
+
+from crosskernel.core.job import Job
+from crosskernel.core.problem import Arrays
+
+from .counting_numpy import count_in_threads
+from .levels import Level, mine
+from .workload import Params
+
+# Words a call, with two threads. More threads get more, since they queue for the interpreter lock.
+TUNABLE = {"tile": (32768, 16384, 65536, 131072)}
+
+
+def run(job: Job[Params]) -> Arrays:
+    threads = job.hardware.processors
+    tile = job.tuning["tile"] * max(1, min(threads, 16) // 2)
+
+    def count(level: Level) -> None:
+        for (baskets,) in job.chunks(job.arrays.baskets):
+            level.counts[:] += count_in_threads(
+                baskets, level.itemsets, level.parents, threads, tile
+            )
+
+    return mine(job, count)
