@@ -8,10 +8,14 @@ import typer
 from .. import __version__
 from ..core.errors import BAD_INPUT, InputError, Unavailable
 from ..harness.worker import Failure
+from .compare import compare
 from .doctor import doctor
 from .listing import list_workloads
+from .report import report
 from .run import run
 from .solve import solve
+from .sweep import sweep
+from .tune import tune
 
 app = typer.Typer(
     help="The same workloads in CUDA, Triton, Taichi and NumPy: checked, timed and compared.",
@@ -22,6 +26,10 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(solve)
+app.command()(sweep)
+app.command()(tune)
+app.command()(compare)
+app.command()(report)
 app.command("list")(list_workloads)
 app.command()(doctor)
 

@@ -1,7 +1,6 @@
 """`crosskernel solve`: compute once on the user's files, and print the answer."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ from ..core.errors import InputError
 from ..core.settings import parse_settings, require_known
 from ..harness.pool import Pool
 from ..harness.solving import candidates, solve_with_best
+from .benchmarking import say
 
 _SHOWN_VALUES = 200
 
@@ -47,9 +47,9 @@ def solve(
         _require_writable(output, [*files, *(Path(str(value)) for value in chosen.values())])
     problem = found.read(files, chosen)
     for note in problem.notes:
-        _say(note)
+        say(note)
     with Pool(cold_caches=False, timeout_s=None) as pool:
-        solution = solve_with_best(pool, found, problem, choices, chosen, _say)
+        solution = solve_with_best(pool, found, problem, choices, chosen, say)
     result = {
         **answer(problem, solution.outputs),
         "backend": solution.implementation.backend,
@@ -80,7 +80,3 @@ def _in_lines(result: dict[str, Any]) -> str:
             )
         lines.append(f"{key}: {value:.9g}" if isinstance(value, float) else f"{key}: {value}")
     return "\n".join(lines)
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

@@ -26,3 +26,8 @@ def find_workload(name_or_folder: str) -> Workload:
     if not folder.is_dir():
         require_known("workload", [name_or_folder], built_in())
     raise InputError(f"{folder} is not a workload: it has no {DEFINITION}")
+
+
+def argument_for(workload: Workload) -> str:
+    """What names it in a command, without the folders above it."""
+    return workload.name if workload.folder.parent == WORKLOADS else f"./{workload.name}"

@@ -229,7 +229,7 @@ class Sweep(Struct, frozen=True, kw_only=True):
 
 
 class Search(Struct, kw_only=True):
-    """One implementation's launch parameters, tried on one case. Its winner is in `Run.rows`."""
+    """One implementation's launch parameters, tried on one case. `Run.rows` has the winner."""
 
     workload: str
     case: str
@@ -238,7 +238,11 @@ class Search(Struct, kw_only=True):
     space: dict[str, tuple[int, ...]]  # As declared, each default first.
     most_candidates: int  # The budget, which is the same for every backend.
     candidates: list[Row] = []  # In the order tried, each checked and briefly timed.
-    default: Row | None = None  # Measured afresh, beside the winner.
+    # Measured afresh, since the least of many noisy times flatters its candidate. The best wins
+    # only by clearly beating the default.
+    default: Row | None = None
+    best: Row | None = None
+    skipped: str = ""  # Why there are no candidates.
     stored: bool = False
 
 

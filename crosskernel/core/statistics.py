@@ -38,9 +38,10 @@ def tied(a: Timing, b: Timing) -> bool:
     return overlap or max(a.median_s, b.median_s) < LEAST_RATIO * min(a.median_s, b.median_s)
 
 
+def beats(a: Timing, b: Timing) -> bool:
+    return a.median_s < b.median_s and not tied(a, b)
+
+
 def ranks(timings: Sequence[Timing]) -> list[int]:
     """One plus the number of timings that are clearly faster, so rank 1 is all that none beats."""
-    return [
-        1 + sum(other.median_s < timing.median_s and not tied(other, timing) for other in timings)
-        for timing in timings
-    ]
+    return [1 + sum(beats(other, timing) for other in timings) for timing in timings]

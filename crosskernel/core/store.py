@@ -1,6 +1,7 @@
 """Saving and opening records."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -9,6 +10,7 @@ from .files import replacing
 from .record import FORMAT, Run
 
 RECORD_NAME = "run.json"
+T = TypeVar("T")
 
 
 class _Stamp(msgspec.Struct):
@@ -22,18 +24,20 @@ def save_run(run: Run, folder: Path) -> None:
 
 def load_run(path: Path) -> Run:
     """Open a `run.json`, or the folder that holds one."""
-    if path.is_dir():
-        path /= RECORD_NAME
+    return decode(path / RECORD_NAME if path.is_dir() else path, Run, FORMAT, "record")
+
+
+def decode(path: Path, kind: type[T], newest_format: int, what: str) -> T:
     try:
         data = path.read_bytes()
         found = msgspec.json.decode(data, type=_Stamp).format
-        if found > FORMAT:
+        if found > newest_format:
             raise InputError(
-                f"{path}: record format {found} is newer than this version reads ({FORMAT}); "
-                "upgrade crosskernel"
+                f"{path}: {what} format {found} is newer than this version reads "
+                f"({newest_format}); upgrade crosskernel"
             )
-        return msgspec.json.decode(data, type=Run)
+        return msgspec.json.decode(data, type=kind)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path}: not a whole crosskernel record: {error}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not a whole crosskernel {what}: {error}") from None

@@ -1,14 +1,22 @@
-"""Choosing where a run is kept. A new run never overwrites an old one."""
+"""Choosing where runs and tuning are kept. A new run never overwrites an old one."""
 
 import itertools
+import os
 import tempfile
 from datetime import datetime
 from pathlib import Path
+
+import typer
 
 from ..core.errors import InputError
 from ..core.store import RECORD_NAME
 
 CSV_NAME, HTML_NAME = "results.csv", "report.html"
+RESULTS = Path("results")
+
+
+def tuning_folder() -> Path:
+    return Path(os.environ.get("CROSSKERNEL_HOME") or typer.get_app_dir("crosskernel")) / "tuning"
 
 
 def require_unused(folder: Path) -> None:
@@ -23,14 +31,14 @@ def require_unused(folder: Path) -> None:
 def make_folder(asked: Path | None) -> Path:
     try:
         if asked is None:
-            return _make_new(Path("results").resolve())
+            return _make_new(RESULTS.resolve())
         require_unused(asked)
         asked.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=asked).close()
         return asked.resolve()
     except OSError as error:
         raise InputError(
-            f"cannot write to {asked or 'results'}: {error.strerror}; give another --report-dir"
+            f"cannot write to {asked or RESULTS}: {error.strerror}; give another --report-dir"
         ) from None
 
 

@@ -32,6 +32,7 @@ HELP = {
     "budget": "A row that would take longer a call runs a fraction of the work.",
     "threads": "CPU threads. By default, all that the process may use.",
     "peers": "Also time the libraries that do the same job.",
+    "tuning": "Use the launch parameters that `crosskernel tune` stored.",
     "report-dir": "Receives run.json, results.csv and report.html. By default, results/<time>.",
     "in-process": "Use no worker processes: for debuggers and profilers.",
     "worker-timeout": "A row is given up when its worker has been silent for this long.",
@@ -50,6 +51,7 @@ class Options:
     budget_s: float = BUDGET_S
     threads: int
     peers: bool = True
+    tuning: bool = True
     report_dir: Path | None = None
     in_process: bool = False
     timeout_s: float = TIMEOUT_S
@@ -76,7 +78,8 @@ class Options:
         words += [f"--memory={self.memory}"] * (self.memory is not None)
         words += [f"--budget={self.budget_s:g}"] * (self.budget_s != BUDGET_S)
         words += [f"--threads={self.threads}"] * (self.threads != usable_cores())
-        words += ["--no-peers"] * (not self.peers) + ["--in-process"] * self.in_process
+        words += ["--no-peers"] * (not self.peers) + ["--no-tuning"] * (not self.tuning)
+        words += ["--in-process"] * self.in_process
         return shlex.join(words)
 
 
@@ -92,6 +95,7 @@ def make_options(
     budget_s: float = BUDGET_S,
     threads: int | None = None,
     peers: bool = True,
+    tuning: bool = True,
     report_dir: Path | None = None,
     in_process: bool = False,
     timeout_s: float | None = None,
@@ -116,6 +120,7 @@ def make_options(
         budget_s=budget_s,
         threads=threads or usable_cores(),
         peers=peers,
+        tuning=tuning,
         report_dir=report_dir,
         in_process=in_process,
         timeout_s=timeout_s or max(TIMEOUT_S, 40 * budget_s),

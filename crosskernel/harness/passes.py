@@ -35,7 +35,7 @@ class Passes:
         self.flush = make_flush(call.device, call.path)
         self.throttles: set[str] = set()
 
-    def measure(self) -> Measured:
+    def measure(self, brief: bool = False) -> Measured:
         """The totals come last, so the call is left holding its last timed round's outputs."""
         if not self.call.on_gpu:
             return self._measure_on_host()
@@ -44,6 +44,8 @@ class Passes:
         call.allocate()
         call.upload()
         compute = sample(self._resident_round, self.policy, computes)
+        if brief:
+            return Measured(sample(self._round, self.policy), compute, {}, phases)
         stages_s = self._stages(self._synchronised(call.compute))
         rounds = 1 if compute.median_s > SLOW_S else 3
         kernel = kernel_time(self._synchronised(call.compute), self.flush, rounds)

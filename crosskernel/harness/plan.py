@@ -19,6 +19,8 @@ class Item:
     case: Case | None  # None for the user's files.
     case_name: str
     program: Implementation | Peer
+    options: Options  # The run's, or in a sweep this point's.
+    tuning: Mapping[str, int]  # The launch parameters that were asked for.
 
     @property
     def backend(self) -> str:
@@ -27,6 +29,10 @@ class Item:
     @property
     def variant(self) -> str:
         return self.program.name if isinstance(self.program, Peer) else self.program.variant
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.backend, self.variant
 
     @property
     def level(self) -> Level:
@@ -44,12 +50,14 @@ def plan(workload: Workload, options: Options) -> list[Item]:
     ]
     if programs and options.peers:
         programs += workload.peers()
-    if options.inputs:
-        name = "+".join(path.name for path in options.inputs)
-        return [Item(workload, None, name, program) for program in programs]
+    cases: Mapping[str, Case | None] = (
+        {"+".join(path.name for path in options.inputs): None}
+        if options.inputs
+        else {case.name: case for case in chosen_cases(workload, options)}
+    )
     return [
-        Item(workload, case, case.name, program)
-        for case in _cases(workload, options)
+        Item(workload, case, name, program, options, tuning_of(program, options.settings))
+        for name, case in cases.items()
         for program in programs
     ]
 
@@ -62,7 +70,7 @@ def validate(workloads: Sequence[Workload], options: Options) -> None:
     for workload in workloads:
         cases |= dict.fromkeys(workload.cases)
         keys |= dict.fromkeys(workload.parameters)
-        for case in () if options.inputs else _cases(workload, options):
+        for case in () if options.inputs else chosen_cases(workload, options):
             keys |= dict.fromkeys(workload.extents(case, options.size))
         for one in workload.implementations(options.backends or find_backends()):
             variants[one.variant] = None
@@ -80,7 +88,7 @@ def tuning_of(program: Implementation | Peer, settings: Settings) -> Mapping[str
     return {key: positive_integer(key, settings[key]) for key in tunable if key in settings}
 
 
-def _cases(workload: Workload, options: Options) -> list[Case]:
+def chosen_cases(workload: Workload, options: Options) -> list[Case]:
     cases = list(workload.cases.values())
     if not options.cases:
         return [case for case in cases if case.default or case is cases[0]]

@@ -67,7 +67,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("memory", metavar="PATH")
     add("budget", type=float, default=BUDGET_S, metavar="SECONDS")
     add("threads", type=int, metavar="N")
-    add("peers", action=argparse.BooleanOptionalAction, default=True)
+    for name in ("peers", "tuning"):
+        add(name, action=argparse.BooleanOptionalAction, default=True)
     add("report-dir", type=Path, metavar="DIR")
     add("in-process", action="store_true")
     add("worker-timeout", type=float, metavar="SECONDS")
@@ -168,6 +169,7 @@ def _options(config: pytest.Config) -> Options:
         budget_s=get("budget"),
         threads=get("threads"),
         peers=get("peers"),
+        tuning=get("tuning"),
         report_dir=get("report-dir"),
         in_process=get("in-process"),
         timeout_s=get("worker-timeout"),

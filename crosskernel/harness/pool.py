@@ -45,6 +45,12 @@ class Pool:
             self.workers[target] = self.kind(target, self.threads, self.timeout_s, self.cold_caches)
         return self.workers[target]
 
+    def use_threads(self, threads: int) -> None:
+        """Libraries fix their threads as they start, so another number needs new workers."""
+        if threads != self.threads:
+            self.close()
+            self.threads = threads
+
     def compute(
         self,
         workload: Workload,

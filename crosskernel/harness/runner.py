@@ -129,9 +129,9 @@ class Runner:
         with threadpool_limits(self.library_threads):
             return clock(self.call.whole)
 
-    def measure(self, policy: Policy) -> Measured:
+    def measure(self, policy: Policy, brief: bool = False) -> Measured:
         with threadpool_limits(self.library_threads):
-            return Passes(self.call, policy).measure()
+            return Passes(self.call, policy).measure(brief)
 
     def run_audit(self) -> None:
         """Replace a peer's outputs with those of its stand-in, if it has one."""

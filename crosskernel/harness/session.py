@@ -1,8 +1,10 @@
 """A run: its rows one after another, saved as they finish, and then its report."""
 
 import contextlib
+import dataclasses
+import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +14,18 @@ from rich.console import Console
 
 from .. import __version__, reports
 from ..backends import find_backends
-from ..core.errors import Unavailable
+from ..core.catalogue import argument_for, find_workload
+from ..core.errors import InputError, Unavailable
 from ..core.implementation import Implementation
-from ..core.record import FAILURES, PEER, Ceilings, Row, Run
+from ..core.record import FAILURES, PEER, CaseInfo, Ceilings, Row, Run
 from ..core.store import save_run
+from ..core.winners import Key, load_winner, shape_class
 from . import telemetry
 from .figures import with_rates
-from .folders import CSV_NAME, HTML_NAME, make_folder, require_unused
+from .folders import CSV_NAME, HTML_NAME, make_folder, require_unused, tuning_folder
 from .machine import describe_machine
 from .options import Options
-from .plan import Item
+from .plan import Item, plan, validate
 from .pool import Pool, target_of
 from .provenance import describe_backend, describe_implementation, recorded_runs
 from .runner import Target
@@ -36,7 +40,7 @@ class Session:
     ) -> None:
         if options.report_dir:
             require_unused(options.report_dir)
-        self.items, self.options, self.say = items, options, say
+        self.items, self.options, self.say = list(items), options, say
         self.pool = Pool(options.threads, options.in_process, options.timeout_s)
         self.began = time.perf_counter()
         self.run = Run(
@@ -50,20 +54,29 @@ class Session:
         self.subject: Subject | None = None
         self.details = ""  # Of the last row's failure.
 
+    def run_all(self) -> None:
+        for item in self.items:
+            self.run_item(item)
+            if self.details:
+                self.say(self.details)
+
     def run_item(self, item: Item) -> Row:
         """Raises InputError if the case is bad. Nothing that an implementation does raises."""
-        subject = self._turn_to(item)
+        stored = self._stored_tuning(item)
+        row = self.measure(dataclasses.replace(item, tuning=stored or item.tuning))
+        return self.keep(replace(row, searched=bool(stored)))
+
+    def measure(self, item: Item, brief: bool = False, aside: str = "") -> Row:
+        subject = self.turn_to(item)
         label = f"[{len(self.run.rows) + 1}/{len(self.items)}] {item.workload.name} {subject.name}"
-        label += f" {item.backend} {item.variant}"
+        label += f" {item.backend} {item.variant}{aside}"
         worker = self.pool.worker(target_of(item.program))
-        trial = Trial(
-            item, subject, worker, self.options, lambda text: self.say(f"{label}: {text}")
-        )
+        trial = Trial(item, subject, worker, lambda text: self.say(f"{label}: {text}"), brief)
         row, case = trial.run(), subject.info()
         machine = self.run.machine
         if trial.started:
             machine.versions.update(trial.started.versions)
-        if trial.started and row.outcome == "ok":
+        if trial.started and row.outcome == "ok" and not brief:
             processor = machine.gpu if row.device == "gpu" and machine.gpu else machine.cpu
             # The least work of the workload's algorithm says nothing of another's rates.
             if not (isinstance(item.program, Implementation) and item.program.other_algorithm):
@@ -72,13 +85,34 @@ class Session:
                 row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))
         self._let_go(worker)
         self.details = trial.details
-        self.run.cases = [
-            *(c for c in self.run.cases if (c.workload, c.name) != (case.workload, case.name)),
-            case,
-        ]
-        self._keep(item, row)
+        self._describe(item, case)
         self.say(f"{label}: {_in_brief(row)}")
         return row
+
+    def keep(self, row: Row) -> Row:
+        self.run.rows.append(row)
+        self.save()
+        return row
+
+    def save(self) -> None:
+        self.run.complete = len(self.run.rows) == len(self.items)
+        self.run.duration_s = time.perf_counter() - self.began
+        assert self.folder is not None
+        save_run(self.run, self.folder)
+
+    def winner_key(self, item: Item) -> Key:
+        assert isinstance(item.program, Implementation)
+        machine, subject = self.run.machine, self.turn_to(item)
+        worker = self.pool.worker(target_of(item.program))
+        with contextlib.suppress(Unavailable, Failure):
+            worker.opened()
+        cpu = f"{machine.cpu.name}, {item.options.threads} threads"
+        return Key(
+            source=item.program.key,
+            source_sha256=item.program.sha256(),
+            device=machine.gpu.name if machine.gpu and worker.on_gpu else cpu,
+            shape_class=shape_class(subject.problem),
+        )
 
     def close(self) -> None:
         """Stop the workers and write the report, also of a run that was interrupted."""
@@ -101,7 +135,8 @@ class Session:
     @cached_property
     def _recorded(self) -> list[reports.Recorded]:
         workloads = {item.workload.folder: item.workload for item in self.items}
-        return [] if self.run.machine.gpu else recorded_runs(workloads.values())
+        is_study = self.run.sweep or self.run.searches
+        return [] if self.run.machine.gpu or is_study else recorded_runs(workloads.values())
 
     def faults(self) -> list[str]:
         """Why the exit status is not 0. Peers have no say."""
@@ -120,18 +155,19 @@ class Session:
             faults.append("no implementation was timed")
         return faults
 
-    def _turn_to(self, item: Item) -> Subject:
+    def turn_to(self, item: Item) -> Subject:
         old = self.subject
         if old and (old.workload.folder, old.name) == (item.workload.folder, item.case_name):
             return old
+        self.pool.use_threads(item.options.threads)
         if old:
             old.close()
             self.subject = None
-        else:  # The workers import their libraries while the input is read.
+        if self.folder is None:  # The workers import their libraries while the input is read.
             for each in self.items:
                 self.pool.worker(target_of(each.program))
         self.say(f"{item.workload.name} {item.case_name}: preparing the input")
-        self.subject = Subject(item.workload, item.case, item.case_name, self.options)
+        self.subject = Subject(item.workload, item.case, item.case_name, item.options)
         if self.folder is None:
             self.folder = make_folder(self.options.report_dir)
             self._survey()
@@ -181,17 +217,32 @@ class Session:
         own = sum(worker.on_gpu for worker in self.pool.workers.values())
         return telemetry.process_count() > own
 
-    def _keep(self, item: Item, row: Row) -> None:
+    def _stored_tuning(self, item: Item) -> Mapping[str, int]:
+        """A launch parameter that the user set may not suit a winner's others, so it wins whole."""
+        tunable = isinstance(item.program, Implementation) and item.program.tunable
+        if item.tuning or not (tunable and item.options.tuning):
+            return {}
+        winner = load_winner(self.winner_key(item), tuning_folder())
+        return winner.tuning if winner else {}
+
+    def _describe(self, item: Item, case: CaseInfo) -> None:
         run, program = self.run, item.program
+        others = (c for c in run.cases if (c.workload, c.name) != (case.workload, case.name))
+        run.cases = [*others, case]
         run.workloads.setdefault(item.workload.name, item.workload.info())
         if isinstance(program, Implementation) and program.key not in run.implementations:
             run.implementations[program.key] = describe_implementation(program)
             run.sources.update(program.sources())
-        run.rows.append(row)
-        run.complete = len(run.rows) == len(self.items)
-        run.duration_s = time.perf_counter() - self.began
-        assert self.folder is not None
-        save_run(run, self.folder)
+
+
+def session_for(names: Sequence[str], options: Options, say: Callable[[str], None]) -> Session:
+    """Of `crosskernel run` on these workloads or folders."""
+    found = list({w.folder: w for w in map(find_workload, names)}.values())
+    if len({workload.name for workload in found}) < len(found):
+        raise InputError("two of these workloads have the same name; rename one's folder")
+    validate(found, options)
+    items = [item for workload in found for item in plan(workload, options)]
+    return Session(items, options, f"crosskernel run {shlex.join(map(argument_for, found))}", say)
 
 
 def _in_brief(row: Row) -> str:

@@ -15,14 +15,14 @@ from ..core.record import Check, Row
 from .anonymity import without_folders
 from .budget import DOUBTFUL, choose_fraction, first_fraction, growth
 from .figures import with_times
-from .options import Options
-from .plan import Item, tuning_of
+from .plan import Item
 from .pool import choose_memory
 from .runner import DoesNotFit, Started, Task
 from .subject import Part, Subject
 from .worker import Failure, TimedOut, Worker
 
 _REASON_LENGTH = 400
+_BRIEF_S = 0.1
 _LONG_S = 5.0  # A wait worth announcing.
 
 
@@ -44,11 +44,12 @@ class Trial:
         item: Item,
         subject: Subject,
         worker: Worker,
-        options: Options,
         say: Callable[[str], None],
+        brief: bool = False,
     ) -> None:
-        self.item, self.subject, self.worker, self.options = item, subject, worker, options
-        self.say = say
+        """A brief trial times the whole problem for a few rounds, and profiles nothing."""
+        self.item, self.subject, self.worker, self.options = item, subject, worker, item.options
+        self.say, self.brief = say, brief
         self.peer = item.program if isinstance(item.program, Peer) else None
         self.details = ""  # Of a failure: for the terminal, never the record.
         self.started: Started | None = None  # The latest first call.
@@ -114,11 +115,13 @@ class Trial:
         if not self.peer and not (check := self._check(self.subject, part)).passed:
             return self._end("wrong", check.detail, check=check)
         policy = self.options.policy()
+        if self.brief:
+            policy = replace(policy, sampling_cap_s=_BRIEF_S)
         calls = 2 * policy.min_rounds + 3 if on_gpu else policy.min_rounds
         if calls * probe.seconds > _LONG_S and (probe.warm_s or not compiles):
             share = f" on {part.fraction:.3g} of the work" if part.fraction < 1 else ""
             self.say(f"about {calls * probe.seconds:.0f} s to measure{share}")
-        measured = self.worker.call("measure", policy)
+        measured = self.worker.call("measure", policy, self.brief)
         self.worker.call("run_audit")
         check = self._check(self.subject, part)
         if not (check.passed or self.peer):
@@ -126,7 +129,7 @@ class Trial:
         self.row = replace(self.row, check=check, outcome="ok")
         if self.peer and self.peer.note:
             self.row = replace(self.row, notes=(self.peer.note,))
-        if compiles:
+        if compiles and not self.brief:
             first = next(iter(self.probes.values()))
             self.row = replace(
                 self.row,
@@ -140,6 +143,8 @@ class Trial:
     def _fit(self, on_gpu: bool) -> tuple[Part, Probe]:
         """Leave the worker with the part of the problem that it will be timed on."""
         subject, budget_s = self.subject, self.options.budget_s
+        if self.brief:
+            return subject.part(1.0), Probe(self._start(subject, 1.0), None)
         first, most = first_fraction(subject.work, on_gpu, budget_s), 1.0
         while True:
             try:
@@ -177,7 +182,7 @@ class Trial:
             subject.pickled,
             program.name if isinstance(program, Peer) else program,
             choose_memory(program, self.worker.opened(), self.options.memory),
-            tuning_of(program, self.options.settings),
+            self.item.tuning,
             asked if subject.part(asked).fraction < 1 else 1.0,
         )
         try:

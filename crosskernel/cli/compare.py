@@ -1,0 +1,108 @@
+"""`crosskernel compare`: two commits, or two machines."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..core.errors import InputError
+from ..core.record import Row, Run
+from ..core.store import load_run
+from ..reports import comparison
+from ..reports.comparison import Comparison, hardware
+from ..reports.wording import figure, marked, percent, printable, rate, seconds, times
+from .benchmarking import say
+
+_FAIL = "Exit with status 1 if a row is slower by this ratio, such as 1.1, or is now broken."
+
+
+def compare(
+    before: Annotated[Path, typer.Argument(metavar="RUN", help="A run.json, or its folder.")],
+    after: Annotated[Path, typer.Argument(metavar="RUN", help="The later run.")],
+    fail_slower: Annotated[float | None, typer.Option(metavar="RATIO", help=_FAIL)] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Say which rows of the second run are faster, slower or the same."""
+    if fail_slower is not None and not (math.isfinite(fail_slower) and fail_slower > 1):
+        raise InputError(f"--fail-slower={fail_slower:g}: expected a ratio above 1, such as 1.1")
+    least_ratio = min(comparison.LEAST_RATIO, fail_slower or math.inf)
+    found = comparison.compare(load_run(before), load_run(after), least_ratio)
+    if not found.changes:
+        raise InputError(f"{before} and {after} have no row of the same workload, case and variant")
+    if as_json:
+        print(json.dumps(found.as_json()))
+    else:
+        _print(found, Console(markup=False, highlight=False, emoji=False))
+    regressions = found.regressions(fail_slower) if fail_slower else []
+    for change in regressions:
+        how = f"takes {times(change.ratio)} as long" if change.ratio else change.after.outcome
+        say(f"Failed: {printable(change.name)}: {how}")
+    raise typer.Exit(1 if regressions else 0)
+
+
+def _print(found: Comparison, console: Console) -> None:
+    for letter, run in (("A", found.before), ("B", found.after)):
+        console.print(printable(f"{letter}: {run.started}, {hardware(run)}"))
+    for warning in found.warnings:
+        console.print(printable(f"Warning: {warning}"))
+    lines = [
+        (c.name, _total(c.before), _total(c.after), figure(c.ratio) if c.ratio else "", c.verdict)
+        for c in found.changes
+    ]
+    console.print(_table(("Total with transfers", "A", "B", "B / A", "B is"), lines))
+    counts = Counter(change.verdict for change in found.changes)
+    console.print(
+        f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items())}. A change needs "
+        f"p < {comparison.SIGNIFICANCE} in a rank test, and a ratio of {found.least_ratio:g} both "
+        "between the medians and between the fastest rounds."
+    )
+    if found.portability:
+        _print_machines(found, console)
+
+
+def _print_machines(found: Comparison, console: Console) -> None:
+    ceilings = zip(_copy_rates(found.before), _copy_rates(found.after), strict=True)
+    lines = [(f"{d} copy ceiling", *pair) for d, pair in zip(("CPU", "GPU"), ceilings, strict=True)]
+    for change in found.changes:
+        if change.before.bytes_per_s or change.after.bytes_per_s:
+            lines.append((change.name, _bandwidth(change.before), _bandwidth(change.after)))
+    console.print(_table(("Bandwidth (share of copy)", "A", "B"), lines))
+    portability = [
+        (" ".join(comparison.key_of(one.row)), *map(percent, (*one.efficiencies, one.value)))
+        for one in found.portability
+    ]
+    console.print(_table(("Efficiency", "A", "B", "Portability"), portability))
+    console.print(
+        "Efficiency is the best total on that machine over the row's own. Performance portability "
+        "is their harmonic mean, and 0 where a machine did not time the row."
+    )
+
+
+def _table(headings: tuple[str, ...], lines: Sequence[tuple[str, ...]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if index else "left", no_wrap=bool(index))
+    for line in lines:
+        table.add_row(*map(printable, line))
+    return table
+
+
+def _total(row: Row) -> str:
+    return marked(seconds(row.total.median_s), row.extrapolated) if row.total else row.outcome
+
+
+def _bandwidth(row: Row) -> str:
+    share = f" ({percent(row.copy_share)})" if row.copy_share else ""
+    return f"{rate(row.bytes_per_s, 'B')}{share}" if row.bytes_per_s else "–"
+
+
+def _copy_rates(run: Run) -> list[str]:
+    ceilings = (p and p.ceilings for p in (run.machine.cpu, run.machine.gpu))
+    return [rate(one.copy_bytes_per_s, "B") if one else "–" for one in ceilings]

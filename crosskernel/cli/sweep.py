@@ -1,0 +1,32 @@
+"""`crosskernel sweep`: one case over sizes, a parameter or threads."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from ..core.catalogue import argument_for, find_workload
+from ..harness.anonymity import without_folders
+from ..harness.options import Options
+from .benchmarking import reporting, say, with_options
+
+_OVER = "size, threads, or a setting with its values: k=2,8,64 or rows=1000,2000,...,64000."
+_REFINE = "Times to halve each crossover's interval. By default 2, or 0 for sizes that you list."
+
+
+@with_options()
+def sweep(
+    workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
+    options: Options,
+    over: Annotated[str, typer.Option(metavar="KEY[=VALUES]", help=_OVER)] = "size",
+    refine: Annotated[int | None, typer.Option(min=0, metavar="N", help=_REFINE)] = None,
+) -> None:
+    """Time one case at many sizes or settings, and find where each backend starts to win."""
+    from ..harness.sweep import Sweeper
+
+    found = find_workload(workload)
+    words = [argument_for(found), f"--over={without_folders(over)}"]
+    words += [f"--refine={refine}"] * (refine is not None)
+    sweeper = Sweeper(found, options, over, f"crosskernel sweep {shlex.join(words)}", say)
+    with reporting(sweeper.session):
+        sweeper.run(refine)

@@ -1,0 +1,32 @@
+"""`crosskernel tune`: search the launch parameters that each implementation declares."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from ..core.catalogue import argument_for, find_workload
+from ..harness.options import Options
+from .benchmarking import reporting, say, with_options
+
+CANDIDATES = 24
+
+
+@with_options(without=("peers", "tuning"))
+def tune(
+    workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
+    options: Options,
+    candidates: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The most to try for each implementation.")
+    ] = CANDIDATES,
+    store: Annotated[bool, typer.Option(help="Keep the winners for later runs.")] = True,
+) -> None:
+    """Search each backend's launch parameters, and keep the winners for later runs."""
+    from ..harness import tuning
+
+    found = find_workload(workload)
+    words = [argument_for(found), f"--candidates={candidates}", *["--no-store"] * (not store)]
+    session = tuning.tuning_session(found, options, f"crosskernel tune {shlex.join(words)}", say)
+    with reporting(session):
+        for item in session.items:
+            tuning.tune(session, item, candidates, store)

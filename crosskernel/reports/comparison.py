@@ -1,0 +1,197 @@
+"""Two runs side by side: two commits on one machine, or two machines."""
+
+import statistics
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from ..core.record import FAILURES, PEER, Row, Run, Timing
+from .wording import listed
+
+SIGNIFICANCE = 0.01  # Five rounds against five can just reach it.
+# Rounds in one process share its memory layout and clocks, so a rank test alone finds differences
+# between two runs of the same code.
+LEAST_RATIO = 1.1
+
+Verdict = Literal["faster", "slower", "same", "broken", "mended", "untimed"]
+_Key = tuple[str, str, str, str]
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Row
+    after: Row
+    verdict: Verdict
+    ratio: float | None = None  # After's median total over before's.
+    p_value: float | None = None
+
+    @property
+    def name(self) -> str:
+        return " ".join(key_of(self.after))
+
+
+@dataclass(frozen=True)
+class Portability:
+    """Pennycook's: the harmonic mean of a row's efficiencies, or 0 if a machine cannot time it."""
+
+    row: Row
+    efficiencies: tuple[float, float]  # On each machine, the best total there over its own.
+
+    @property
+    def value(self) -> float:
+        return float(statistics.harmonic_mean(self.efficiencies))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Run
+    after: Run
+    least_ratio: float
+    changes: list[Change]
+    warnings: list[str]
+    portability: list[Portability]  # Empty on one machine.
+
+    def regressions(self, limit: float) -> list[Change]:
+        """Peers are not ours to slow."""
+        return [
+            change
+            for change in self.changes
+            if change.after.backend != PEER
+            and change.verdict in ("broken", "slower")
+            and (change.ratio or limit) >= limit
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        def named(row: Row) -> dict[str, str]:
+            return dict(zip(("workload", "case", "backend", "variant"), key_of(row), strict=True))
+
+        return {
+            "least_ratio": self.least_ratio,
+            "warnings": self.warnings,
+            "rows": [
+                named(change.after)
+                | {
+                    "verdict": change.verdict,
+                    "before_s": change.before.total and change.before.total.median_s,
+                    "after_s": change.after.total and change.after.total.median_s,
+                    "ratio": change.ratio,
+                    "p_value": change.p_value,
+                }
+                for change in self.changes
+            ],
+            "portability": [
+                named(one.row) | {"efficiencies": one.efficiencies, "portability": one.value}
+                for one in self.portability
+            ],
+        }
+
+
+def hardware(run: Run) -> str:
+    machine = run.machine
+    cpu = f"{machine.cpu.name} ({machine.cpu.cores} cores)"
+    return f"{machine.gpu.name} with {cpu}" if machine.gpu else cpu
+
+
+def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Comparison:
+    earlier = {key_of(row): row for row in before.rows}
+    pairs = [(earlier[key_of(row)], row) for row in after.rows if key_of(row) in earlier]
+    portability = [
+        Portability(b, (_efficiency(a, before), _efficiency(b, after)))
+        for a, b in pairs
+        if hardware(before) != hardware(after) and b.backend != PEER
+    ]
+    changes = [_change(a, b, least_ratio) for a, b in pairs]
+    warnings = _differences(before, after, pairs)
+    return Comparison(before, after, least_ratio, changes, warnings, portability)
+
+
+def key_of(row: Row) -> _Key:
+    return row.workload, row.case, row.backend, row.variant
+
+
+def _change(before: Row, after: Row, least_ratio: float) -> Change:
+    from scipy.stats import mannwhitneyu
+
+    if before.total is None or after.total is None:
+        failed, fails = before.outcome in FAILURES, after.outcome in FAILURES
+        return Change(
+            before, after, "untimed" if failed == fails else "broken" if fails else "mended"
+        )
+    a, b = _samples_s(before.total, before), _samples_s(after.total, after)
+    ratio, p_value = after.total.median_s / before.total.median_s, float(mannwhitneyu(a, b).pvalue)
+    # Other work on the machine can shift a median, but seldom spoils every round.
+    ratios = (ratio, min(b) / min(a))
+    verdict: Verdict = "same"
+    if p_value < SIGNIFICANCE and min(ratios) >= least_ratio:
+        verdict = "slower"
+    elif p_value < SIGNIFICANCE and max(ratios) <= 1 / least_ratio:
+        verdict = "faster"
+    return Change(before, after, verdict, ratio, p_value)
+
+
+def _samples_s(total: Timing, row: Row) -> list[float]:
+    return [sample_s / row.fraction for sample_s in total.samples_s]
+
+
+def _efficiency(row: Row, run: Run) -> float:
+    if row.total is None:
+        return 0.0
+    rivals = (r for r in run.rows if key_of(r)[:2] == key_of(row)[:2] and r.backend != PEER)
+    return min(r.total.median_s for r in rivals if r.total) / row.total.median_s
+
+
+def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[str]:
+    """Whatever else than chance could explain a change."""
+    cases = {(case.workload, case.name): case for case in before.cases}
+    shared = [(cases[key], b) for b in after.cases if (key := (b.workload, b.name)) in cases]
+    timed = [(a, b) for a, b in pairs if a.total and b.total]
+    policies = msgspec.to_builtins(before.policy), msgspec.to_builtins(after.policy)
+    versions = _versions(before), _versions(after)
+    lists = {
+        "The inputs differ, so times are of different work": [
+            f"{b.workload} {b.name}" + (f" ({a.shape} → {b.shape})" if a.shape != b.shape else "")
+            for a, b in shared
+            if (a.input_sha256, a.params) != (b.input_sha256, b.params)
+        ],
+        "The sources differ": [
+            key
+            for key, now in after.implementations.items()
+            if before.implementations.get(key, now).sha256 != now.sha256
+        ],
+        "The policies differ": _changed(*policies),
+        "Versions differ": _changed(*versions),
+        "Device, transfer path or launch parameters differ": [
+            " ".join(key_of(b)) for a, b in timed if _how(a) != _how(b)
+        ],
+        "Times are extrapolated": [
+            " ".join(key_of(b)) for a, b in timed if a.extrapolated or b.extrapolated
+        ],
+        "Only one run has": [
+            " ".join(key)
+            for key in sorted({*map(key_of, before.rows)} ^ {*map(key_of, after.rows)})
+        ],
+        "Interrupted": [
+            n for n, run in (("the first", before), ("the second", after)) if not run.complete
+        ],
+    }
+    return [f"{what}: {_some(names)}." for what, names in lists.items() if names]
+
+
+def _how(row: Row) -> tuple[object, ...]:
+    return row.device, row.memory, row.tuning
+
+
+def _versions(run: Run) -> dict[str, str]:
+    of_backends = (backend.versions for backend in run.backends.values())
+    return {
+        name: number for own in (run.machine.versions, *of_backends) for name, number in own.items()
+    }
+
+
+def _changed(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    return [f"{k} {before[k]} → {now}" for k, now in after.items() if before.get(k, now) != now]
+
+
+def _some(names: list[str], most: int = 6) -> str:
+    return listed(names if len(names) <= most else [*names[:most], f"{len(names) - most} more"])
