@@ -1,0 +1,35 @@
+"""A mixture as one table, a row for each component: its weight, its mean, its covariance.
+
+The sums of the M step have the same layout: a count, then first and second moments. A covariance
+is d×d values, or d where it is diagonal.
+"""
+
+from typing import Any
+
+import numpy as np
+
+# Added to every count, so that a component with no share of any point keeps its mean.
+LEAST_COUNT = 1e-15
+# Float32 moments are uncertain by a few units in their last place, which could undo a smaller
+# `reg` and leave no covariance. So at least this share of a second moment goes on the diagonal.
+LEAST_REG = 2.0**-20
+
+
+def split(table: Any, d: int, full: bool) -> tuple[Any, Any, Any]:
+    """Views of a table's three parts."""
+    last = table[:, 1 + d :]
+    return table[:, 0], table[:, 1 : 1 + d], last.reshape(len(table), d, d) if full else last
+
+
+def join(weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    return np.column_stack([weights, means, covariances.reshape(len(means), -1)])
+
+
+def diagonals(covariances: np.ndarray) -> np.ndarray:
+    """A view that can be written to."""
+    return np.einsum("cii->ci", covariances) if covariances.ndim == 3 else covariances
+
+
+def outer(left: np.ndarray, right: np.ndarray, full: bool) -> np.ndarray:
+    """Each row's outer product, or only its diagonal."""
+    return left[:, :, None] * right[:, None, :] if full else left * right

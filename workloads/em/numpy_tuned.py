@@ -1,0 +1,138 @@
+"""A thread owns a run of points, and makes E and M one matrix product each, on the same block.
+
+A log density is linear in a point's terms: 1, its coordinates, and their products. So are the
+moments. About the mixture's mean and in float64, that expansion keeps more digits than float32
+has, except for a very tight component, which is measured by differences instead.
+"""
+
+import numpy as np
+
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+from crosskernel.core.threads import parallel_for
+
+from .gaussians_numpy import Model, moments, prepare, refit, score
+from .mixture import diagonals, join, outer
+from .steps import iterate, total_rows
+from .workload import Params
+
+TUNABLE = {"block_kib": (8192, 1024, 2048, 4096, 16384)}  # Cache against the number of calls.
+MOST_CANCELLED = 2.0**20  # Of float64's precision, which leaves 32 bits.
+ROUNDING = 2.0**-46  # Of an expanded moment. Added to diagonals, it keeps covariances positive.
+LEAST_SHARE = 1 << 19  # Of terms and scores: with less, a thread costs more than it saves.
+DIRECT_ELEMENTS = 1 << 19  # In a temporary of differences.
+
+
+def term_count(job: Job[Params]) -> int:
+    """None where forming the products would take longer than all components' differences."""
+    d, k = job.shapes["points"][1], job.shapes["start"][0]
+    count = 1 + d + (d * (d + 1) // 2 if job.params.full else d)
+    return count if count <= 4 * k * d else 0
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    (k, width), n, terms = job.shapes["start"], job.most_rows("points"), term_count(job)
+    size = (terms or k * job.shapes["points"][1]) + 2 * k
+    threads = min(job.hardware.processors, blocks(n * size, LEAST_SHARE))
+    share = blocks(n, threads)
+    # Even blocks, whose rows are not a power of two apart and so do not evict each other.
+    block = 8 * (blocks(share, 8 * blocks(share * size, 128 * job.tuning["block_kib"])) | 1)
+    return {
+        "sums": Buffer((k, width), "float64"),
+        "terms": Buffer((threads, terms, block), "float64"),
+        "scores": Buffer((threads, k, block), "float64"),
+        "powers": Buffer((threads, k, block)),
+    }
+
+
+class Expansion:
+    """A model as coefficients of the terms, and the way back from their sums to moments."""
+
+    def __init__(self, model: Model, weights: np.ndarray, usable: bool) -> None:
+        self.full, d = model.whitening.ndim == 3, model.means.shape[1]
+        self.origin = weights @ model.means / weights.sum()
+        offsets = self.offsets = model.means - self.origin
+        if self.full:
+            precisions = model.whitening.transpose(0, 2, 1) @ model.whitening
+            pulls = (precisions @ offsets[:, :, None])[:, :, 0]
+            i, j = self.pairs = np.tril_indices(d)
+            squares = precisions[:, i, j] * np.where(i == j, 1, 2)
+        else:
+            squares = precisions = model.whitening**2
+            pulls = precisions * offsets
+        self.coefficients = join(model.constants - np.vecdot(pulls, offsets), 2 * pulls, -squares)
+        cancelled = np.vecdot(diagonals(precisions), offsets**2)
+        self.direct = np.flatnonzero((cancelled > MOST_CANCELLED) | (not usable))
+        self.direct_model = Model(*(part[self.direct] for part in model))
+
+    def fill(self, terms: np.ndarray, points: np.ndarray) -> None:
+        d = len(self.origin)
+        centred = np.subtract(points.T, self.origin[:, None], out=terms[1 : 1 + d])
+        if not self.full:
+            np.square(centred, out=terms[1 + d :])
+            return
+        for i in range(d):
+            at = 1 + d + i * (i + 1) // 2
+            np.multiply(centred[: i + 1], centred[i], out=terms[at : at + i + 1])
+
+    def moments(self, totals: np.ndarray) -> np.ndarray:
+        (k, d), full = self.offsets.shape, self.full
+        counts, about_origin, seconds = totals[:, 0], totals[:, 1 : 1 + d], totals[:, 1 + d :]
+        if full:
+            (i, j), seconds = self.pairs, np.empty((k, d, d))
+            seconds[:, i, j] = seconds[:, j, i] = totals[:, 1 + d :]
+        diagonals(seconds)[:] *= 1 + ROUNDING
+        firsts = about_origin - counts[:, None] * self.offsets
+        seconds -= outer(self.offsets, about_origin, full) + outer(firsts, self.offsets, full)
+        return join(counts, firsts, seconds)
+
+
+def run(job: Job[Params]) -> None:
+    a, rows, d = job.arrays, total_rows(job), job.shapes["points"][1]
+    threads, count, block = a.terms.shape
+    expansion: Expansion
+
+    def finish(step: int) -> None:
+        nonlocal expansion
+        a.previous[:], a.mixture[:] = a.mixture, refit(job, a.sums, rows) if step else a.start
+        expansion = Expansion(prepare(a.mixture, d, job.params.full), a.mixture[:, 0], count > 0)
+        a.sums[:], a.log_likelihoods[step] = 0, 0
+
+    def accumulate(points: np.ndarray, step: int) -> None:
+        direct, model = expansion.direct, expansion.direct_model
+        size = min(block, blocks(DIRECT_ELEMENTS, max(1, model.means.size)))
+
+        def share(thread: int, start: int, stop: int) -> tuple[float, np.ndarray, np.ndarray]:
+            log_likelihood, totals = 0.0, np.zeros((len(a.sums), count))
+            direct_sums = np.zeros((len(direct), a.sums.shape[1]))
+            for first in range(start, stop, size):
+                part = points[first : min(first + size, stop)]
+                terms, scores, powers = (
+                    array[thread, :, : len(part)] for array in (a.terms, a.scores, a.powers)
+                )
+                if count:
+                    expansion.fill(terms, part)
+                    np.matmul(expansion.coefficients, terms, out=scores)
+                if direct.size:
+                    scores[direct] = score(part, model)
+                top = scores.max(axis=0)
+                # Only the large terms needed float64, and float32's exponential is much quicker.
+                np.exp(np.subtract(scores, top, out=powers), out=powers)
+                total = powers.sum(axis=0)
+                log_likelihood += top.sum() + np.log(total).sum(dtype=np.float64)
+                if step < job.params.iterations:
+                    shares = np.divide(powers, total, out=scores)
+                    totals += shares @ terms.T
+                    if direct.size:
+                        direct_sums += moments(part, shares[direct], model)
+            return log_likelihood, totals, direct_sums
+
+        parts = zip(*parallel_for(len(points), share, threads), strict=True)
+        log_likelihood, totals, direct_sums = (np.sum(part, axis=0) for part in parts)
+        sums = expansion.moments(totals) if count else np.empty_like(a.sums)
+        sums[direct] = direct_sums
+        a.sums += sums
+        a.log_likelihoods[step] += log_likelihood / rows
+
+    a.terms[:, :1] = 1
+    iterate(job, finish, accumulate)

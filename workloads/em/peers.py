@@ -1,0 +1,132 @@
+"""Library calls that a user could make instead, doing the same steps from the same start."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.implementation import Peer
+from crosskernel.core.job import Job
+
+from .mixture import LEAST_COUNT, join, outer, split
+from .workload import Params
+
+# Terms and scores held at once: 1 GiB, which fits a small card, or about a CPU's last-level cache.
+_GPU_ELEMENTS, _CPU_ELEMENTS = 1 << 28, 1 << 21
+
+
+def _estimator(job: Job[Params], **options: Any) -> Any:
+    from sklearn.mixture import GaussianMixture
+
+    params = job.params
+    weights, means, covariances = split(job.arrays.start, job.shapes["points"][1], params.full)
+    return GaussianMixture(
+        len(weights),
+        covariance_type=params.covariance,
+        tol=0,
+        reg_covar=params.reg,
+        weights_init=weights / weights.sum(dtype=np.float64),
+        means_init=means,
+        precisions_init=np.linalg.inv(covariances) if params.full else 1 / covariances,
+        **options,
+    )
+
+
+def _fit(estimator: Any, points: np.ndarray) -> np.ndarray:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That it has not converged, which is the intention.
+        estimator.fit(points)
+    return join(estimator.weights_, estimator.means_, estimator.covariances_).astype(np.float32)
+
+
+def _scikit_learn(job: Job[Params]) -> dict[str, Any]:
+    return {"mixture": _fit(_estimator(job, max_iter=job.params.iterations), job.arrays.points)}
+
+
+def _scikit_learn_audit(job: Job[Params]) -> dict[str, Any]:
+    """A step at a time, to see each one's result."""
+    estimator, points = _estimator(job, max_iter=1, warm_start=True), job.arrays.points
+    mixture, means = job.arrays.start, []
+    for _ in range(job.params.iterations):
+        previous, mixture = mixture, _fit(estimator, points)
+        means.append(estimator.lower_bound_)
+    log_likelihoods = np.array([*means, estimator.score(points)], np.float64)
+    return {"mixture": mixture, "previous": previous, "log_likelihoods": log_likelihoods}
+
+
+def _torch(job: Job[Params]) -> dict[str, Any]:
+    import torch
+
+    points, params, full = job.arrays.points, job.params, job.params.full
+    (rows, d), (k, width) = points.shape, job.shapes["start"]
+    origin = points.mean(dim=0)
+    block = max(1, (_GPU_ELEMENTS if points.is_cuda else _CPU_ELEMENTS) // (width + 2 * k))
+
+    def expand() -> Iterator[Any]:
+        for part in points.split(block):
+            x = part - origin
+            yield torch.cat([torch.ones_like(x[:, :1]), x, outer(x, x, full).flatten(1)], dim=1)
+
+    def coefficients(mixture: Any) -> Any:
+        weights, means, covariances = split(mixture.double(), d, full)
+        offsets = means - origin
+        if full:
+            # Plain cholesky and inv would wait for the device, to raise their errors.
+            roots = torch.linalg.cholesky_ex(covariances).L.diagonal(dim1=1, dim2=2)
+            precisions = torch.linalg.inv_ex(covariances).inverse
+            pulls = (precisions @ offsets[:, :, None])[:, :, 0]
+        else:
+            roots, precisions, pulls = covariances.sqrt(), 1 / covariances, offsets / covariances
+        constants = weights.log() - (roots.log() + pulls * offsets / 2).sum(dim=1)
+        constants -= d / 2 * math.log(2 * math.pi)
+        return torch.column_stack([constants, pulls, precisions.flatten(1) / -2]).float()
+
+    kept = list(expand()) if rows * width <= _GPU_ELEMENTS else None
+    previous = mixture = job.arrays.start
+    reg = params.reg * (torch.eye(d, device=points.device) if full else 1)
+    totals = points.new_zeros(params.iterations + 1, dtype=torch.float64)
+    for step in range(params.iterations + 1):
+        model, sums = coefficients(mixture), torch.zeros_like(mixture, dtype=torch.float64)
+        for terms in kept or expand():
+            scores = terms @ model.T
+            shares = scores.softmax(dim=1)
+            # The log of the sum, without the exponentials over again.
+            totals[step] += (scores.amax(1) - shares.amax(1).log()).sum(dtype=torch.float64)
+            if step < params.iterations:
+                sums += shares.T @ terms
+        if step < params.iterations:
+            counts = sums[:, :1] + LEAST_COUNT
+            _, offsets, seconds = split(sums / counts, d, full)
+            covariances = (seconds - outer(offsets, offsets, full) + reg).flatten(1)
+            parts = [counts / rows, origin + offsets, covariances]
+            previous, mixture = mixture, torch.cat(parts, dim=1).float()
+    return {"mixture": mixture, "previous": previous, "log_likelihoods": totals / rows}
+
+
+PEERS = (
+    Peer(
+        "scikit-learn",
+        "numpy",
+        _scikit_learn,
+        requires=("sklearn", "sklearn.mixture"),
+        audit=_scikit_learn_audit,
+        note=(
+            "GaussianMixture.fit from the same start, with no early stop. Its time includes "
+            "validating the points. Its diagonal moments are about zero, so they cancel far from "
+            "it, and it raises an error if rounding leaves a covariance singular."
+        ),
+    ),
+    Peer(
+        "torch",
+        "torch",
+        _torch,
+        requires=("torch",),
+        note=(
+            "Two float32 matrix products a step, on the points' coordinates and their products, "
+            "with softmax between them. All moments are about the data's mean, which is less "
+            "arithmetic but cancels for a tight component."
+        ),
+    ),
+)

@@ -1,0 +1,120 @@
+"""A Gaussian mixture by expectation-maximisation: share the points out, then refit each part."""
+
+import csv
+import dataclasses
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.files import replacing
+from crosskernel.core.images import is_image, write_image
+from crosskernel.core.problem import Arrays, Problem, Rows, Work
+from crosskernel.core.record import Exhibit
+from crosskernel.core.tables import read_table
+
+from .cases import CASES
+from .checking import check
+from .drawing import draw
+from .inputs import Params, fitting
+from .mixture import LEAST_COUNT, LEAST_REG, split
+from .reference import Block, Gaussians, oracle
+
+__all__ = ["CASES", "LEAST_COUNT", "LEAST_REG", "Params", "check", "oracle"]
+
+TITLE = "EM for a Gaussian mixture"
+PATTERN = "generalised reduction"
+EQUALITY = (
+    "The last step, repeated in float64 from the mixture that it started from, gives the same "
+    "weights, means, covariances and log-likelihoods within float32 rounding, which TF32 does not "
+    "meet. Every step's log-likelihood is within 1e-5 × (columns + its size) of a float64 run."
+)
+ROWS = Rows("reduction", ("points",))
+_LABELLED_ELEMENTS = 1 << 20
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    if len(paths) != 1:
+        raise InputError(f"em fits one table, and was given {len(paths)}; join their rows first")
+    table = read_table(paths[0], params)
+    problem = fitting(table.values, params)
+    return dataclasses.replace(problem, notes=table.notes, context={"names": table.names})
+
+
+def work(problem: Problem[Params]) -> Work:
+    """A multiply-add for each distinct term of a component's quadratic, in E and again in M."""
+    (rows, d), k = problem.inputs["points"].shape, len(problem.inputs["start"])
+    terms, steps = d + (d * (d + 1) // 2 if problem.params.full else d), problem.params.iterations
+    return Work(
+        4 * rows * d,
+        4 * rows * k * terms,
+        steps,
+        "step",
+        reduction_bytes=4 * k * (1 + terms),
+        uses_per_byte=2 * k * steps,  # By each component, in E and in M.
+    )
+
+
+def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
+    """Evenly spaced rows from the same start, and at least one for each component."""
+    points, start = problem.inputs["points"], problem.inputs["start"]
+    stride = max(1, min(round(1 / fraction), len(points) // len(start)))
+    return fitting(points[::stride], problem.params, start)
+
+
+def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    parts = {name: part.tolist() for name, part in _parts(problem, outputs).items()}
+    return {"log_likelihood": float(outputs["log_likelihoods"][-1]), **parts}
+
+
+def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    """The mixture as .npz, the points with their likeliest components as .csv, or a picture."""
+    if path.suffix.lower() == ".npz":
+        arrays: dict[str, Any] = _parts(problem, outputs)
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, log_likelihoods=outputs["log_likelihoods"], **arrays)
+    elif path.suffix.lower() == ".csv":
+        _write_components(problem, outputs, path)
+    elif is_image(path) and (drawn := exhibits(problem, outputs)):
+        write_image(path, np.asarray(Image.open(io.BytesIO(drawn[0].image)).convert("RGB")))
+    else:
+        raise InputError(f"{path}: write .npz, .csv or, from two or more columns, a picture")
+
+
+def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
+    points, mixture = problem.inputs["points"], outputs["mixture"]
+    if (d := points.shape[1]) < 2:
+        return []
+    names = [f"column {name}" if name.isdigit() else name for name in _names(problem)[:2]]
+    title = "The fitted mixture, with an ellipse two standard deviations from each mean"
+    title += f", in the first two of {d:,} columns" if d > 2 else ""
+    return [Exhibit(title, draw(points, mixture, problem.params.full, names))]
+
+
+def _names(problem: Problem[Params]) -> list[str]:
+    numbers = range(1, problem.inputs["points"].shape[1] + 1)
+    return [str(name) for name in problem.context.get("names", numbers)]
+
+
+def _parts(problem: Problem[Params], outputs: Arrays) -> dict[str, np.ndarray]:
+    parts = split(outputs["mixture"], problem.inputs["points"].shape[1], problem.params.full)
+    return dict(zip(("weights", "means", "covariances"), parts, strict=True))
+
+
+def _write_components(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    points = problem.inputs["points"]
+    gaussians = Gaussians(outputs["mixture"], points.shape[1], problem.params.full)
+    step = max(1, _LABELLED_ELEMENTS // gaussians.means.size)
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
+        table = csv.writer(text)
+        table.writerow([*_names(problem), "component", "share"])
+        for first in range(0, len(points), step):
+            block = points[first : first + step]
+            shares = Block(gaussians, block).shares.astype(np.float32).T
+            table.writerows(
+                [*point, own.argmax(), own.max()] for point, own in zip(block, shares, strict=True)
+            )
