@@ -1,0 +1,41 @@
+"""One launch for all the cells: warps sweep strips in registers, and hand their edges on."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+
+from .strips import buffers, layout_of, send_queue
+from .tracing import trace
+from .workload import Params
+
+# More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
+TUNABLE = {"columns": (8, 4, 16), "unroll": (32, 8, 16)}
+kernels = Kernels(__file__)
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    return buffers(job)
+
+
+def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
+    a, layout = job.arrays, layout_of(job)
+    module = kernels(**{name.upper(): value for name, value in layout._asdict().items()})
+    with job.stage("fill"):
+        queue, strips = send_queue(job, layout)
+        module.clear[blocks(len(a.edges), 256), 256](a.edges, len(a.edges))
+        module.sweep[strips, 32](
+            a.residues,
+            a.pairs,
+            a.matrix,
+            queue,
+            a.edges,
+            a.scores,
+            a.moves,
+            len(a.pairs),
+            job.params.gap,
+        )
+    return trace(job, "int32")

@@ -1,0 +1,149 @@
+"""Needleman–Wunsch: the best global alignment of two sequences, for one pair or many."""
+
+import csv
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosskernel.core.errors import InputError
+from crosskernel.core.files import replacing, write_array
+from crosskernel.core.problem import Arrays, Problem, Work
+
+from .cases import CASES
+from .fasta import read_fasta, write_fasta
+from .inputs import (
+    DIAGONAL,
+    FIRST,
+    HEIGHT,
+    MOVES,
+    NORTH,
+    PITCH,
+    SECOND,
+    WEST,
+    WIDTH,
+    alignment,
+    pitch_of,
+    sequences_of,
+)
+from .reference import check, oracle, paths_of
+from .scoring import Params, are_nucleotides, census, choose_scoring, encode
+
+__all__ = [
+    "CASES",
+    "DIAGONAL",
+    "FIRST",
+    "HEIGHT",
+    "MOVES",
+    "NORTH",
+    "PITCH",
+    "SECOND",
+    "WEST",
+    "WIDTH",
+    "Params",
+    "check",
+    "oracle",
+    "pitch_of",
+    "sequences_of",
+]
+
+TITLE = "Needleman–Wunsch"
+PATTERN = "wavefront"
+EQUALITY = (
+    "Every score equals a 64-bit run's exactly. Each alignment uses every residue once, and gives "
+    "that score when it is added up afresh."
+)
+
+# An addition and two maxima, on integers, once the gap penalty is folded into the matrix.
+_OPERATIONS_PER_CELL = 3
+_FASTA_SUFFIXES = (".fa", ".fasta", ".faa", ".fna", ".fas", ".afa")
+
+
+def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+    """Record i of the first file is aligned with record i of the second."""
+    if len(paths) != 2:
+        raise InputError(
+            f"nw takes two FASTA files, a sequence of each pair in each, not {len(paths)}"
+        )
+    first, second = files = [read_fasta(path) for path in paths]
+    if len(first.names) != len(second.names):
+        raise InputError(
+            f"{first.source} has {len(first.names):,} record{'s' * (len(first.names) > 1)} and "
+            f"{second.source} has {len(second.names):,}; they are paired in order, so give each "
+            "file the same number"
+        )
+    counts = [census(file) for file in files]
+    letters, nucleotides = "".join(sorted(counts[0] + counts[1])), all(map(are_nucleotides, counts))
+    scoring, notes = choose_scoring(params, letters, nucleotides), []
+    if (params.matrix, params.match, params.mismatch) == (None, None, None):
+        kind = "nucleotides" if nucleotides else "proteins"
+        notes.append(f"read as {kind}, so scored by {scoring.name}")
+    if nucleotides and {"T", "U"} <= set(letters):
+        notes.append("both T and U occur, and count as different residues")
+    rows, cols = (np.array([len(residues) for residues in file.residues]) for file in files)
+    names = list(zip(first.names, second.names, strict=True))
+    firsts, seconds = encode(first, scoring), encode(second, scoring)
+    problem = alignment(firsts, rows, seconds, cols, scoring, params, names)
+    return dataclasses.replace(problem, notes=tuple(notes))
+
+
+def work(problem: Problem[Params]) -> Work:
+    rows, cols = problem.inputs["pairs"][:, [HEIGHT, WIDTH]].T.astype(np.int64)
+    cells = int(rows @ cols)
+    least_bytes = int((rows + cols + 4).sum()) + cells * problem.params.traceback
+    return Work(least_bytes, _OPERATIONS_PER_CELL * cells)
+
+
+def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
+    """Fewer pairs, evenly spaced by size, and never shorter ones.
+
+    Halving a pair's lengths leaves a quarter of its cells but half of its anti-diagonals, so no
+    one factor would scale both kinds of row back up. The longest pair always stays.
+    """
+    pairs = problem.inputs["pairs"]
+    by_size = np.argsort(-(pairs[:, HEIGHT] + pairs[:, WIDTH]), kind="stable")
+    kept = pairs[np.sort(by_size[:: round(1 / fraction)])]
+    if len(kept) == len(pairs):
+        return problem
+    sequences = zip(*sequences_of(problem.inputs["residues"], kept), strict=True)
+    firsts, seconds = map(np.concatenate, sequences)
+    scoring = problem.context["scoring"]
+    return alignment(firsts, kept[:, HEIGHT], seconds, kept[:, WIDTH], scoring, problem.params)
+
+
+def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    alignments = list(_alignments(problem, outputs)) if problem.params.traceback else []
+    return {"scores": outputs["scores"].tolist(), "alignments": alignments}
+
+
+def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+    """The alignments as FASTA, the scores as .npy, or the names with their scores as .csv."""
+    suffix, scores, names = path.suffix.lower(), outputs["scores"], problem.context["names"]
+    if suffix == ".npy":
+        write_array(path, scores)
+    elif suffix == ".csv":
+        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
+            table = csv.writer(text)
+            table.writerow(["first", "second", "score"])
+            table.writerows([*pair, score] for pair, score in zip(names, scores, strict=True))
+    elif suffix in _FASTA_SUFFIXES and problem.params.traceback:
+        pairs = zip(names, scores, _alignments(problem, outputs), strict=True)
+        records = (
+            (f"{name} score={score}", residues)
+            for both, score, aligned in pairs
+            for name, residues in zip(both, aligned, strict=True)
+        )
+        write_fasta(path, records)
+    else:
+        raise InputError(f"{path}: write .csv, .npy or, with traceback, alignments as .fasta")
+
+
+def _alignments(problem: Problem[Params], outputs: Arrays) -> Iterator[list[str]]:
+    """Each pair's two sequences, with "-" for their gaps."""
+    letters = np.frombuffer(problem.context["scoring"].alphabet.encode(), np.uint8)
+    for first, second, path in paths_of(problem, outputs):
+        lines = np.full((2, len(path)), ord("-"), np.uint8)
+        lines[0, path != WEST], lines[1, path != NORTH] = letters[first], letters[second]
+        yield [line.tobytes().decode() for line in lines]
