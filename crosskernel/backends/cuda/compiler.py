@@ -10,7 +10,7 @@ from cuda.bindings import nvrtc
 from ...core.backend import Hardware
 from ...core.errors import Unavailable
 from ..remedies import install
-from .kernels import Builder, Launch
+from .kernels import SYMBOL, Builder, Launch
 
 _MAX_THREADS, _MAX_GRID_YZ, _REGISTERS = 1024, 65535, 65536
 _USAGE = re.compile(r"entry function '(\w+)'.*?Used (\d+) registers([^\n]*)", re.DOTALL)
@@ -45,6 +45,10 @@ def builder(hardware: Hardware) -> Builder:
         usage = {name: (int(registers), rest) for name, registers, rest in _USAGE.findall(log)}
 
         def find(name: str) -> Launch:
+            if name.startswith(SYMBOL):
+                if not re.search(rf"__constant__[^;(]*\b{name.removeprefix(SYMBOL)}\b", source):
+                    raise RuntimeError(f"{name.removeprefix(SYMBOL)} is not declared __constant__")
+                return lambda *launch: None
             if name not in usage:
                 raise RuntimeError(f'{name} was not compiled: is it declared extern "C"?')
             registers, rest = usage[name]

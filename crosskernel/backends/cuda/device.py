@@ -11,7 +11,7 @@ from ...core.backend import Hardware, Mode, Transfers
 from ...core.problem import Buffer
 from ...core.record import Memory
 from ..staging import stager
-from .kernels import Launch
+from .kernels import SYMBOL, Launch
 from .probes import CudaProbes
 
 _runtime = cp.cuda.runtime
@@ -21,6 +21,8 @@ def build(source: str, options: tuple[str, ...]) -> Callable[[str], Launch]:
     module = cp.RawModule(code=source, options=options)
 
     def find(name: str) -> Launch:
+        if name.startswith(SYMBOL):
+            return _copier(module.get_global(name.removeprefix(SYMBOL)))
         kernel = module.get_function(name)
         allowed_bytes = 0
 
@@ -33,6 +35,14 @@ def build(source: str, options: tuple[str, ...]) -> Callable[[str], Launch]:
         return launch
 
     return find
+
+
+def _copier(target: Any) -> Launch:
+    def launch(grid: Any, block: Any, shared_bytes: int, args: tuple[Any, ...]) -> None:
+        (array,) = args
+        target.copy_from_device_async(array.data, array.nbytes)
+
+    return launch
 
 
 class Native:

@@ -3,6 +3,7 @@
     kernels = Kernels(__file__)                 # the .cu file of the same name
     kernels.add[grid, block](a, b, c, count)    # as add<<<grid, block>>>(a, b, c, count)
     kernels(TILE=32).transpose[grid, block, shared_bytes](...)    # with TILE defined
+    kernels.copy_to_symbol("table", array)      # into `__constant__ float table[...]`
 
 CuPy itself checks nothing: it would pass a Python float as a double, and ignore strides.
 """
@@ -20,6 +21,7 @@ from ...core.implementation import INCLUDE
 
 Launch = Callable[[tuple[int, ...], tuple[int, ...], int, tuple[Any, ...]], None]
 Builder = Callable[[str, tuple[str, ...]], Callable[[str], Launch]]  # (source, options)(kernel)
+SYMBOL = "&"  # A builder's launch of "&name" copies its one argument into that variable.
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DECLARATION = re.compile(r"__global__[^{;]*?\b(\w+)\s*\(([^()]*)\)\s*\{")
@@ -43,6 +45,7 @@ def use(builder: Builder) -> None:
     _builders[:] = [builder]
     _module.cache_clear()
     _kernel.cache_clear()
+    _symbol.cache_clear()
 
 
 class Kernels:
@@ -51,6 +54,10 @@ class Kernels:
 
     def __call__(self, **constants: int) -> "Kernels":
         return Kernels(self._beside, tuple(f"-D{k}={int(v)}" for k, v in constants.items()))
+
+    def copy_to_symbol(self, name: str, array: Any) -> None:
+        """From a device array that fits the variable, in order with the launches around it."""
+        _symbol(self._beside, self._options, name)[1, 1](array)
 
     def __getattr__(self, name: str) -> "Kernel":
         kernel = vars(self)[name] = _kernel(self._beside, self._options, name)
@@ -104,6 +111,12 @@ def _kernel(beside: str, options: tuple[str, ...], name: str) -> Kernel:
         raise AttributeError(f"{Path(beside).stem}.cu has no kernel {name}")
     parameters = [" ".join(text.split()) for text in declarations[name].split(",") if text.strip()]
     return Kernel(name, tuple(_converter(name, text) for text in parameters), find(name))
+
+
+@cache
+def _symbol(beside: str, options: tuple[str, ...], name: str) -> Kernel:
+    _, find = _module(beside, options)
+    return Kernel(name, (_converter(name, "void* source"),), find(SYMBOL + name))
 
 
 def _converter(kernel: str, parameter: str) -> Callable[[Any], Any]:
