@@ -1,0 +1,17 @@
+"""The packed samples go through constant memory, 2,048 to a launch."""
+
+from typing import Any
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job
+
+from .batches_cuda import run_in_batches, scratch
+from .workload import Params
+
+__all__ = ["run", "scratch"]
+
+TUNABLE = {"block": (256, 64, 128, 512, 1024)}
+
+
+def run(job: Job[Params]) -> dict[str, Any]:
+    return run_in_batches(job, Kernels(__file__))

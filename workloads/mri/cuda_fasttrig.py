@@ -1,0 +1,17 @@
+"""The hardware's sine and cosine take the place of the library's."""
+
+from typing import Any
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job
+
+from .batches_cuda import run_in_batches, scratch
+from .workload import Params
+
+__all__ = ["run", "scratch"]
+
+TUNABLE = {"block": (256, 64, 128, 512, 1024)}
+
+
+def run(job: Job[Params]) -> dict[str, Any]:
+    return run_in_batches(job, Kernels(__file__))

@@ -1,0 +1,22 @@
+"""The voxel and its sum stay in registers, so the loop reads only samples and writes nothing."""
+
+from typing import Any
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+
+from .sums import sum_and_solve
+from .workload import Params
+
+TUNABLE = {"block": (256, 64, 128, 512, 1024)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> dict[str, Any]:
+    def add(k: Any, phi: Any, values: Any, voxels: Any, sums: Any, first: int, stop: int) -> None:
+        block = job.tuning["block"]
+        kernels.add[blocks(stop - first, block), block](
+            k, phi, values, voxels, sums, len(k), first, stop
+        )
+
+    return sum_and_solve(job, add)

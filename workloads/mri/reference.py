@@ -1,0 +1,88 @@
+"""The sums and the image in float64, and the check."""
+
+import numpy as np
+
+from crosskernel.core.checks import close, failed, worst_of
+from crosskernel.core.problem import Arrays, Problem
+from crosskernel.core.record import Check
+
+from .exact import sum_at, sum_on_grid
+from .grids import as_complex, as_pairs
+from .inputs import Params
+from .solver import reconstruct
+
+ROUNDING = 2.0**-24
+IMAGE_TOLERANCE = 1e-3  # Of the image's norm: a tenth of a point of its error.
+SETTLED = 1e-6  # A residual from which on the solver's path no longer shows in the image.
+MOST_PAIRS = 1 << 30  # Of samples and voxels off a grid, where each costs an exponential.
+_LEAST_VOXELS, _ENDS = 1024, 64
+
+
+def oracle(problem: Problem[Params]) -> Arrays:
+    k, expected = problem.inputs["k"], {}
+    for name in problem.outputs:
+        weights = weights_of(problem, name)
+        if axes := problem.context["axes"].get(name):
+            total = sum_on_grid(k, weights, axes)
+        else:
+            total = sum_at(k, weights, problem.inputs[f"{name}_voxels"][checked_voxels(problem)])
+        expected[name] = as_pairs(total)
+    return expected | _image_from(problem, expected) if problem.params.reconstruct else expected
+
+
+def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
+    """Its error is that of the sums, which is where implementations differ."""
+    sums = worst_of(_check_sum(problem, name, outputs, expected) for name in problem.outputs)
+    if not (sums.passed and problem.params.reconstruct):
+        return sums
+    # Stopped early, conjugate gradients amplify rounding, so only equal sums give equal images.
+    image = (expected if expected["residual"] <= SETTLED else _image_from(problem, outputs))[
+        "image"
+    ]
+    if "image" not in outputs or outputs["image"].shape != image.shape:
+        return failed("shape", f"there is no image of shape {image.shape}")
+    error = float(np.linalg.norm(outputs["image"] - image) / (np.linalg.norm(image) or 1))
+    if error <= IMAGE_TOLERANCE:
+        return sums
+    detail = f"the image differs from a float64 reconstruction by {error:.3g} of its norm"
+    shown = error if np.isfinite(error) else None
+    return Check(False, "relative error of image", shown, IMAGE_TOLERANCE, 1, detail)
+
+
+def weights_of(problem: Problem[Params], name: str) -> np.ndarray:
+    """Q is F^H applied to φ."""
+    values = problem.inputs["phi" if name == "q" else "data"]
+    return np.conj(as_complex(problem.inputs["phi"])) * as_complex(values)
+
+
+def checked_voxels(problem: Problem[Params]) -> np.ndarray | slice:
+    """All, unless they are many and form no grid: then both ends and a seeded sample."""
+    if problem.context["axes"]:
+        return slice(None)
+    count = len(problem.inputs["q_voxels"])
+    affordable = max(_LEAST_VOXELS, MOST_PAIRS // len(problem.inputs["k"]))
+    if count <= affordable:
+        return slice(None)
+    between = np.random.default_rng(0).choice(count - 2 * _ENDS, affordable - 2 * _ENDS, False)
+    return np.r_[:_ENDS, np.sort(between) + _ENDS, count - _ENDS : count]
+
+
+def tolerance_of(problem: Problem[Params], name: str) -> float:
+    """Roundings of the largest phase, of a running sum over M samples, and of a sine."""
+    k, voxels = problem.inputs["k"], problem.inputs[f"{name}_voxels"]
+    radians = 2 * np.pi * float((np.abs(k) @ np.abs(voxels).max(axis=0)).max())
+    return ROUNDING * (4 * radians + 2 * len(k) ** 0.5 + 64)
+
+
+def _check_sum(problem: Problem[Params], name: str, outputs: Arrays, expected: Arrays) -> Check:
+    if not (finite := np.isfinite(outputs[name]).all(axis=1)).all():
+        count = int(np.count_nonzero(~finite))
+        return failed("finite sums", f"{name} is not finite at voxel {finite.argmin()}", count)
+    # Where terms cancel at every voxel, their rounding errors do not.
+    scale = max(np.abs(expected[name]).max(), np.linalg.norm(weights_of(problem, name)))
+    got = outputs[name][checked_voxels(problem)]
+    return close(name, got, expected[name], tolerance_of(problem, name), float(scale))
+
+
+def _image_from(problem: Problem[Params], sums: Arrays) -> dict[str, np.ndarray]:
+    return reconstruct(sums["q"], sums["fhd"], problem.inputs.get("links"), problem.params)

@@ -1,0 +1,106 @@
+"""Tiles of samples in shared memory, several voxels a thread, and both kinds of unit on sines."""
+
+from typing import Any, NamedTuple
+
+import taichi as ti
+import taichi.math as tm
+from taichi.lang.simt import block
+
+from crosskernel.core.job import Job, blocks
+
+from .sums import sum_and_solve
+from .workload import Params
+
+GPU_ONLY = True
+TUNABLE = {
+    "block": (256, 128, 512),
+    "tile": (512, 1024),  # Samples a block.
+    "voxels": (4, 2, 8),  # Of a thread. They share each read of a sample.
+    "sines": (5, 4, 6, 8),  # Of eight samples, how many use the special function units.
+}
+MOST_THREADS = 1 << 30  # In one call, since its loop counts in 32 bits.
+Rows = ti.types.ndarray(ti.f32, 2)
+
+
+class Layout(NamedTuple):
+    block: int
+    tile: int
+    voxels: int
+    sines: int
+
+
+@ti.func
+def by_polynomial(phase):
+    # Minimax over a whole turn. Fast math would cancel a rounding by addition, so this takes a
+    # floor, which costs the slow unit half of what a sine and a cosine do.
+    turns = phase * (0.5 / tm.pi)
+    r = turns - ti.floor(turns + 0.5)
+    s = r * r
+    odd = ((-12.271238 * s + 41.20538) * s - 76.5801) * s + 81.59618
+    even = ((-21.076742 * s + 58.794018) * s - 85.27239) * s + 64.92873
+    return tm.vec2(
+        (even * s - 19.738983) * s + 0.9999992, ((odd * s - 41.341423) * s + 6.2831826) * r
+    )
+
+
+@ti.kernel
+def add_tiles(
+    k: Rows,
+    phi: Rows,
+    values: Rows,
+    voxels: Rows,
+    sums: Rows,
+    first: ti.i32,
+    stop: ti.i32,
+    layout: ti.template(),
+):
+    # A block owns a tile of samples in shared memory, and each of its threads a few voxels. With
+    # weights as sizes and angles, a term is five multiply-adds, a sine and a cosine.
+    threads, span = ti.static(layout.block, layout.block * layout.voxels)
+    ti.loop_config(block_dim=threads)
+    for thread in range(
+        (k.shape[0] + layout.tile - 1)
+        // layout.tile
+        * ((stop - first + span - 1) // span)
+        * threads
+    ):
+        waves = block.SharedArray((layout.tile,), tm.vec4)
+        sizes = block.SharedArray((layout.tile // 4,), tm.vec4)
+        b, t, across = thread // threads, thread & (threads - 1), (stop - first + span - 1) // span
+        start, own = b // across * layout.tile, first + b % across * span + t
+        for step in range(layout.tile // threads):
+            slot = step * threads + t
+            m = min(start + slot, k.shape[0] - 1)
+            weight = tm.cmul(tm.vec2(phi[m, 0], -phi[m, 1]), tm.vec2(values[m, 0], values[m, 1]))
+            radians = 2 * tm.pi * tm.vec3(k[m, 0], k[m, 1], k[m, 2])
+            waves[slot] = tm.vec4(radians, ti.atan2(weight.y, weight.x))
+            sizes[slot >> 2][slot & 3] = weight.norm() if m == start + slot else 0.0
+        rows = [min(own + v * threads, stop - 1) for v in ti.static(range(layout.voxels))]
+        at = [tm.vec3(voxels[i, 0], voxels[i, 1], voxels[i, 2]) for i in ti.static(rows)]
+        totals = [tm.vec2(0) for _ in ti.static(rows)]
+        block.sync()
+        for group in range((min(layout.tile, k.shape[0] - start) + 7) >> 3):
+            for j in ti.static(range(8)):
+                wave, size = waves[8 * group + j], sizes[2 * group + j // 4][j % 4]
+                for v in ti.static(range(layout.voxels)):
+                    phase = wave.w + wave.x * at[v].x + wave.y * at[v].y + wave.z * at[v].z
+                    if ti.static(j * layout.sines % 8 < layout.sines):
+                        totals[v] += size * tm.vec2(ti.cos(phase), ti.sin(phase))
+                    else:
+                        totals[v] += size * by_polynomial(phase)
+        for v in ti.static(range(layout.voxels)):
+            if own + v * threads < stop:
+                sums[rows[v], 0] += totals[v].x
+                sums[rows[v], 1] += totals[v].y
+        block.sync()  # Taichi may give this block another tile.
+
+
+def run(job: Job[Params]) -> dict[str, Any]:
+    layout = Layout(**job.tuning)
+
+    def add(k: Any, phi: Any, values: Any, voxels: Any, sums: Any, first: int, stop: int) -> None:
+        most = max(1, MOST_THREADS // blocks(k.shape[0], layout.tile)) * layout.voxels
+        for start in range(first, stop, most):
+            add_tiles(k, phi, values, voxels, sums, start, min(start + most, stop), layout)
+
+    return sum_and_solve(job, add)
