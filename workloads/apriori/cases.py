@@ -1,4 +1,4 @@
-"""Apriori's cases. `small` has fewer baskets but the same kind, and so about the same candidates."""
+"""Apriori's cases. `small` has fewer baskets of the same kind, and a higher support."""
 
 from collections.abc import Iterator
 
@@ -59,10 +59,10 @@ def _zipf(count: int) -> np.ndarray:
     return np.asarray(weights / weights.sum())
 
 
-def _sizes(full: Settings, tiny: Settings) -> dict[Size, Settings]:
+def _sizes(full: Settings, small: Settings, tiny: Settings) -> dict[Size, Settings]:
     return {
         "full": {**full, "baskets": 1_000_000},
-        "small": {**full, "baskets": 20_000},
+        "small": {**full, **small, "baskets": 20_000},
         "tiny": {**tiny, "baskets": 4_321},
     }
 
@@ -72,12 +72,12 @@ CASES = (
         "dense",
         "Records of attributes: few items, long itemsets and many levels",
         survey,
-        _sizes({"attributes": 25, "support": "0.25"}, {"attributes": 9, "support": "0.25"}),
+        _sizes({"attributes": 25, "support": "0.25"}, {"support": "0.35"}, {"attributes": 9, "support": "0.25"}),
     ),
     Case(
         "sparse",
         "A shop's baskets: many items, most of them rare, so that the pairs are most of the work",
         shop,
-        _sizes({"items": 1_000, "support": "0.004"}, {"items": 71, "support": "0.09"}),
+        _sizes({"items": 1_000, "support": "0.004"}, {"support": "0.008"}, {"items": 71, "support": "0.09"}),
     ),
 )

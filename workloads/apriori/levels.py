@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosskernel.core.job import Job
+from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Arrays, Buffer
 
 from .candidates import Search
@@ -36,3 +36,12 @@ def mine(job: Job[Params], count: Callable[[Level], object]) -> Arrays:
             search.advance(totals)
         items = len(search.items)
     return search.results()
+
+
+def parts_for(job: Job[Params], tiles: int, slabs: int) -> int:
+    """How many blocks share the slabs of baskets, for each of that many tiles of candidates.
+
+    Enough to fill the GPU many times over, and no more, since each ends in atomic additions.
+    """
+    wanted = blocks(job.tuning["blocks"] * job.hardware.processors, tiles)
+    return blocks(slabs, blocks(slabs, wanted))

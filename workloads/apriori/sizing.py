@@ -18,12 +18,12 @@ _TILE = 1 << 17
 _LEAST_COUNT = 32  # In a part. With a lower threshold, chance makes too much frequent.
 
 
-class _Level(NamedTuple):
+class Mined(NamedTuple):
     candidates: int
     items: int  # That occur in them.
 
 
-_mined: dict[object, list[_Level]] = {}  # The harness asks about the same problem many times.
+_mined: dict[object, list[Mined]] = {}  # The harness asks about the same problem many times.
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -31,7 +31,7 @@ def work(problem: Problem[Params]) -> Work:
 
     This is also where `run` refuses a support that is too low, before any row starts.
     """
-    baskets, levels = problem.inputs["baskets"], _levels(problem)
+    baskets, levels = problem.inputs["baskets"], levels_mined(problem)
     words, steps = len(baskets) * WORDS, len(levels)
     uses = sum(size * level.candidates for size, level in enumerate(levels, 1))
     return Work(
@@ -68,14 +68,14 @@ def _operations(problem: Problem[Params]) -> int:
     return least.steps * least.flops_per_step
 
 
-def _levels(problem: Problem[Params]) -> list[_Level]:
+def levels_mined(problem: Problem[Params]) -> list[Mined]:
     baskets = problem.inputs["baskets"]
     key = (baskets.shape, zlib.crc32(baskets.data), problem.params)
     if key not in _mined:
         search, levels = Search(baskets.shape[1], problem.params), []
         while len(itemsets := search.candidates):
             items = int(np.count_nonzero(np.bincount(itemsets.ravel())))
-            levels.append(_Level(len(itemsets), items))
+            levels.append(Mined(len(itemsets), items))
             search.advance(count_in_threads(baskets, itemsets, search.parents, usable_cores(), _TILE))
         _mined[key] = levels
     return _mined[key]

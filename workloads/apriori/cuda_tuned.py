@@ -1,0 +1,37 @@
+"""Pairs as a tiled product of bit matrices; longer itemsets with their parents kept in registers."""
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Arrays
+
+from .levels import Level, mine, parts_for
+from .workload import Params
+
+TUNABLE = {
+    "block": (256, 512, 128),  # Its warps share one slab of baskets through the L1 cache.
+    "depth": (4, 2, 8),  # 16-byte loads a lane for each item. A slab is four groups for each.
+    "blocks": (32, 8, 128),  # For each multiprocessor, if there is that much work.
+}
+PAIR_BLOCK, PAIR_SIDE = 256, 16  # A block's tile of pairs: 2×4 warps with 8×4 each.
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> Arrays:
+    block, depth = job.tuning["block"], job.tuning["depth"]
+    built = kernels(BLOCK=block, DEPTH=depth)
+
+    def count(level: Level) -> None:
+        candidates, size = level.itemsets.shape
+        for (baskets,) in job.chunks(job.arrays.baskets):
+            groups, items, _ = baskets.shape
+            shared = (baskets, level.itemsets, level.counts, groups, items)
+            if size == 2:
+                side = blocks(level.items, PAIR_SIDE)
+                grid = (side, side, parts_for(job, side * (side + 1) // 2, blocks(groups, 32)))
+                built.count_pairs[grid, PAIR_BLOCK](*shared, level.items)
+            else:
+                runs = blocks(candidates, block)
+                grid = (runs, parts_for(job, runs, blocks(groups, 4 * depth)), 1)
+                built.count_runs[grid, block](*shared, candidates, size)
+
+    return mine(job, count)

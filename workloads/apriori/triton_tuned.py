@@ -1,0 +1,156 @@
+"""Pairs as a tiled product of bit matrices; longer itemsets in families that share their parent."""
+
+import numpy as np
+import triton
+import triton.language as tl
+
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Arrays
+
+from .interpreter_triton import fitted, popcount
+from .levels import Level, mine, parts_for
+from .workload import Params
+
+TUNABLE = {
+    "warps": (8, 4, 16),  # Four families each. They share one slab of baskets through the L1 cache.
+    "depth": (8, 4, 16),  # Groups in a slab. A thread holds four words of each.
+    "blocks": (32, 8, 128),  # Of pairs, for each multiprocessor, if there is that much work.
+}
+MOST_CHILDREN = 32  # They are taken in turn, so larger families are cut.
+SIDE = 16  # Of a program's square of pairs: 2×4 warps with 8×4 each.
+INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
+
+
+@triton.jit
+def xor_and(a, b, c):
+    # One LOP3. Left to itself, the compiler "simplifies" an adder's three into five.
+    if INTERPRETED:
+        return a ^ (b & c)
+    lop3: tl.constexpr = "lop3.b32 $0, $1, $2, $3, 0x78;"
+    return tl.inline_asm_elementwise(lop3, "=r,r,r,r", [a, b, c], tl.int32, is_pure=True, pack=1)
+
+
+@triton.jit
+def quarters(words, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    # A thread's 16 bytes as four tensors of rows × columns × warps × lanes, which moves no data.
+    even, odd = tl.split(tl.reshape(words, (ROWS, COLUMNS, 8, 32, 2, 2)))
+    return tl.split(even) + tl.split(odd)
+
+
+@triton.jit
+def item_of(itemsets, rank, frequent):
+    # The first item's pairs list all the frequent items.
+    return tl.load(itemsets + tl.maximum(2 * rank - 1, 0), mask=rank < frequent, other=0)
+
+
+@triton.jit(do_not_specialize=["groups", "items", "frequent"])
+def count_pairs(baskets, itemsets, counts, groups, items, frequent, SIDE: tl.constexpr):
+    # Level 2 is the upper triangle of a product of bit matrices, and a program owns a square of it.
+    # Warps take a load's rows in turn, so an item is listed once for each warp that needs it. Then
+    # both operands have one layout, and nothing passes through shared memory.
+    top, left = tl.program_id(1) * SIDE, tl.program_id(0) * SIDE
+    if top <= left:
+        rows = item_of(itemsets, top + tl.arange(0, 4 * SIDE) // 4, frequent)
+        turn = tl.arange(0, 2 * SIDE)
+        columns = item_of(itemsets, left + turn // 8 * 4 + turn % 4, frequent)
+        ones = tl.zeros((SIDE // 2, SIDE // 4, 8, 32), tl.int32)
+        twos, word, first = ones, tl.arange(0, 128)[None, :], 4 * tl.program_id(2)
+        while first < groups:
+            group = first + word // 32
+            words = baskets + tl.minimum(group, groups - 1) * items * 32 + word % 32
+            a = quarters(tl.load(words + 32 * rows[:, None]), SIDE // 2, 1)
+            real = tl.load(words + 32 * columns[:, None], mask=group < groups, other=0)
+            b = quarters(real, 1, SIDE // 4)
+            # A population count costs four logical operations, so a carry-save adder halves their
+            # number: two words go into the bits of `ones`, and only the carries are counted.
+            for k in tl.static_range(0, 4, 2):
+                half = xor_and(ones, a[k], b[k])
+                total = xor_and(half, a[k + 1], b[k + 1])
+                twos += popcount((ones & ~half) | (half & ~total))
+                ones = total
+            first += 4 * tl.num_programs(2)
+        warp = tl.arange(0, 8)[None, None, :]
+        i = top + 2 * tl.arange(0, SIDE // 2)[:, None, None] + warp // 4
+        j = left + 4 * tl.arange(0, SIDE // 4)[None, :, None] + warp % 4
+        totals, at = tl.sum(2 * twos + popcount(ones), 3), i * (2 * frequent - i - 3) // 2 + j - 1
+        tl.atomic_add(counts + at, totals, mask=(i < j) & (j < frequent), sem="relaxed")
+
+
+@triton.jit
+def rows_of(items, DEPTH: tl.constexpr):
+    return 32 * tl.ravel(tl.broadcast_to(items[None, :], (DEPTH, items.shape[0])))[:, None]
+
+
+@triton.jit(do_not_specialize=["groups", "items", "families", "size"])
+def count_families(
+    baskets,
+    itemsets,
+    counts,
+    plan,
+    groups,
+    items,
+    families,
+    size,
+    FAMILIES: tl.constexpr,
+    DEPTH: tl.constexpr,
+):
+    # Eight lanes own a family over a slab of baskets: they AND its parent once, then take its
+    # children in turn. A program cannot branch by warp, so its families are of about one size.
+    # Groups and families share one axis, since Triton's versions lay three axes out differently.
+    row, first = tl.arange(0, DEPTH * FAMILIES)[:, None], tl.program_id(0) * FAMILIES
+    family = first + tl.arange(0, FAMILIES)
+    eldest = tl.load(plan + family, mask=family < families, other=0)
+    children = tl.load(plan + families + family, mask=family < families, other=0)
+    most, slab = tl.load(plan + families + first), tl.program_id(1) * DEPTH
+    while slab < groups:
+        group = slab + row // FAMILIES
+        words = baskets + tl.minimum(group, groups - 1) * items * 32 + tl.arange(0, 32)
+        parent, j = tl.where(group < groups, tl.full(words.shape, -1, tl.int32), 0), 0
+        while j < size - 1:
+            parent &= tl.load(words + rows_of(tl.load(itemsets + eldest * size + j), DEPTH))
+            j += 1
+        child = 0
+        while child < most:
+            candidate, real = eldest + child, child < children
+            last = tl.load(itemsets + candidate * size + size - 1, mask=real, other=0)
+            ones = popcount(parent & tl.load(words + rows_of(last, DEPTH)))
+            totals = tl.sum(tl.sum(tl.reshape(ones, (DEPTH, FAMILIES, 32)), 0), 1)
+            tl.atomic_add(counts + candidate, totals, mask=real, sem="relaxed")
+            child += 1
+        slab += DEPTH * tl.num_programs(1)
+
+
+def plan_of(parents: np.ndarray) -> np.ndarray:
+    """Each family's first candidate and number of children, largest first."""
+    is_eldest = np.diff(parents, prepend=-1, append=-1) != 0
+    is_eldest[::MOST_CHILDREN] = True
+    edges = np.flatnonzero(is_eldest).astype(np.int32)
+    children = np.diff(edges)
+    order = np.argsort(-children.astype(np.int8), kind="stable")  # A radix sort.
+    return np.stack([edges[order], children[order]])
+
+
+def run(job: Job[Params]) -> Arrays:
+    warps, depth = job.tuning["warps"], job.tuning["depth"]
+
+    def count(level: Level) -> None:
+        size = level.itemsets.shape[1]
+        plan = job.send(plan_of(level.parents)) if size != 2 else None
+        for (baskets,) in job.chunks(job.arrays.baskets):
+            groups, items, _ = baskets.shape
+            shared = (baskets, level.itemsets, level.counts)
+            if plan is None:
+                side = fitted(SIDE, level.items, 64)
+                across = blocks(level.items, side)
+                parts = parts_for(job, across * (across + 1) // 2, blocks(groups, 32))
+                count_pairs[across, across, parts](
+                    *shared, groups, items, level.items, side, num_warps=8, maxnreg=128
+                )
+            else:
+                families = plan.shape[1]
+                tile = fitted(4 * warps, families, 1024)
+                count_families[blocks(families, tile), min(blocks(groups, depth), 65535)](
+                    *shared, plan, groups, items, families, size, tile, depth, num_warps=warps
+                )
+
+    return mine(job, count)
