@@ -2,6 +2,7 @@
 
 import csv
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ def _python(*args, cwd):
     return subprocess.run(
         [sys.executable, *map(str, args)],
         cwd=cwd,
-        env=environment | {"PYTHONUTF8": "1"},
+        env=environment | {"PYTHONUTF8": "1", "GLOO_SOCKET_IFNAME": "lo"},
         capture_output=True,
         encoding="utf-8",
         timeout=600,
@@ -25,6 +26,13 @@ def _python(*args, cwd):
 
 def crosskernel(*args, cwd=ROOT):
     return _python("-m", "crosskernel", *args, cwd=cwd)
+
+
+def torchrun(ranks, *args, cwd):
+    start = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--master-addr=127.0.0.1"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        start.append(f"--master-port={free.getsockname()[1]}")
+    return _python(*start, "-m", "crosskernel", *args, cwd=cwd)
 
 
 def benchmark(*args, target=PLANTED / "bench_scaled.py"):

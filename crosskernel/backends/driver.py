@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-_PORTABLE, _NO_TIMING, _NOT_READY = 1, 2, 600
+_PORTABLE, _NON_BLOCKING, _NO_TIMING, _NOT_READY = 1, 1, 2, 600
 
 
 @cache
@@ -37,11 +37,38 @@ def enter_context(context: ctypes.c_void_p) -> None:
     _call("cuCtxSetCurrent", context)
 
 
-class PinnedBuffer:
-    """Lives as long as the process. Its copies go on the default stream, in order with kernels."""
+class Stream:
+    """A queue of copies. The default one keeps order with kernels, and any other overlaps them."""
 
-    def __init__(self, size: int) -> None:
-        self._address, self._done = ctypes.c_void_p(), ctypes.c_void_p()
+    def __init__(self, overlapping: bool = False) -> None:
+        self.handle = ctypes.c_void_p()
+        if overlapping:
+            _call("cuStreamCreate", ctypes.byref(self.handle), _NON_BLOCKING)
+
+    def send(self, device_address: int, host: np.ndarray, blocking: bool = False) -> None:
+        """A copy from pageable memory keeps its caller waiting, so that one is `blocking`."""
+        places = ctypes.c_uint64(device_address), ctypes.c_void_p(host.ctypes.data)
+        size = ctypes.c_size_t(host.nbytes)
+        _call("cuMemcpyHtoDAsync_v2", *places, size, self.handle, blocking=blocking)
+
+    def receive(self, device_address: int, host: np.ndarray, blocking: bool = False) -> None:
+        places = ctypes.c_void_p(host.ctypes.data), ctypes.c_uint64(device_address)
+        size = ctypes.c_size_t(host.nbytes)
+        _call("cuMemcpyDtoHAsync_v2", *places, size, self.handle, blocking=blocking)
+
+    def wait(self) -> None:
+        _call("cuStreamSynchronize", self.handle, blocking=True)
+
+
+class PinnedBuffer:
+    """Lives as long as the process."""
+
+    def __init__(self, size: int, stream: Stream) -> None:
+        self._address, self._done, self._stream = (
+            ctypes.c_void_p(),
+            ctypes.c_void_p(),
+            stream.handle,
+        )
         _call("cuMemHostAlloc", ctypes.byref(self._address), ctypes.c_size_t(size), _PORTABLE)
         _call("cuEventCreate", ctypes.byref(self._done), _NO_TIMING)
         start = ctypes.cast(self._address, ctypes.POINTER(ctypes.c_ubyte))
@@ -49,13 +76,13 @@ class PinnedBuffer:
 
     def send(self, device_address: int, count: int) -> None:
         device = ctypes.c_uint64(device_address)
-        _call("cuMemcpyHtoDAsync_v2", device, self._address, ctypes.c_size_t(count), None)
-        _call("cuEventRecord", self._done, None)
+        _call("cuMemcpyHtoDAsync_v2", device, self._address, ctypes.c_size_t(count), self._stream)
+        _call("cuEventRecord", self._done, self._stream)
 
     def receive(self, device_address: int, count: int) -> None:
         device = ctypes.c_uint64(device_address)
-        _call("cuMemcpyDtoHAsync_v2", self._address, device, ctypes.c_size_t(count), None)
-        _call("cuEventRecord", self._done, None)
+        _call("cuMemcpyDtoHAsync_v2", self._address, device, ctypes.c_size_t(count), self._stream)
+        _call("cuEventRecord", self._done, self._stream)
 
     def wait(self) -> None:
         """Until its last copy has ended."""

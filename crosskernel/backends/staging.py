@@ -23,11 +23,11 @@ Pieces = Iterator[tuple[driver.PinnedBuffer, int, np.ndarray]]  # With its offse
 
 
 class Stager:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, stream: driver.Stream) -> None:
         """The GPU's context must be current."""
         self.context = driver.current_context()
         self.buffers = [
-            [driver.PinnedBuffer(PIECE_BYTES) for _ in range(2)]
+            [driver.PinnedBuffer(PIECE_BYTES, stream) for _ in range(2)]
             for _ in range(min(threads, MAX_THREADS))
         ]
 
@@ -76,4 +76,4 @@ class Stager:
 @cache
 def stager(threads: int) -> Stager:
     """One for the process, whichever libraries it holds."""
-    return Stager(threads)
+    return Stager(threads, driver.Stream())

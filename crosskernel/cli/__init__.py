@@ -6,7 +6,8 @@ import sys
 import typer
 
 from .. import __version__
-from ..core.errors import BAD_INPUT, InputError, Unavailable
+from ..core.errors import BAD_INPUT, InputError, RankFailed, Unavailable
+from ..harness.distributed import launch
 from ..harness.worker import Failure
 from .compare import compare
 from .doctor import doctor
@@ -54,10 +55,28 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # Not every console has × and ≈.
     try:
-        app(prog_name="crosskernel")
+        if launch.is_launched():
+            _on_ranks()
+        else:
+            app(prog_name="crosskernel")
     except (InputError, Unavailable) as error:
         print(f"crosskernel: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
-    except Failure as failure:
+    except (Failure, RankFailed) as failure:
         print(f"crosskernel: {failure}", file=sys.stderr)
         sys.exit(1)
+
+
+def _on_ranks() -> None:
+    """Under torchrun, rank 0 runs the command and does all the printing."""
+    if sys.argv[1:2] not in (["run"], ["solve"]):
+        if launch.rank() == 0:
+            raise InputError("under torchrun, the command must be run or solve")
+        return
+    from ..harness.distributed import orders
+
+    with orders.joined():
+        if launch.rank() == 0:
+            app(prog_name="crosskernel")
+        else:
+            orders.serve()

@@ -23,6 +23,10 @@ def _option(name: str, metavar: str | None = None) -> Any:
     return typer.Option(f"--{name}", help=HELP[name], metavar=metavar, show_default=False)
 
 
+Stream = Annotated[bool, _option("stream")]
+DeviceMemory = Annotated[str | None, _option("device-memory", "SIZE")]
+
+
 def _declared(
     backend: Annotated[list[str] | None, _option("backend", "NAME")] = None,
     variant: Annotated[list[str] | None, _option("variant", "NAME")] = None,
@@ -31,6 +35,8 @@ def _declared(
     inputs: Annotated[list[Path] | None, _option("input", "FILE")] = None,
     settings: Annotated[list[str] | None, _option("set", "KEY=VALUE")] = None,
     memory: Annotated[str | None, _option("memory", "PATH")] = None,
+    stream: Stream = False,
+    device_memory: DeviceMemory = None,
     budget_s: Annotated[float, _option("budget", "SECONDS")] = BUDGET_S,
     threads: Annotated[int | None, _option("threads", "N")] = None,
     peers: Annotated[bool, typer.Option(help=HELP["peers"])] = True,

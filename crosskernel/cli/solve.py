@@ -7,13 +7,12 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from ..backends import find_backends
 from ..core.catalogue import find_workload
 from ..core.errors import InputError
-from ..core.settings import parse_settings, require_known
-from ..harness.pool import Pool
-from ..harness.solving import candidates, solve_with_best
-from .benchmarking import say
+from ..core.settings import parse_settings
+from ..harness.options import make_room
+from ..harness.solving import solve_files
+from .benchmarking import DeviceMemory, Stream, say
 
 _SHOWN_VALUES = 200
 
@@ -34,33 +33,20 @@ def solve(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the whole result here.")
     ] = None,
+    stream: Stream = False,
+    device_memory: DeviceMemory = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Compute once on your files and print the answer."""
     found, chosen = find_workload(workload), parse_settings(settings or ())
-    require_known("backend", [backend] if backend is not None else [], find_backends())
-    choices = candidates(found, backend, variant)
-    tunable = [key for one in choices for key in one.tunable]
-    require_known("setting", chosen, dict.fromkeys([*found.parameters, *tunable]))
-    answer, write = found.require("answer"), found.require("write") if output else None
     if output:
+        found.require("write")
         _require_writable(output, [*files, *(Path(str(value)) for value in chosen.values())])
-    problem = found.read(files, chosen)
-    for note in problem.notes:
-        say(note)
-    with Pool(cold_caches=False, timeout_s=None) as pool:
-        solution = solve_with_best(pool, found, problem, choices, chosen, say)
-    result = {
-        **answer(problem, solution.outputs),
-        "backend": solution.implementation.backend,
-        "variant": solution.implementation.variant,
-        "device": solution.device,
-    }
-    if output and write:
-        try:
-            write(problem, solution.outputs, output)
-        except OSError as error:
-            raise InputError(f"{output}: {error.strerror}") from None
+    room = make_room(stream, device_memory)
+    solution = solve_files(found, files, backend, variant, chosen, room, say)
+    result = solution.answer
+    if output:
+        solution.write(output)
     print(json.dumps(result) if as_json else _in_lines(result))
 
 

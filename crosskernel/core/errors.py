@@ -17,3 +17,7 @@ class Unavailable(Exception):
 
     def __str__(self) -> str:
         return f"{self.reason}; to mend it: {self.remedy}" if self.remedy else self.reason
+
+
+class RankFailed(Exception):
+    """A rank of a distributed job raised, died or fell silent, which ends the whole job."""

@@ -43,19 +43,27 @@ class Job(Generic[P]):
     # `with job.stage("assign"):` marks a part of the work, which one pass times apart.
     stage: Callable[[str], AbstractContextManager[Any]] = lambda name: _UNTIMED
     chunk_rows: int | None = None  # A multiple of 16, so that chunks stay aligned.
+    stream: Callable[[tuple[Any, ...]], Iterator[tuple[Any, ...]]] | None = None  # For `chunks`.
     # `job.merge(sums, counts)` replaces partial results with their sums over all ranks, in place.
     merge: Callable[..., None] = lambda *arrays: None
     rank: int = 0
     ranks: int = 1
+    longest_shard: int | None = None
 
     def most_rows(self, name: str) -> int:
-        """Of that array in one chunk: what scratch and launches are sized for."""
-        rows = self.shapes[name][0]
+        """Of that array in one chunk, on any rank: what scratch is sized for."""
+        rows = self.longest_shard or self.shapes[name][0]
         return min(rows, self.chunk_rows or rows)
 
     def share(self, count: int) -> range:
         """This rank's part of `range(count)`, which may be empty."""
         return range(count * self.rank // self.ranks, count * (self.rank + 1) // self.ranks)
+
+    def anywhere(self, true_here: bool) -> bool:
+        """Whether it is true on any rank."""
+        count = np.array([true_here], np.int32)
+        self.merge(count)
+        return bool(count[0])
 
     def chunks(self, *arrays: Any) -> Iterator[tuple[Any, ...]]:
         """Walk arrays of equal length together: the map step of a generalised reduction.
@@ -63,11 +71,13 @@ class Job(Generic[P]):
         The body adds each chunk to a small partial result. Resident data is one chunk. A streamed
         array is not on the device, so its values can be reached only here.
         """
-        if self.chunk_rows is None:
+        if self.stream:
+            yield from self.stream(arrays)
+        elif self.chunk_rows is None:
             yield arrays
-            return
-        for start in range(0, arrays[0].shape[0], self.chunk_rows):
-            yield tuple(array[start : start + self.chunk_rows] for array in arrays)
+        else:
+            for start in range(0, arrays[0].shape[0], self.chunk_rows):
+                yield tuple(array[start : start + self.chunk_rows] for array in arrays)
 
     def fetch(self, array: Any, dtype: str = "float32") -> np.ndarray:
         """Wait for a device array and copy it to the host."""

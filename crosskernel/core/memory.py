@@ -1,5 +1,7 @@
 """How much host memory is free, and refusing what will not fit before it is allocated."""
 
+import re
+from decimal import Decimal
 from pathlib import Path
 
 import psutil
@@ -15,6 +17,23 @@ def format_bytes(count: float) -> str:
             return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
         count /= 1024
     return f"{count:,.1f} TiB"
+
+
+def parse_bytes(option: str, text: str) -> int:
+    """`2GiB` and `2G` are 2^31 bytes, and `2GB` is 2·10^9."""
+    found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b|i)?|b?)\s*", text.lower())
+    if found:
+        number, prefix, ending = found.groups()
+        power = " kmgt".index(prefix or " ")
+        if count := int(Decimal(number) * (1000 if ending == "b" else 1024) ** power):
+            return count
+    raise InputError(f"{option}={text}: expected a size above 0, such as 500MB or 2GiB")
+
+
+def spell_bytes(count: int) -> str:
+    """Exactly, for a command."""
+    power = max(power for power in range(5) if count % 1024**power == 0)
+    return f"{count // 1024**power}{('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
 def free_host_bytes() -> int:

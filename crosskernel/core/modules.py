@@ -4,6 +4,8 @@ import hashlib
 import importlib
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
@@ -32,12 +34,34 @@ def import_file(path: Path) -> ModuleType:
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"{blame(error, path)} fails to import: {cause}") from error
+        place = last_line_in(path.parent, error) or f"{path.parent.name}/{path.name}"
+        raise InputError(f"{place} fails to import: {cause}") from error
 
 
-def blame(error: BaseException, path: Path) -> str:
-    """The last line in `path`'s folder that the error passed through."""
+def forget(folder: Path) -> None:
+    """So that a process which lives on, such as a notebook's, sees the folder's edits."""
+    package = package_of(folder)
+    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+        del sys.modules[name]
+    importlib.invalidate_caches()
+
+
+@contextmanager
+def blaming(folder: Path) -> Iterator[None]:
+    """What a workload's own code raises is its author's to mend, so say where."""
+    try:
+        yield
+    except (InputError, Unavailable):
+        raise
+    except Exception as error:
+        if place := last_line_in(folder, error):
+            raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+        raise
+
+
+def last_line_in(folder: Path, error: BaseException) -> str:
+    """That the error passed through, or nothing."""
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if Path(frame.filename).parent == path.parent:
-            return f"{path.parent.name}/{Path(frame.filename).name} line {frame.lineno}"
-    return f"{path.parent.name}/{path.name}"
+        if Path(frame.filename).parent == folder:
+            return f"{folder.name}/{Path(frame.filename).name} line {frame.lineno}"
+    return ""

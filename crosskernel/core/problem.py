@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 
 from .errors import InputError
+from .mapped import place_of
 from .memory import require_host_memory
 from .record import Setting
 
@@ -27,11 +28,7 @@ class Buffer:
     dtype: str = "float32"
 
     def __post_init__(self) -> None:
-        if math.prod(self.shape) > MAX_ELEMENTS:
-            raise InputError(
-                f"an array of {format_shape(self.shape)} is too large: kernels index with 32 bits, "
-                f"which allows {MAX_ELEMENTS:,} elements"
-            )
+        require_indexable(self.shape)
 
     @classmethod
     def like(cls, array: np.ndarray) -> "Buffer":
@@ -47,7 +44,7 @@ class Problem(Generic[P]):
     """Inputs, and the outputs to be computed from them.
 
     Inputs become C-ordered and native-endian, and floats become float32, since kernels ignore
-    strides and types.
+    strides and types. One that is mapped read-only from a file, and is all that already, stays so.
     """
 
     inputs: Arrays
@@ -116,6 +113,14 @@ def format_shape(shape: tuple[int, ...]) -> str:
     return "×".join(f"{extent:,}" for extent in shape)
 
 
+def require_indexable(shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise InputError(
+            f"an array of {format_shape(shape)} is too large: kernels index with 32 bits, "
+            f"which allows {MAX_ELEMENTS:,} elements"
+        )
+
+
 def empty(shape: tuple[int, ...], dtype: str = "float32") -> np.ndarray:
     """`numpy.empty`, but what cannot fit or be indexed is refused before it is allocated."""
     need_bytes = math.prod(shape) * np.dtype(dtype).itemsize
@@ -124,5 +129,11 @@ def empty(shape: tuple[int, ...], dtype: str = "float32") -> np.ndarray:
 
 
 def _plain(array: np.ndarray) -> np.ndarray:
-    buffer = Buffer(array.shape, "float32" if array.dtype.kind == "f" else array.dtype.name)
-    return np.require(array, buffer.dtype, ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"))
+    dtype = np.dtype("float32" if array.dtype.kind == "f" else array.dtype.name)
+    if array.dtype == dtype and array.flags.aligned and place_of(array):
+        require_indexable(
+            array.shape[:1]
+        )  # It may be streamed, and then only its rows need be countable.
+        return np.asarray(array)
+    require_indexable(array.shape)
+    return np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"))

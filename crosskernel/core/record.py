@@ -42,6 +42,31 @@ class Phases(Struct, frozen=True):
     free: Timing
 
 
+class Streaming(Struct, frozen=True, kw_only=True):
+    """How a row's data went through the device in chunks. Its total has the copies overlapped."""
+
+    chunks: int  # In one pass over the data.
+    chunk_bytes: int
+    resident_share: float  # Of the chunks: they are copied once, and stay between passes.
+    limit_bytes: int | None  # `--device-memory`.
+    uploaded_bytes: int  # By the chunks of one call.
+    downloaded_bytes: int
+    serial: Timing  # The same call, with each copy and each chunk's kernels waited for in turn.
+    upload: Timing  # The copies within that.
+    download: Timing
+
+
+class Distribution(Struct, frozen=True, kw_only=True):
+    """How a row was spread over ranks. Each of its times is the slowest rank's."""
+
+    ranks: int
+    working: int  # The others had no rows.
+    collectives: Literal["nccl", "gloo"]
+    merges: int  # In one call.
+    merged_bytes: int  # By one rank, in one call.
+    communication: Timing  # Merging, and gathering the outputs, on the rank that waited least.
+
+
 class Check(Struct, frozen=True):
     """How one set of outputs compares with the oracle."""
 
@@ -75,6 +100,8 @@ class Row(Struct, frozen=True, kw_only=True):
     total: Timing | None = None  # Host arrays in, host arrays out. This ranks.
     compute: Timing | None = None  # On resident data, with launch cost. On the CPU, the total.
     phases: Phases | None = None  # GPU rows only.
+    streaming: Streaming | None = None
+    distribution: Distribution | None = None
     stages_s: dict[str, float] = {}  # Parts of compute, each synchronised, summed over the steps.
     kernel_s: float | None = None  # Time that the GPU was busy in one call.
     launches: int | None = None

@@ -35,8 +35,8 @@ import numpy as np
 
 from .errors import InputError
 from .implementation import Implementation, Peer, describe
-from .modules import import_file
-from .problem import Case, Problem, Size
+from .modules import blaming, import_file
+from .problem import Case, Problem, Rows, Size
 from .record import WorkloadInfo
 from .settings import Settings, field_names, make_params, positive_integer
 
@@ -66,6 +66,10 @@ class Workload:
     def benchmark_settings(self) -> Settings:
         return getattr(self.module, "BENCHMARK", {})
 
+    @property
+    def rows(self) -> Rows | None:
+        return getattr(self.module, "ROWS", None)
+
     def info(self) -> WorkloadInfo:
         return WorkloadInfo(
             name=self.name,
@@ -92,12 +96,13 @@ class Workload:
         merged = {**self.benchmark_settings, **case.sizes[size], **settings}
         extents = {key: positive_integer(key, merged[key]) for key in self.extents(case, size)}
         params = make_params(self.module.Params, merged)
-        return case.make(params, np.random.default_rng(SEED), **extents)
+        with blaming(self.folder):
+            return case.make(params, np.random.default_rng(SEED), **extents)
 
     def read(self, paths: Sequence[Path], settings: Settings) -> Problem[Any]:
-        problem: Problem[Any] = self.require("read")(
-            paths, make_params(self.module.Params, settings)
-        )
+        params = make_params(self.module.Params, settings)
+        with blaming(self.folder):
+            problem: Problem[Any] = self.require("read")(paths, params)
         return problem
 
     def implementations(self, backends: Collection[str]) -> list[Implementation]:

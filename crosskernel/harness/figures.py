@@ -2,7 +2,7 @@
 
 from msgspec.structs import astuple, replace
 
-from ..core.record import CaseInfo, Phases, Processor, Row
+from ..core.record import CaseInfo, Phases, Processor, Row, Streaming
 from ..core.statistics import LEAST_RATIO, relative_width, scaled
 from .passes import Measured
 
@@ -11,7 +11,7 @@ WIDE_INTERVAL = 0.25
 
 def with_times(row: Row, measured: Measured) -> Row:
     """Times are for the whole problem, whatever fraction ran."""
-    factor, phases = 1 / row.fraction, measured.phases
+    factor, phases, spread = 1 / row.fraction, measured.phases, measured.distribution
     warnings = [f"the GPU was throttled ({reason})" for reason in measured.throttles]
     if relative_width(measured.total) > WIDE_INTERVAL:
         warnings.append("the rounds varied widely; something else may have been using the machine")
@@ -20,11 +20,24 @@ def with_times(row: Row, measured: Measured) -> Row:
         total=scaled(measured.total, factor),
         compute=scaled(measured.compute, factor),
         phases=phases and Phases(*(scaled(phase, factor) for phase in astuple(phases))),
+        streaming=measured.streaming and _whole_stream(measured.streaming, factor),
+        distribution=spread and replace(spread, communication=scaled(spread.communication, factor)),
         stages_s={name: seconds * factor for name, seconds in measured.stages_s.items()},
         kernel_s=measured.kernel_s and measured.kernel_s * factor,
         launches=measured.launches,
         energy_j=measured.energy_j and measured.energy_j * factor,
         warnings=(*row.warnings, *warnings),
+    )
+
+
+def _whole_stream(part: Streaming, factor: float) -> Streaming:
+    return replace(
+        part,
+        uploaded_bytes=round(part.uploaded_bytes * factor),
+        downloaded_bytes=round(part.downloaded_bytes * factor),
+        serial=scaled(part.serial, factor),
+        upload=scaled(part.upload, factor),
+        download=scaled(part.download, factor),
     )
 
 
@@ -34,12 +47,15 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
     bytes_per_s = case.steps * case.bytes_per_step / seconds
     flops_per_s = case.steps * case.flops_per_step / seconds
     notes, warnings = list(row.notes), list(row.warnings)
-    if row.device == "gpu" and row.kernel_s is None:
+    if row.streaming or row.distribution:
+        notes.append("rates are over compute time, with launches and waits")
+    elif row.device == "gpu" and row.kernel_s is None:
         notes.append("kernel-only time needs torch built for CUDA, so rates include launch cost")
     if tensor_cores:
         notes.append("uses tensor cores, which the multiply-add ceiling does not bound")
     copy_share = fma_share = None
-    if ceilings := processor.ceilings:
+    # The ceilings are those of one rank.
+    if (ceilings := processor.ceilings) and not row.distribution:
         copy_share = bytes_per_s / ceilings.copy_bytes_per_s
         fma_share = flops_per_s / ceilings.flops_per_s
         if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:

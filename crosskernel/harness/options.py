@@ -10,12 +10,14 @@ from typing import Any, get_args
 from ..backends import find_backends
 from ..backends.gpu import find_gpu
 from ..core.errors import InputError
+from ..core.memory import parse_bytes, spell_bytes
 from ..core.problem import Size
 from ..core.record import Memory, Policy
 from ..core.settings import Settings, parse_settings, require_known
-from ..core.threads import usable_cores
 from ..core.workload import SEED
 from .anonymity import without_folder
+from .distributed import launch
+from .fitting import Room
 from .worker import TIMEOUT_S
 
 BUDGET_S = 3.0
@@ -29,6 +31,8 @@ HELP = {
     "input": "Your own file, in place of the cases. May be repeated.",
     "set": "A parameter, an extent of a case, or a launch parameter. May be repeated.",
     "memory": "One transfer path for all rows: native, staged or pinned.",
+    "stream": "Pass the data through the device in chunks, even if it would fit.",
+    "device-memory": "The most that a row's arrays may take, such as 2GiB. More is streamed.",
     "budget": "A row that would take longer a call runs a fraction of the work.",
     "threads": "CPU threads. By default, all that the process may use.",
     "peers": "Also time the libraries that do the same job.",
@@ -48,6 +52,7 @@ class Options:
     inputs: tuple[Path, ...] = ()
     settings: Settings = field(default_factory=dict)
     memory: Memory | None = None
+    room: Room = field(default_factory=Room)
     budget_s: float = BUDGET_S
     threads: int
     peers: bool = True
@@ -76,8 +81,12 @@ class Options:
         words += [f"--input={path.name}" for path in self.inputs] or [f"--size={self.size}"]
         words += [f"--set={key}={without_folder(value)}" for key, value in self.settings.items()]
         words += [f"--memory={self.memory}"] * (self.memory is not None)
+        words += ["--stream"] * self.room.stream
+        words += (
+            [f"--device-memory={spell_bytes(limit)}"] if (limit := self.room.limit_bytes) else []
+        )
         words += [f"--budget={self.budget_s:g}"] * (self.budget_s != BUDGET_S)
-        words += [f"--threads={self.threads}"] * (self.threads != usable_cores())
+        words += [f"--threads={self.threads}"] * (self.threads != launch.own_cores())
         words += ["--no-peers"] * (not self.peers) + ["--no-tuning"] * (not self.tuning)
         words += ["--in-process"] * self.in_process
         return shlex.join(words)
@@ -92,6 +101,8 @@ def make_options(
     inputs: Sequence[Path] = (),
     settings: Iterable[str] = (),
     memory: Any = None,
+    stream: bool = False,
+    device_memory: str | None = None,
     budget_s: float = BUDGET_S,
     threads: int | None = None,
     peers: bool = True,
@@ -117,14 +128,20 @@ def make_options(
         inputs=tuple(inputs),
         settings=parse_settings(settings),
         memory=memory,
+        room=make_room(stream, device_memory),
         budget_s=budget_s,
-        threads=threads or usable_cores(),
-        peers=peers,
+        threads=threads or launch.own_cores(),
+        peers=peers and not launch.ranks(),  # A library's call cannot be spread.
         tuning=tuning,
         report_dir=report_dir,
-        in_process=in_process,
+        in_process=in_process or bool(launch.ranks()),
         timeout_s=timeout_s or max(TIMEOUT_S, 40 * budget_s),
     )
+
+
+def make_room(stream: bool, device_memory: str | None) -> Room:
+    limit = None if device_memory is None else parse_bytes("--device-memory", device_memory)
+    return Room(stream, limit)
 
 
 def _split(lists: Iterable[str]) -> tuple[str, ...]:

@@ -2,17 +2,18 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..core.record import Phases, Policy, Timing
+from ..core.record import Distribution, Phases, Policy, Streaming, Timing
 from ..core.statistics import summarise
 from . import telemetry
 from .call import Call
 from .flush import make_flush
 from .profiling import kernel_time
 from .sampling import clock, sample
+from .streaming import StreamedCall
 
 SLOW_S = 0.1  # From here on, one call is steady enough for the figures that do not rank.
 
@@ -27,31 +28,35 @@ class Measured:
     launches: int | None = None
     energy_j: float | None = None
     throttles: tuple[str, ...] = ()
+    streaming: Streaming | None = None
+    distribution: Distribution | None = None
 
 
 class Passes:
-    def __init__(self, call: Call, policy: Policy) -> None:
-        self.call, self.policy = call, policy
+    def __init__(self, call: Call, policy: Policy, limit_bytes: int | None = None) -> None:
+        self.call, self.policy, self.limit_bytes = call, policy, limit_bytes
         self.flush = make_flush(call.device, call.path)
         self.throttles: set[str] = set()
 
     def measure(self, brief: bool = False) -> Measured:
         """The totals come last, so the call is left holding its last timed round's outputs."""
+        if isinstance(self.call, StreamedCall):
+            return self._measure_streamed(self.call)
         if not self.call.on_gpu:
             return self._measure_on_host()
         call = self.call
         phases, computes = self._phases()
         call.allocate()
         call.upload()
-        compute = sample(self._resident_round, self.policy, computes)
+        compute = self._sample(self._resident_round, computes)
         if brief:
-            return Measured(sample(self._round, self.policy), compute, {}, phases)
+            return Measured(self._sample(self._round), compute, {}, phases)
         stages_s = self._stages(self._synchronised(call.compute))
         rounds = 1 if compute.median_s > SLOW_S else 3
         kernel = kernel_time(self._synchronised(call.compute), self.flush, rounds)
         call.free()
         power_w = telemetry.power_w(call.whole)
-        total = sample(self._round, self.policy)
+        total = self._sample(self._round)
         return Measured(
             total,
             compute,
@@ -66,10 +71,47 @@ class Passes:
     def _measure_on_host(self) -> Measured:
         """With nothing to synchronise, the stages are read off the timed rounds themselves."""
         totals: list[Timing] = []
-        stages_s = self._stages(lambda: totals.append(sample(self._round, self.policy)))
+        stages_s = self._stages(lambda: totals.append(self._sample(self._round)))
         (total,) = totals
         share = total.median_s / sum(total.samples_s)
         return Measured(total, total, {name: s * share for name, s in stages_s.items()})
+
+    def _measure_streamed(self, call: StreamedCall) -> Measured:
+        """Overlapped copies and kernels cannot be told apart, so serial rounds give the parts."""
+        call.overlap = False
+        rounds = [
+            (self._round(), call.pipeline.up.seconds, call.pipeline.down.seconds)
+            for _ in range(self.policy.min_rounds)
+        ]
+        call.overlap = True
+        total = self._sample(self._round)
+        serial, upload, download = map(summarise, zip(*rounds, strict=True))
+        first = call.chunks[0]
+        streaming = Streaming(
+            chunks=len(call.chunks),
+            chunk_bytes=sum(call.buffers[f"{name} {first.slot}"].nbytes for name in call.streamed),
+            resident_share=sum(chunk.stays for chunk in call.chunks) / len(call.chunks),
+            limit_bytes=self.limit_bytes,
+            uploaded_bytes=call.pipeline.up.bytes,
+            downloaded_bytes=call.pipeline.down.bytes,
+            serial=serial,
+            upload=upload,
+            download=download,
+        )
+        compute = summarise([whole_s - up_s - down_s for whole_s, up_s, down_s in rounds])
+        throttles = tuple(sorted(self.throttles))
+        return Measured(
+            total, compute if call.on_gpu else total, {}, throttles=throttles, streaming=streaming
+        )
+
+    def clock(self, action: Callable[[], object]) -> float:
+        return clock(action)
+
+    def now(self) -> float:
+        return time.perf_counter()
+
+    def _sample(self, once: Callable[[], float], earlier: Sequence[float] = ()) -> Timing:
+        return sample(once, self.policy, earlier, self.now)
 
     def _prepare(self) -> None:
         # The pool hands the same blocks to the same requests, so the round starts from poison.
@@ -79,14 +121,14 @@ class Passes:
 
     def _round(self) -> float:
         self._prepare()
-        seconds = clock(self.call.whole)
+        seconds = self.clock(self.call.whole)
         if self.call.on_gpu:
             self.throttles |= telemetry.throttles()
         return seconds
 
     def _resident_round(self) -> float:
         self.flush()
-        return clock(self._synchronised(self.call.compute))
+        return self.clock(self._synchronised(self.call.compute))
 
     def _phases(self) -> tuple[Phases, list[float]]:
         call = self.call
@@ -95,7 +137,7 @@ class Passes:
             self._prepare()
             for phase in (call.allocate, call.upload, call.compute, call.download, call.free):
                 self.flush()
-                times[phase.__name__].append(clock(self._synchronised(phase)))
+                times[phase.__name__].append(self.clock(self._synchronised(phase)))
         computes = times.pop("compute")
         return Phases(**{name: summarise(values) for name, values in times.items()}), computes
 

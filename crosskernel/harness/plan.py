@@ -10,6 +10,8 @@ from ..core.problem import Case
 from ..core.record import PEER, Level
 from ..core.settings import Settings, positive_integer, require_known
 from ..core.workload import Workload
+from .distributed import launch
+from .fitting import Room
 from .options import ALL, Options
 
 
@@ -68,6 +70,7 @@ def validate(workloads: Sequence[Workload], options: Options) -> None:
     variants: dict[str, None] = {}
     keys: dict[str, None] = {}
     for workload in workloads:
+        require_rows(workload, options.room)
         cases |= dict.fromkeys(workload.cases)
         keys |= dict.fromkeys(workload.parameters)
         for case in () if options.inputs else chosen_cases(workload, options):
@@ -81,6 +84,15 @@ def validate(workloads: Sequence[Workload], options: Options) -> None:
     require_known("setting", options.settings, keys)
     if not any(plan(workload, options) for workload in workloads):
         raise InputError("no implementation matches these options; see `crosskernel list`")
+
+
+def require_rows(workload: Workload, room: Room) -> None:
+    if workload.rows is None and (room.stream or room.limit_bytes or launch.ranks()):
+        what = "spread over ranks" if launch.ranks() else "streamed"
+        raise InputError(
+            f"{workload.name} cannot be {what}: only a map or a generalised reduction can, whose "
+            "workload.py declares its ROWS"
+        )
 
 
 def tuning_of(program: Implementation | Peer, settings: Settings) -> Mapping[str, int]:

@@ -65,6 +65,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("input", action="append", default=[], type=Path, metavar="FILE")
     add("set", action="append", default=[], metavar="KEY=VALUE")
     add("memory", metavar="PATH")
+    add("stream", action="store_true")
+    add("device-memory", metavar="SIZE")
     add("budget", type=float, default=BUDGET_S, metavar="SECONDS")
     add("threads", type=int, metavar="N")
     for name in ("peers", "tuning"):
@@ -166,6 +168,8 @@ def _options(config: pytest.Config) -> Options:
         inputs=get("input"),
         settings=get("set"),
         memory=get("memory"),
+        stream=get("stream"),
+        device_memory=get("device-memory"),
         budget_s=get("budget"),
         threads=get("threads"),
         peers=get("peers"),

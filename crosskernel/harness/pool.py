@@ -10,8 +10,9 @@ from ..core.errors import Unavailable
 from ..core.implementation import Implementation, Peer
 from ..core.problem import Arrays, Problem
 from ..core.record import PEER, Memory
-from ..core.threads import usable_cores
 from ..core.workload import Workload
+from .distributed import launch
+from .fitting import Room
 from .runner import Opened, Started, Target, Task
 from .worker import TIMEOUT_S, Failure, InProcess, Worker
 
@@ -35,9 +36,13 @@ class Pool:
         timeout_s: float | None = TIMEOUT_S,
         cold_caches: bool = True,
     ) -> None:
-        self.threads, self.timeout_s = threads or usable_cores(), timeout_s
+        self.threads, self.timeout_s = threads or launch.own_cores(), timeout_s
         self.cold_caches = cold_caches
-        self.kind = InProcess if in_process else Worker
+        self.kind: type[Worker] = InProcess if in_process else Worker
+        if launch.ranks():
+            from .distributed.worker import AcrossRanks
+
+            self.kind = AcrossRanks
         self.workers: dict[Target, Worker] = {}
 
     def worker(self, target: Target) -> Worker:
@@ -59,6 +64,7 @@ class Pool:
         memory: Memory | None = None,
         tuning: Mapping[str, int] | None = None,
         chunk_rows: int | None = None,
+        room: Room | None = None,
     ) -> Arrays:
         """The outputs of one call. Raises Unavailable where nothing can be computed."""
         worker = self.worker(target_of(program))
@@ -73,6 +79,7 @@ class Pool:
             choose_memory(program, opened, memory),
             tuning or {},
             chunk_rows=chunk_rows,
+            room=room or Room(),
         )
         started: Started = worker.call("start", task, folders=[workload.folder])
         if started.changed_inputs:

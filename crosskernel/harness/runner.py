@@ -15,21 +15,17 @@ from ..backends.remedies import install, need
 from ..core.backend import Device, Hardware, Mode
 from ..core.errors import InputError, Unavailable
 from ..core.implementation import Implementation
-from ..core.memory import format_bytes, free_host_bytes
 from ..core.modules import import_file
 from ..core.problem import Buffer, Problem
 from ..core.record import PEER, Ceilings, Memory, Policy
 from ..core.workload import Workload, load_workload
 from . import pickles, telemetry
-from .call import Call, Program
+from .call import Program
 from .ceilings import measure_ceilings
 from .fingerprint import Fingerprint, fingerprint
+from .fitting import Fitting, Room
 from .passes import Measured, Passes
 from .sampling import clock
-
-
-class DoesNotFit(Unavailable):
-    """A part of the problem still might."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,7 @@ class Task:
     tuning: Mapping[str, int] = field(default_factory=dict)
     fraction: float = 1.0
     chunk_rows: int | None = None
+    room: Room = field(default_factory=Room)
 
 
 @dataclass(frozen=True)
@@ -74,6 +71,7 @@ class Started:
     tensor_cores: bool
     peak_bytes: int
     versions: dict[str, str]  # Of a peer's libraries.
+    memory: Memory  # Streaming may need another path than was asked for.
 
 
 class Runner:
@@ -93,20 +91,35 @@ class Runner:
             return measure_ceilings(self.device)
 
     def start(self, task: Task) -> Started:
-        """Make the first call, from poisoned outputs, and see that it leaves its inputs alone."""
+        self.prepare(task)
+        return self.first_call(task)
+
+    def prepare(self, task: Task, **of_job: Any) -> None:
         self.finish()
         workload = load_workload(task.folder)
-        problem = self._problem(workload, task)
-        program, self.audit, versions = self._program(workload, task.program)
+        whole = self.whole_problem(task)
+        problem = workload.module.shrink(whole, task.fraction) if task.fraction < 1 else whole
+        program, self.audit, self.versions = self._program(workload, task.program)
         tunable = {} if isinstance(task.program, str) else task.program.tunable
         tuning = {key: task.tuning.get(key, values[0]) for key, values in tunable.items()}
-        call = self.call = Call(self.device, task.memory, problem, program, tuning, task.chunk_rows)
-        free_bytes = telemetry.free_bytes() if call.on_gpu else free_host_bytes()
-        if free_bytes is not None and call.need_bytes > free_bytes:
-            raise DoesNotFit(
-                f"needs {format_bytes(call.need_bytes)} of {'GPU' if call.on_gpu else 'host'} "
-                f"memory, and {format_bytes(free_bytes)} is free"
-            )
+        of_job["chunk_rows"] = task.chunk_rows
+        fitting = Fitting(
+            self.device, task.memory, program, tuning, self.threads, task.room, of_job
+        )
+        self.free_bytes, self.room = fitting.free_bytes(), task.room
+        rows, layout = workload.rows, None
+        if isinstance(task.program, str):
+            fitting.require_within_limit(whole)
+        elif rows:
+            layout = fitting.layout(whole, rows, rereads=rows.kind == "reduction")
+        if rows and layout:
+            self.call = fitting.streamed(problem, rows, layout)
+        else:
+            self.call = fitting.resident(problem)
+
+    def first_call(self, task: Task) -> Started:
+        """From poisoned outputs, and seeing that it leaves its inputs alone."""
+        call, free_bytes = self.call, self.free_bytes
         call.set_up()
         self.pristine = {name: fingerprint({name: a}) for name, a in call.inputs.items()}
         source = task.program if isinstance(task.program, str) else task.program.path
@@ -120,8 +133,14 @@ class Runner:
         left_bytes = telemetry.free_bytes() if call.on_gpu else None
         peak_bytes = max(call.need_bytes, (free_bytes or 0) - (left_bytes or free_bytes or 0))
         call.free()
-        cold, tensor_cores = cached != self._cached_files(), program.uses_tensor_cores(call.job)
-        return Started(first_s, cold, changed, tuning, tensor_cores, peak_bytes, versions)
+        cold, tensor_cores = (
+            cached != self._cached_files(),
+            call.program.uses_tensor_cores(call.job),
+        )
+        tuning = dict(call.job.tuning)
+        return Started(
+            first_s, cold, changed, tuning, tensor_cores, peak_bytes, self.versions, call.memory
+        )
 
     def again(self) -> float:
         """The seconds that one more call takes."""
@@ -131,7 +150,7 @@ class Runner:
 
     def measure(self, policy: Policy, brief: bool = False) -> Measured:
         with threadpool_limits(self.library_threads):
-            return Passes(self.call, policy).measure(brief)
+            return Passes(self.call, policy, self.room.limit_bytes).measure(brief)
 
     def run_audit(self) -> None:
         """Replace a peer's outputs with those of its stand-in, if it has one."""
@@ -149,7 +168,7 @@ class Runner:
         call, changed = self.call, []
         for name, host in call.inputs.items():
             copies = [host]
-            if on_device:
+            if on_device and name not in call.streamed:
                 back = call.path.host_array(Buffer.like(host))
                 copies.append(call.path.download(call.arrays[name], back))
             if any(fingerprint({name: copy}) != self.pristine[name] for copy in copies):
@@ -171,14 +190,14 @@ class Runner:
             raise Unavailable(f"{backend.title} cannot compile for a GPU that is absent")
         return backend.open_compiler(self.target.compile_for)
 
-    def _problem(self, workload: Workload, task: Task) -> Problem[Any]:
+    def whole_problem(self, task: Task) -> Problem[Any]:
         problem = task.problem
         if isinstance(problem, Path):
             if problem not in self.loaded:
                 self.loaded.clear()
                 self.loaded[problem] = pickles.load(problem)
             problem = self.loaded[problem]
-        return workload.module.shrink(problem, task.fraction) if task.fraction < 1 else problem
+        return problem
 
     def _program(
         self, workload: Workload, program: Implementation | str

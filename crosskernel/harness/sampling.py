@@ -21,14 +21,19 @@ def clock(action: Callable[[], object]) -> float:
             gc.enable()
 
 
-def sample(once: Callable[[], float], policy: Policy, earlier: Sequence[float] = ()) -> Timing:
+def sample(
+    once: Callable[[], float],
+    policy: Policy,
+    earlier: Sequence[float] = (),
+    now: Callable[[], float] = time.perf_counter,
+) -> Timing:
     """Repeat until the median's interval is tight, or the time is up."""
     samples = list(earlier)
-    deadline = time.perf_counter() + policy.sampling_cap_s
+    deadline = now() + policy.sampling_cap_s
     # Few samples can agree by luck, so tightness counts only from twice the least number.
     next_look = 2 * policy.min_rounds
     while len(samples) < policy.max_rounds:
-        if len(samples) >= policy.min_rounds and time.perf_counter() + samples[-1] > deadline:
+        if len(samples) >= policy.min_rounds and now() + samples[-1] > deadline:
             break
         if len(samples) >= next_look:
             if relative_width(summarise(samples)) <= policy.target_width:

@@ -21,6 +21,7 @@ from ..core.record import FAILURES, PEER, CaseInfo, Ceilings, Row, Run
 from ..core.store import save_run
 from ..core.winners import Key, load_winner, shape_class
 from . import telemetry
+from .distributed import launch
 from .figures import with_rates
 from .folders import CSV_NAME, HTML_NAME, make_folder, require_unused, tuning_folder
 from .machine import describe_machine
@@ -46,7 +47,7 @@ class Session:
         self.run = Run(
             version=__version__,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            command=f"{command} {options.arguments()}",
+            command=f"{launch.command_prefix()}{command} {options.arguments()}",
             policy=options.policy(),
             machine=describe_machine(),
         )
@@ -214,7 +215,7 @@ class Session:
 
     def _strangers(self) -> bool:
         """By count, since a container's process numbers are not the driver's."""
-        own = sum(worker.on_gpu for worker in self.pool.workers.values())
+        own = launch.ranks() or sum(worker.on_gpu for worker in self.pool.workers.values())
         return telemetry.process_count() > own
 
     def _stored_tuning(self, item: Item) -> Mapping[str, int]:

@@ -1,26 +1,85 @@
-"""Choosing the implementation that answers a user's problem."""
+"""Answering a user's problem with the best implementation that runs here."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..backends import find_backends
 from ..backends.gpu import NO_GPU, find_gpu
 from ..core.errors import InputError, Unavailable
 from ..core.implementation import Implementation
+from ..core.modules import blaming
 from ..core.problem import Arrays, Problem
 from ..core.record import DeviceKind
 from ..core.settings import Settings, require_known
 from ..core.workload import Workload
-from .plan import tuning_of
+from .fitting import Room
+from .plan import require_rows, tuning_of
 from .pool import Pool, target_of
 
 
-@dataclass(frozen=True)
-class Solution:
+@dataclass(frozen=True, repr=False)
+class Solved:
+    workload: Workload
+    problem: Problem[Any]
     outputs: Arrays
     implementation: Implementation
     device: DeviceKind
+
+    @property
+    def answer(self) -> dict[str, Any]:
+        with blaming(self.workload.folder):
+            answer = self.workload.module.answer(self.problem, self.outputs)
+        chosen = self.implementation
+        return {
+            **answer,
+            "backend": chosen.backend,
+            "variant": chosen.variant,
+            "device": self.device,
+        }
+
+    def write(self, path: Path) -> None:
+        with blaming(self.workload.folder):
+            try:
+                self.workload.require("write")(self.problem, self.outputs, path)
+            except OSError as error:
+                raise InputError(f"{path}: {error.strerror}") from None
+
+
+def solve_files(
+    workload: Workload,
+    files: Sequence[Path],
+    backend: str | None,
+    variant: str | None,
+    settings: Settings,
+    room: Room,
+    say: Callable[[str], None],
+) -> Solved:
+    """With the best implementation that runs here. Raises its Unavailable if none can."""
+    require_known("backend", [backend] if backend is not None else [], find_backends())
+    require_rows(workload, room)
+    choices = candidates(workload, backend, variant)
+    tunable = [key for one in choices for key in one.tunable]
+    require_known("setting", settings, dict.fromkeys([*workload.parameters, *tunable]))
+    workload.require("answer")
+    problem = workload.read(files, settings)
+    for note in problem.notes:
+        say(note)
+    refusals = []
+    with Pool(cold_caches=False, timeout_s=None) as pool:
+        for one in choices:
+            try:
+                mode = pool.worker(target_of(one)).opened().mode
+                if mode == "interpreter":
+                    say(f"{NO_GPU}, so {one.backend} runs in its interpreter, which is slow")
+                tuning = _declared(one, settings)
+                outputs = pool.compute(workload, one, problem, tuning=tuning, room=room)
+            except Unavailable as refusal:
+                refusals.append(Unavailable(f"{one.backend}: {refusal.reason}", refusal.remedy))
+            else:
+                return Solved(workload, problem, outputs, one, "gpu" if mode == "gpu" else "cpu")
+    raise refusals[0]
 
 
 def candidates(
@@ -39,29 +98,6 @@ def candidates(
         (one for one in found if variant or one.level != "rung"),
         key=lambda one: (not (gpu or backends[one.backend].baseline), one.level != "tuned"),
     )
-
-
-def solve_with_best(
-    pool: Pool,
-    workload: Workload,
-    problem: Problem[Any],
-    choices: Sequence[Implementation],
-    settings: Settings,
-    say: Callable[[str], None],
-) -> Solution:
-    """Raises the best choice's Unavailable if none can run."""
-    refusals = []
-    for one in choices:
-        try:
-            mode = pool.worker(target_of(one)).opened().mode
-            if mode == "interpreter":
-                say(f"{NO_GPU}, so {one.backend} runs in its interpreter, which is slow")
-            outputs = pool.compute(workload, one, problem, tuning=_declared(one, settings))
-        except Unavailable as refusal:
-            refusals.append(Unavailable(f"{one.backend}: {refusal.reason}", refusal.remedy))
-        else:
-            return Solution(outputs, one, "gpu" if mode == "gpu" else "cpu")
-    raise refusals[0]
 
 
 def _declared(implementation: Implementation, settings: Settings) -> Mapping[str, int]:

@@ -12,9 +12,11 @@ from typing import Any
 import msgspec
 
 from ..core.checks import failed
+from ..core.errors import InputError
+from ..core.modules import blaming
 from ..core.problem import Arrays, Case, Problem, Work
 from ..core.record import CaseInfo, Check, Exhibit
-from ..core.workload import Workload
+from ..core.workload import DEFINITION, Workload
 from . import pickles
 from .anonymity import without_folder
 from .fingerprint import Fingerprint
@@ -41,7 +43,7 @@ class Subject:
             settings = {**workload.benchmark_settings, **options.settings}
             self.problem = workload.read(options.inputs, settings)
         self.load_s = None if case else time.perf_counter() - start
-        self.work: Work = workload.module.work(self.problem)
+        self.work: Work = self._ask("work", self.problem)
         self.parts = {1.0: Part(self.problem, 1.0)}
         self.exhibits: tuple[Exhibit, ...] | None = None
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
@@ -65,8 +67,8 @@ class Subject:
         if not self.workload.defines("shrink"):
             return self.parts[1.0]
         if asked not in self.parts:
-            problem = self.workload.module.shrink(self.problem, asked)
-            work = self.workload.module.work(problem)
+            problem = self._ask("shrink", self.problem, asked)
+            work = self._ask("work", problem)
             self.parts[asked] = Part(problem, _amount(work) / _amount(self.work))
         return self.parts[asked]
 
@@ -79,19 +81,18 @@ class Subject:
     ) -> Check:
         """Outputs that were judged before are neither fetched nor checked again."""
         if seen not in part.verdicts:
-            module = self.workload.module
             if part.expected is None:
                 if self.work.steps * self.work.flops_per_step * part.fraction > 1e11:
                     say("working out the float64 reference")
-                part.expected = module.oracle(part.problem)
+                part.expected = self._ask("oracle", part.problem)
             outputs = fetch()
-            check = _misshapen(part.problem, outputs) or module.check(
-                part.problem, outputs, part.expected
+            check = _misshapen(part.problem, outputs) or self._ask(
+                "check", part.problem, outputs, part.expected
             )
             part.verdicts[seen] = check = _plain(check)
             if check.passed and part.fraction == 1 and self.exhibits is None:
-                draw = getattr(module, "exhibits", None)
-                self.exhibits = tuple(draw(self.problem, outputs)) if draw else ()
+                drawn = self.workload.defines("exhibits")
+                self.exhibits = tuple(self._ask("exhibits", self.problem, outputs)) if drawn else ()
         return part.verdicts[seen]
 
     def info(self) -> CaseInfo:
@@ -118,6 +119,13 @@ class Subject:
 
     def close(self) -> None:
         self._temporary.cleanup()
+
+    def _ask(self, function: str, *args: Any) -> Any:
+        with blaming(self.workload.folder):
+            result = self.workload.require(function)(*args)
+        if result is None:
+            raise InputError(f'{self.workload.folder / DEFINITION}: "{function}" returns nothing')
+        return result
 
 
 def _amount(work: Work) -> int:

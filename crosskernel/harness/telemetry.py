@@ -33,6 +33,15 @@ def _read(query: Callable[[Any], Any]) -> Any:
         return None
 
 
+def gpu_count() -> int:
+    """Without starting CUDA, which would fix the GPUs that this process sees."""
+    try:
+        pynvml.nvmlInit()
+        return int(pynvml.nvmlDeviceGetCount())
+    except pynvml.NVMLError:
+        return 0
+
+
 def driver_version() -> str:
     return _read(lambda _: pynvml.nvmlSystemGetDriverVersion()) or ""
 

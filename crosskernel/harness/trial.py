@@ -15,9 +15,10 @@ from ..core.record import Check, Row
 from .anonymity import without_folders
 from .budget import DOUBTFUL, choose_fraction, first_fraction, growth
 from .figures import with_times
+from .fitting import DoesNotFit
 from .plan import Item
 from .pool import choose_memory
-from .runner import DoesNotFit, Started, Task
+from .runner import Started, Task
 from .subject import Part, Subject
 from .worker import Failure, TimedOut, Worker
 
@@ -184,6 +185,7 @@ class Trial:
             choose_memory(program, self.worker.opened(), self.options.memory),
             self.item.tuning,
             asked if subject.part(asked).fraction < 1 else 1.0,
+            room=self.options.room,
         )
         try:
             started: Started = self.worker.call("start", task)
@@ -192,7 +194,9 @@ class Trial:
         self.started = started
         self.row = replace(self.row, tuning=started.tuning)
         if self.worker.on_gpu:
-            self.row = replace(self.row, memory=task.memory, peak_device_bytes=started.peak_bytes)
+            self.row = replace(
+                self.row, memory=started.memory, peak_device_bytes=started.peak_bytes
+            )
         return started
 
     def _check(self, subject: Subject, part: Part) -> Check:

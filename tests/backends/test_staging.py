@@ -16,7 +16,7 @@ def test_every_byte_arrives_and_returns(monkeypatch, threads, size):
     device, back = np.zeros_like(host), np.zeros_like(host)
 
     class LateBuffer:
-        def __init__(self, size):
+        def __init__(self, size, stream):
             self.host, self.queued = np.zeros(size, np.uint8), []
 
         def send(self, address, count):
@@ -32,7 +32,7 @@ def test_every_byte_arrives_and_returns(monkeypatch, threads, size):
     monkeypatch.setattr(driver, "PinnedBuffer", LateBuffer)
     monkeypatch.setattr(driver, "current_context", lambda: None)
     monkeypatch.setattr(driver, "enter_context", lambda context: None)
-    stager = Stager(threads)
+    stager = Stager(threads, driver.Stream())
     stager.upload(host, ADDRESS)
     for pair in stager.buffers:
         for buffer in pair:

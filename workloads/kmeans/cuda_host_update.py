@@ -9,13 +9,21 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from crosskernel.backends.cuda import Kernels
+from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
 
 from .lloyd import lloyd
 from .workload import Params
 
 TUNABLE = {"block": (256, 64, 128, 512, 1024)}
 kernels = Kernels(__file__)
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    if job.stream or job.ranks > 1:
+        raise Unavailable("it needs all the labels at once, so is neither streamed nor spread")
+    return {}
 
 
 def run(job: Job[Params]) -> dict[str, Any]:

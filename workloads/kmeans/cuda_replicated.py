@@ -17,7 +17,7 @@ kernels = Kernels(__file__)
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     k, d = job.shapes["start"]
     room = max(1, REPLICA_BYTES // (8 * k * (d + 1)))
-    copies = min(room, 256 * job.hardware.processors, job.shapes["points"][0])
+    copies = min(room, 256 * job.hardware.processors, job.most_rows("points"))
     return {
         "replicas": Buffer((k * (d + 1), copies), "float64"),
         "sums": Buffer((k, d), "float64"),
@@ -38,6 +38,7 @@ def run(job: Job[Params]) -> dict[str, int]:
 
     def update() -> None:
         kernels.merge[cells, 32](a.replicas, a.sums, a.counts, copies, d)
+        job.merge(a.sums, a.counts)
         kernels.update[blocks(k, block), block](
             a.centres, a.chosen_by, a.sizes, a.sums, a.counts, d, k
         )

@@ -44,4 +44,4 @@ def run(job: Job[Params]) -> dict[str, int]:
     kernels.begin[blocks(k, block), block](
         a.start, a.centres, a.sums, a.counts, a.changed, a.inertia, d, k
     )
-    return lloyd(job, assign, update, measure)
+    return lloyd(job, assign, update, measure, a.sums, a.counts)

@@ -130,4 +130,4 @@ def run(job: Job[Params]) -> dict[str, int]:
 
     module.begin[1, 256](a.start, a.frame, a.changed, a.inertia)
     update(first=True)
-    return lloyd(job, assign, update, measure)
+    return lloyd(job, assign, update, measure, a.sums)

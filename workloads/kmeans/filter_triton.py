@@ -190,8 +190,8 @@ def _padded(count: int, size: int) -> int:
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    (n, d), k = job.shapes["points"], job.shapes["start"][0]
-    n = _padded(min(n, job.chunk_rows or n), _tiling(d).block)
+    k, d = job.shapes["start"]
+    n = _padded(job.most_rows("points"), _tiling(d).block)
     k, width = _padded(k, _tiling(d).centres), _padded(d, _columns(d))
     return {
         "frame": Buffer((d + 1,)),

@@ -52,4 +52,4 @@ def run(job: Job[Params]) -> dict[str, int]:
             a.inertia += ((points[rows] - a.centres[labels[rows]]) ** 2).sum(dtype=np.float64)
 
     a.centres[:], a.changed[0], a.inertia[0] = a.start, 0, 0
-    return lloyd(job, assign, update, measure)
+    return lloyd(job, assign, update, measure, sums, counts)

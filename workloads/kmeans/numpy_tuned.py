@@ -4,7 +4,6 @@ Threads queue for the interpreter lock between calls, so the work is cut twice: 
 scores stay in cache, and into batches of blocks, which make the cheap steps long calls too.
 """
 
-import dataclasses
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -33,13 +32,13 @@ OWN = ("scores", "minima", "near", "terms", "limit", "labels", "gathered", "wide
 
 def useful_threads(job: Job[Params]) -> int:
     """On t threads a pass takes work / t + queue × t, so a short one is fastest on only a few."""
-    (n, d), (k, _) = job.shapes["points"], job.shapes["start"]
+    n, (k, d) = job.most_rows("points"), job.shapes["start"]
     work_us = n * (0.6 * k + d + k * d / 60) / 1000  # Comparing, reading and multiplying.
     return min(job.hardware.processors, math.ceil(math.sqrt(work_us / job.tuning["queue_us"])))
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    (n, d), (k, _) = job.shapes["points"], job.shapes["start"]
+    n, (k, d) = job.most_rows("points"), job.shapes["start"]
     (height, width), kind = grid(k), np.min_scalar_type(k).name
     block_points = blocks(256 * job.tuning["block_kib"], height * width)
     batch_points = blocks(256 * job.tuning["batch_kib"], height + width + d)
@@ -70,24 +69,40 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 def run(job: Job[Params]) -> dict[str, int]:
     a = job.arrays
-    (n, d), k, tile = a.points.shape, len(a.start), a.tiles.shape[2]
+    (k, d), tile = a.start.shape, a.tiles.shape[2]
     threads, batch = a.own_limit.shape[:2]
     owns = [
         SimpleNamespace(sums=a.sums[t], **{name: getattr(a, f"own_{name}")[t] for name in OWN})
         for t in range(threads)
     ]
-    # As near zero as the points' range allows: moving them there loses none of their digits.
-    sample = a.points[:: blocks(n, 256)]
-    origin = np.clip(0, sample.min(axis=0), sample.max(axis=0))
+    origin, tiled = np.zeros(d, np.float32), False
 
-    def for_batches(body: Callable[[SimpleNamespace, slice, slice], Any]) -> list[Any]:
+    def for_batches(
+        points: np.ndarray, body: Callable[[SimpleNamespace, slice, slice], Any]
+    ) -> list[Any]:
         def share(thread: int, start: int, stop: int) -> list[Any]:
             edges = [(first, min(first + batch, stop)) for first in range(start, stop, batch)]
             return [body(owns[thread], slice(i, j), slice(i * tile, j * tile)) for i, j in edges]
 
-        return [part for parts in parallel_for(len(a.tiles), share, threads) for part in parts]
+        return [
+            part
+            for parts in parallel_for(blocks(len(points), tile), share, threads)
+            for part in parts
+        ]
+
+    def make_tiles(points: np.ndarray) -> None:
+        # As near zero as the points' range allows: moving them there loses none of their digits.
+        sample = points[:: blocks(len(points), 256)]
+        origin[:] = np.clip(0, sample.min(axis=0), sample.max(axis=0))
+        for_batches(
+            points, lambda _, span, rows: lift(points[rows], origin, a.tiles[span], a.slack[span])
+        )
 
     def assign(points: np.ndarray, labels: np.ndarray, mark: int) -> None:
+        nonlocal tiled
+        if not tiled:
+            make_tiles(points)
+            tiled = job.chunk_rows is None  # Resident points are tiled once for all passes.
         weights = weigh(a.centres, origin)
 
         def body(own: SimpleNamespace, span: slice, rows: slice) -> None:
@@ -103,10 +118,11 @@ def run(job: Job[Params]) -> dict[str, int]:
             else:
                 add_by_sorting(own, points[rows], best)
 
-        for_batches(body)
+        for_batches(points, body)
 
     def update() -> None:
         total = a.sums.sum(axis=0)
+        job.merge(total)
         sums, counts = total[:, :d], total[:, d:]
         a.chosen_by[:], a.sizes[:], a.sums[:] = a.centres, counts[:, 0], 0
         np.divide(sums, counts, out=a.centres, where=counts > 0)
@@ -117,15 +133,10 @@ def run(job: Job[Params]) -> dict[str, int]:
             gaps -= points[rows]
             return float(np.square(gaps, out=gaps).sum(dtype=np.float64))
 
-        a.inertia[0] = sum(for_batches(body))
+        a.inertia[0] += sum(for_batches(points, body))
 
-    a.centres[:], a.sums[:], a.changed[0] = a.start, 0, 0
-    with job.stage("tile"):
-        for_batches(
-            lambda _, span, rows: lift(a.points[rows], origin, a.tiles[span], a.slack[span])
-        )
-    # The tiles stand for all the points, so these come as one chunk.
-    return lloyd(dataclasses.replace(job, chunk_rows=None), assign, update, measure)
+    a.centres[:], a.sums[:], a.changed[0], a.inertia[0] = a.start, 0, 0, 0
+    return lloyd(job, assign, update, measure)
 
 
 def add_by_product(own: SimpleNamespace, tiles: np.ndarray, origin: np.ndarray) -> None:

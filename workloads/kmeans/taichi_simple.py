@@ -90,8 +90,10 @@ def measure(points: Array, centres: Array, labels: Array, inertia: Array, d: ti.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    (n, d), (k, _) = job.shapes["points"], job.shapes["start"]
-    slabs = min(blocks(n, SLAB_ROWS), MAX_SLABS, blocks(MAX_SUMS, k * (d + 1)))
+    k, d = job.shapes["start"]
+    slabs = min(
+        blocks(job.most_rows("points"), SLAB_ROWS), MAX_SLABS, blocks(MAX_SUMS, k * (d + 1))
+    )
     return {"sums": Buffer((slabs, k, d + 1), "float64"), "changed": Buffer((1,), "int32")}
 
 
@@ -103,4 +105,5 @@ def run(job: Job[Params]) -> dict[str, int]:
         lambda points, labels, mark: assign(points, a.centres, labels, a.sums, a.changed, mark, d),
         lambda: update(a.centres, a.chosen_by, a.sizes, a.sums, d),
         lambda points, labels: measure(points, a.centres, labels, a.inertia, d),
+        a.sums,
     )

@@ -28,7 +28,7 @@ def passes_per_call(job: Job[Params], plan: Plan) -> int:
     """Short passes share a call if the host has nothing to do between them. Each is compiled."""
     burst = job.tuning["burst"]
     short = plan.kernel != "wide" and job.shapes["points"][0] * plan.k * plan.d < SHORT_PASS
-    unbroken = not job.params.converge and job.chunk_rows is None
+    unbroken = not job.params.converge and job.chunk_rows is None and job.ranks == 1
     return burst if short and unbroken and job.params.iterations % burst == 0 else 1
 
 
@@ -45,10 +45,13 @@ def run(job: Job[Params]) -> dict[str, int]:
                     wide_taichi.advance(points, labels, a.state, a.table, fresh, watch, plan)
                 else:
                     narrow_taichi.advance(points, labels, a.state, fresh, watch, burst, plan)
-        if watch and passes > 1 and not changed(a.state):
+            if job.ranks > 1:
+                job.merge(a.state[CENTRES + plan.k :])
+        if watch and passes > 1 and not job.anywhere(changed(a.state)):
             break
     with job.stage("inertia"):
         finish(a.state, a.centres, a.chosen_by, a.sizes, a.inertia, plan)
         for points, labels in job.chunks(a.points, a.labels):
             measure(points, a.centres, labels, a.inertia, plan)
+        job.merge(a.inertia)
     return {"passes": passes}

@@ -145,4 +145,4 @@ def run(job: Job[Params]) -> dict[str, int]:
         measure_kernel[(blocks(n, block),)](points, a.centres, labels, a.inertia, n, d, block)
 
     begin_kernel[(k,)](a.start, a.centres, a.sums, a.counts, a.changed, a.inertia, d, columns)
-    return lloyd(job, assign, update, measure)
+    return lloyd(job, assign, update, measure, a.sums, a.counts)

@@ -126,4 +126,4 @@ def run(job: Job[Params]) -> dict[str, int]:
         )
 
     begin_kernel[(k,)](a.start, a.centres, a.sums, a.changed, a.inertia, d, k, copies, columns)
-    return lloyd(job, _search(job).assigner(job), update, measure)
+    return lloyd(job, _search(job).assigner(job), update, measure, a.sums)

@@ -37,7 +37,7 @@ TYPICAL_ROWS, LEAST_PASSES = 128, 5  # To a centre; and enough to outweigh setti
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
     """The rows of several files are stacked."""
-    first, *others = tables = [read_table(path, params) for path in paths]
+    first, *others = tables = [read_table(path, params, mapped=True) for path in paths]
     for path, table in zip(paths[1:], others, strict=True):
         if table.names != first.names:
             raise InputError(

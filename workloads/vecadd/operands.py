@@ -1,6 +1,6 @@
 """Reading two files, and refusing those that cannot be added cell by cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from crosskernel.core.errors import InputError
 from crosskernel.core.problem import format_shape
 from crosskernel.core.tables import Table, TableParams, read_table
+
+_BLOCK = 1 << 18
 
 
 def read_operands(paths: Sequence[Path], params: TableParams) -> tuple[Table, Table]:
@@ -18,7 +20,7 @@ def read_operands(paths: Sequence[Path], params: TableParams) -> tuple[Table, Ta
             "--set missing=drop: a row dropped from one file would shift it against the other; "
             "fill the gaps, or remove those rows from both"
         )
-    a, b = (read_table(path, params) for path in paths)
+    a, b = (read_table(path, params, mapped=True) for path in paths)
     if (a.values.shape, a.image_shape) != (b.values.shape, b.image_shape):
         what = "shapes" if a.values.size == b.values.size else "lengths"
         raise InputError(
@@ -26,15 +28,21 @@ def read_operands(paths: Sequence[Path], params: TableParams) -> tuple[Table, Ta
             f"holds {_size(b)}; give two of the same shape"
         )
     with np.errstate(over="ignore"):
-        overflows = np.isinf(a.values + b.values)
-    if overflows.any():
-        row, column = np.unravel_index(overflows.argmax(), overflows.shape)
+        overflows = find_pairs(a.values.ravel(), b.values.ravel(), lambda x, y: np.isinf(x + y))
+    if overflows.size:
+        row, column = np.unravel_index(overflows[0], a.values.shape)
         raise InputError(
             f"{paths[0]} and {paths[1]}, row {row + 1}, column {column + 1} of the numbers: "
             f"{a.values[row, column]!s} + {b.values[row, column]!s} overflows float32, which "
             "ends at 3.4e38; scale both files down"
         )
     return a, b
+
+
+def find_pairs(a: np.ndarray, b: np.ndarray, test: Callable[..., np.ndarray]) -> np.ndarray:
+    """The indices where it holds. In blocks, since the files may be larger than memory."""
+    spans = (slice(start, start + _BLOCK) for start in range(0, len(a), _BLOCK))
+    return np.concatenate([at.start + np.flatnonzero(test(a[at], b[at])) for at in spans])
 
 
 def _size(table: Table) -> str:

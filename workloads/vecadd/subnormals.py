@@ -8,19 +8,26 @@ that range before the addition, and its sum is lowered again after it.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .operands import find_pairs
+
 LEAST_NORMAL, LEAST_SUBNORMAL = 2.0**-126, 2.0**-149
 SCALE = LEAST_NORMAL / LEAST_SUBNORMAL
 # From here up, a subnormal addend is rounded away, and no cancellation leaves a subnormal.
 SAFE = 2.0**-101
 
 
-def lift(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Scale up, in place, the pairs that flushing could harm. Returns their indices."""
-    larger = np.maximum(np.abs(a), np.abs(b))
-    lifted = np.flatnonzero((larger > 0) & (larger < SAFE))
-    a[lifted] *= SCALE
-    b[lifted] *= SCALE
-    return lifted
+def lift(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Both arrays, with the pairs that flushing could harm scaled up, and those pairs' indices."""
+
+    def at_risk(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        larger = np.maximum(np.abs(x), np.abs(y))
+        return (larger > 0) & (larger < SAFE)
+
+    if (lifted := find_pairs(a, b, at_risk)).size:
+        a, b = a.copy(), b.copy()
+        a[lifted] *= SCALE
+        b[lifted] *= SCALE
+    return a, b, lifted
 
 
 def lower(c: np.ndarray, lifted: ArrayLike) -> np.ndarray:

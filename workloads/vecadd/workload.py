@@ -10,7 +10,7 @@ import numpy as np
 from crosskernel.core.checks import exact
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import ARRAY_SUFFIXES, write_array
-from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Work, empty
+from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Rows, Work, empty
 from crosskernel.core.record import Check
 from crosskernel.core.tables import TableParams
 
@@ -20,6 +20,7 @@ from .subnormals import lift, lower
 TITLE = "vector addition"
 PATTERN = "elementwise map"
 EQUALITY = "Every element is exactly the float64 sum, rounded to float32."
+ROWS = Rows("map", ("a", "b", "c"))
 
 
 class Params(TableParams, frozen=True, kw_only=True):
@@ -80,8 +81,7 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
     first, second = read_operands(paths, params)
-    a, b = first.values.ravel(), second.values.ravel()
-    lifted = lift(a, b)
+    a, b, lifted = lift(first.values.ravel(), second.values.ravel())
     return dataclasses.replace(
         addition(a, b, params),
         notes=(*first.notes, *second.notes),

@@ -1,6 +1,6 @@
 """From an array of any layout and real type to a table, a block of rows at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from . import wording
 from .columns import numbered, pick_columns
 from .table import Table, TableParams
 
+LEAST_MAPPED_BYTES = 16 << 20
 _BLOCK_CELLS = 1 << 18  # Bounds the temporaries at a few MiB.
 _NAME_BYTES = 120  # A column's name and index as Python objects: more than a short column's data.
 _REAL_KINDS = "biuf"
@@ -17,7 +18,11 @@ _OTHER_KINDS = {"c": "complex numbers", "U": "text", "S": "text", "M": "dates", 
 
 
 def table_from_array(
-    array: np.ndarray, file_name: str, params: TableParams, names: Sequence[str] | None = None
+    array: np.ndarray,
+    file_name: str,
+    params: TableParams,
+    names: Sequence[str] | None = None,
+    mapped: bool = False,
 ) -> Table:
     _check_form(array, file_name)
     fields = array.dtype.names
@@ -26,14 +31,19 @@ def table_from_array(
         require_host_memory(array.shape[1] * _NAME_BYTES, file_name)
     names = fields or names or numbered(array.shape[1])
     picked, notes = _choose(array, names, file_name, params)
-    require_host_memory(4 * len(array) * len(picked), f"{file_name} ({len(array):,} rows)")
+    in_place = mapped and _can_stay(array, picked)
+    if in_place and params.missing == "drop":
+        in_place = all(np.isfinite(block).all() for _, block in _blocks(array, len(picked)))
+    if not in_place:
+        require_host_memory(4 * len(array) * len(picked), f"{file_name} ({len(array):,} rows)")
 
-    values = np.empty((len(array), len(picked)), np.float32)
+    values = np.asarray(array) if in_place else np.empty((len(array), len(picked)), np.float32)
     kept, first_dropped = 0, 0
-    block_rows = max(1, _BLOCK_CELLS // len(picked))
-    for start in range(0, len(array), block_rows):
-        source = array[start : start + block_rows]
-        source = np.stack([source[fields[i]] for i in picked], 1) if fields else source[:, picked]
+    for start, source in _blocks(array, len(picked)):
+        if fields:
+            source = np.stack([source[fields[i]] for i in picked], 1)
+        elif not in_place:
+            source = source[:, picked]
         with np.errstate(over="ignore", invalid="ignore"):
             block = source.astype(np.float32, copy=False)
         bad = ~np.isfinite(block)
@@ -51,7 +61,8 @@ def table_from_array(
             gaps = bad.any(axis=1)
             first_dropped = first_dropped or start + int(gaps.argmax()) + 1
             block = block[~gaps]
-        values[kept : kept + len(block)] = block
+        if not in_place:
+            values[kept : kept + len(block)] = block
         kept += len(block)
 
     if not kept:
@@ -59,6 +70,18 @@ def table_from_array(
     if first_dropped:
         notes.append(wording.dropped(file_name, len(array) - kept, f"row {first_dropped}"))
     return Table(values[:kept], tuple(names[i] for i in picked), tuple(notes))
+
+
+def _blocks(array: np.ndarray, width: int) -> Iterator[tuple[int, np.ndarray]]:
+    block_rows = max(1, _BLOCK_CELLS // width)
+    return (
+        (start, array[start : start + block_rows]) for start in range(0, len(array), block_rows)
+    )
+
+
+def _can_stay(array: np.ndarray, picked: list[int]) -> bool:
+    plain = array.dtype == np.float32 and array.flags.c_contiguous
+    return plain and array.nbytes >= LEAST_MAPPED_BYTES and picked == list(range(array.shape[1]))
 
 
 def _check_form(array: np.ndarray, file_name: str) -> None:

@@ -22,17 +22,21 @@ _UNREAD_FORMATS = {
 }
 
 
-def read_table(path: Path, params: TableParams = _DETECT_EVERYTHING) -> Table:
-    """Read the numeric columns of a file. Whatever is wrong with it is an InputError."""
+def read_table(path: Path, params: TableParams = _DETECT_EVERYTHING, mapped: bool = False) -> Table:
+    """Read the numeric columns of a file. Whatever is wrong with it is an InputError.
+
+    With `mapped`, a large binary file that needs no converting stays on disk, and its values are
+    read-only.
+    """
     try:
-        return _read(path, params)
+        return _read(path, params, mapped)
     except OSError as error:
         raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
     except MemoryError as error:
         raise InputError(f"{path.name}: memory ran out while reading it") from error
 
 
-def _read(path: Path, params: TableParams) -> Table:
+def _read(path: Path, params: TableParams, mapped: bool) -> Table:
     if path.is_dir():
         raise InputError(f"{path}: a folder, not a file; name a file inside it")
     if path.exists() and not path.is_file():
@@ -42,11 +46,11 @@ def _read(path: Path, params: TableParams) -> Table:
     if not start:
         raise InputError(f"{path.name}: the file is empty")
     if start.startswith(b"\x93NUMPY"):
-        return table_from_array(binary.open_npy(path), path.name, params)
+        return table_from_array(binary.open_npy(path), path.name, params, mapped=mapped)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return table_from_array(binary.open_npz(path, params.array), path.name, params)
     if (points := binary.open_rodinia(path, start)) is not None:
-        return table_from_array(points, path.name, params)
+        return table_from_array(points, path.name, params, mapped=mapped)
     if is_image(path):
         return _read_pixels(path, params)
     for signature, advice in _UNREAD_FORMATS.items():

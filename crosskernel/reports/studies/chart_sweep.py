@@ -131,7 +131,7 @@ def _place_points(axes: Any, curves: Curves) -> dict[Setting, float]:
     per_unit_pt = 0.9 * (_RIGHT_PT - _LEFT_PT) / (along[values[-1]] - along[values[0]] or 1)
     ticked: list[Setting] = []
     # Points with every row first, so that labels fall on the sweep's regular steps.
-    for value in sorted(values[::-1], key=lambda v: -len(curves.points[v].ranked)):
+    for value in sorted(values, key=lambda v: (len(curves.points[v].ranked), along[v]))[::-1]:
         width_pt = text_width_pt(_short(value), SMALL_PT) + 8
         if all(abs(along[value] - along[other]) * per_unit_pt > width_pt for other in ticked):
             ticked.append(value)

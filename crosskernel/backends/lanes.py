@@ -1,0 +1,80 @@
+"""Copying into arrays that exist already, from a thread of its own, while kernels run."""
+
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..core.backend import Device
+from ..core.record import Memory
+from . import driver
+from .staging import Stager
+
+
+class Lane(Protocol):
+    """A copy has ended when its call returns."""
+
+    def send(self, host: np.ndarray, array: Any) -> None: ...
+
+    def receive(self, array: Any, host: np.ndarray) -> None: ...
+
+    def wait_for_kernels(self) -> None:
+        """But not for copies, and without holding up the thread that makes them."""
+
+
+class HostLane:
+    """From a mapped file, this is what reads the disk."""
+
+    def send(self, host: np.ndarray, array: Any) -> None:
+        np.copyto(np.asarray(array), host)
+
+    def receive(self, array: Any, host: np.ndarray) -> None:
+        np.copyto(host, np.asarray(array))
+
+    def wait_for_kernels(self) -> None:
+        """They have ended when their call returns."""
+
+
+class BusLane:
+    """For any backend whose arrays give their address, and that launches on the default stream."""
+
+    def __init__(self, threads: int, pinned: bool) -> None:
+        self.context, self.pinned = driver.current_context(), pinned
+        self.copies, self.kernels = driver.Stream(overlapping=True), driver.Stream()
+        self.stager = Stager(threads, self.copies)
+
+    def send(self, host: np.ndarray, array: Any) -> None:
+        driver.enter_context(self.context)
+        if self._stages(host):
+            self.stager.upload(host, _address(array))
+        else:
+            self.copies.send(_address(array), host, blocking=not self.pinned)
+        self.copies.wait()
+
+    def receive(self, array: Any, host: np.ndarray) -> None:
+        driver.enter_context(self.context)
+        if self._stages(host):
+            self.stager.download(_address(array), host)
+        else:
+            self.copies.receive(_address(array), host, blocking=not self.pinned)
+        self.copies.wait()
+
+    def wait_for_kernels(self) -> None:
+        self.kernels.wait()
+
+    def _stages(self, host: np.ndarray) -> bool:
+        return not self.pinned and self.stager.pays_for(host)
+
+
+def _address(array: Any) -> int:
+    return int(array.__cuda_array_interface__["data"][0])
+
+
+@cache
+def _bus_lane(threads: int, pinned: bool) -> BusLane:
+    return BusLane(threads, pinned)
+
+
+def open_lane(device: Device, memory: Memory, threads: int) -> Lane:
+    """On a GPU, `memory` is staged or pinned, and that path has been opened."""
+    return _bus_lane(threads, memory == "pinned") if device.mode == "gpu" else HostLane()

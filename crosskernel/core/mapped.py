@@ -1,0 +1,22 @@
+"""Arrays that stay in their file, and reach another process as a place in it."""
+
+import numpy as np
+
+Place = tuple[str, int, str, tuple[int, ...]]  # File, offset, type and shape.
+
+
+def place_of(array: np.ndarray) -> Place | None:
+    """None unless the array is one unbroken stretch of a file that is mapped read-only."""
+    root = array
+    while isinstance(root.base, np.ndarray):
+        root = root.base
+    if not (isinstance(root, np.memmap) and root.mode == "r" and root.filename):
+        return None
+    if not (array.flags.c_contiguous and array.size):
+        return None
+    offset = root.offset + array.ctypes.data - root.ctypes.data
+    return str(root.filename), offset, array.dtype.str, array.shape
+
+
+def open_place(file: str, offset: int, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
+    return np.asarray(np.memmap(file, dtype, "r", offset, shape))

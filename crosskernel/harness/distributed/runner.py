@@ -1,0 +1,130 @@
+"""A Runner on one rank. All working ranks take each step together."""
+
+import dataclasses
+import pickle
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...core.errors import InputError, Unavailable
+from ...core.problem import Problem
+from ...core.record import Distribution, Policy
+from ...core.shards import stack
+from ...core.statistics import summarise
+from ...core.workload import load_workload
+from ..call import Call
+from ..passes import Measured, Passes
+from ..runner import Runner, Started, Task
+from .crew import Collectives, Crew
+
+Outputs = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Share:
+    task: bytes  # Pickled, with this rank's shard as its problem. Empty if it has no rows.
+    first_row: int
+    longest: int  # Of the shards, in rows.
+    working: int
+    ranks: int
+    own_gpus: bool  # No two ranks share one, which NCCL demands.
+    timeout_s: float
+
+
+class RankRunner(Runner):
+    whole: Problem[Any]  # On rank 0.
+    working = False
+
+    def start_share(self, share: Share) -> Started | None:
+        on_gpu = self.device.mode == "gpu"
+        collectives: Collectives = "nccl" if on_gpu and share.own_gpus else "gloo"
+        crew = Crew(share.working, collectives, share.timeout_s, self.device.synchronise)
+        self.crew, self.ranks, self.working = crew, share.ranks, crew.includes_me
+        if not self.working:
+            return None
+        task: Task = pickle.loads(share.task)
+        if on_gpu and task.memory == "native":  # Taichi's own arrays are closed to torch.
+            task = dataclasses.replace(task, memory="staged")
+        refusal = None
+        try:
+            self.prepare(
+                task,
+                merge=crew.merge,
+                rank=crew.rank,
+                ranks=crew.count,
+                longest_shard=share.longest,
+            )
+        except (InputError, Unavailable) as error:
+            refusal = error
+        # One shard may be refused and another not, and then no rank may begin to merge.
+        for anyones in filter(None, crew.exchange(refusal)):
+            raise anyones
+        self.call.collect = self._collector(task, share.first_row)
+        started = self.first_call(task)
+        crew.trusted = True
+        return started
+
+    def again(self) -> float:
+        return super().again() if self.working else 0.0
+
+    def changed_inputs(self, on_device: bool = False) -> tuple[str, ...]:
+        if not self.working:
+            return ()
+        own = super().changed_inputs(on_device)
+        return tuple(dict.fromkeys(name for names in self.crew.exchange(own) for name in names))
+
+    def measure_together(self, policy: Policy) -> Measured | None:
+        if not self.working:
+            return None
+        passes = _PassesInStep(self.call, policy, self.room.limit_bytes, self.crew)
+        with threadpool_limits(self.library_threads):
+            measured = passes.measure(brief=True)  # The rest would run by each rank's own clock.
+        distribution = Distribution(
+            ranks=self.ranks,
+            working=self.crew.count,
+            collectives=self.crew.collectives,
+            merges=self.crew.merges,
+            merged_bytes=self.crew.merged_bytes,
+            communication=summarise(passes.communication_s[-len(measured.total.samples_s) :]),
+        )
+        return dataclasses.replace(measured, distribution=distribution)
+
+    def _collector(self, task: Task, first_row: int) -> Callable[[Outputs], Outputs]:
+        workload = load_workload(task.folder)
+        rows, combine = workload.rows, getattr(workload.module, "combine", None)
+        assert rows is not None
+
+        def collect(own: Outputs) -> Outputs:
+            if not rows.sharded:
+                return own
+            wanted = combine or self.crew.rank == 0
+            parts = self.crew.gather(
+                (first_row, {n: a for n, a in own.items() if wanted or n in rows.names})
+            )
+            if not parts:
+                return own
+            return combine(self.whole, parts) if combine else stack(rows, [p for _, p in parts])
+
+        return collect
+
+
+class _PassesInStep(Passes):
+    """Every rank sees the same times, and so takes the same number of rounds."""
+
+    def __init__(self, call: Call, policy: Policy, limit_bytes: int | None, crew: Crew) -> None:
+        super().__init__(call, policy, limit_bytes)
+        self.crew, self.communication_s = crew, list[float]()
+
+    def clock(self, action: Callable[[], object]) -> float:
+        self.crew.barrier()
+        self.crew.reset()
+        times_s = self.crew.exchange((super().clock(action), self.crew.communication_s))
+        self.communication_s.append(min(communication_s for _, communication_s in times_s))
+        return max(whole_s for whole_s, _ in times_s)
+
+    def now(self) -> float:
+        return self.crew.exchange(time.perf_counter())[0]

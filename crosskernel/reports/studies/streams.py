@@ -1,0 +1,84 @@
+"""What streamed rows show: how far copies overlapped kernels, and how busy the bus was kept."""
+
+from ...core.memory import format_bytes
+from ...core.record import Streaming
+from ...core.statistics import beats
+from ..document import Cell, Column, Finding, Findings, Line, Section, Table
+from ..standings import Entry, Standings
+from ..wording import figure, marked, percent, rate, seconds
+
+_LITTLE = 0.1  # Of the serial time: less to hide than this is lost in the noise.
+_COLUMNS = (
+    Column("Row", left=True),
+    Column("Chunks", "each"),
+    Column("Resident"),
+    Column("Serial", "of it copies", unit="s"),
+    Column("Overlapped", "of serial", unit="s"),
+    Column("Uploads", "of their own rate", unit="B/s"),
+)
+_NOTE = (
+    "Serial rounds wait for each copy and each chunk's kernels in turn. Overlapped is the row's "
+    "total. Uploads are the bytes sent over that total, and under them is their share of the rate "
+    "that the same copies reach alone. Resident chunks are sent once, and stay between passes."
+)
+
+
+def stream_section(standings: Standings) -> Section | None:
+    streamed = [(e, e.row.streaming) for e in standings.entries if e.timed and e.row.streaming]
+    if not streamed:
+        return None
+    limit_bytes = streamed[0][1].limit_bytes
+    within = f", within {format_bytes(limit_bytes)}" if limit_bytes else ""
+    table = Table(
+        "overlap", "Serial against overlapped", _COLUMNS, [_line(*s) for s in streamed], _NOTE
+    )
+    return Section(
+        f"Streaming {standings.title}",
+        [Findings([_finding(*pair) for pair in streamed]), table],
+        subtitle=f"{format_bytes(standings.case.upload_bytes)} of input{within}",
+        name=f"{standings.case.workload}-{standings.case.name}-streaming",
+    )
+
+
+def _copy_share(streaming: Streaming) -> float:
+    return min(
+        1, (streaming.upload.median_s + streaming.download.median_s) / streaming.serial.median_s
+    )
+
+
+def _finding(entry: Entry, streaming: Streaming) -> Finding:
+    copying, ratio = _copy_share(streaming), entry.total.median_s / streaming.serial.median_s
+    text = f"Copies are {percent(copying)} of the serial time. "
+    if beats(entry.total, streaming.serial):
+        text += (
+            f"Overlapped, it takes {figure(ratio)} of that time; hiding all of the shorter part "
+            f"would give {figure(max(copying, 1 - copying))}."
+        )
+    elif min(copying, 1 - copying) < _LITTLE:
+        text += "So there is little to overlap, and the overlapped total is no shorter."
+    else:
+        text += "They did not overlap with compute: the overlapped total is no shorter."
+        if entry.row.device == "cpu":
+            text += " On a CPU, both use the same cores and memory."
+    if entry.row.extrapolated:
+        text += " These times are extrapolated."
+    return Finding(entry.name, text)
+
+
+def _line(entry: Entry, streaming: Streaming) -> Line:
+    total_s, serial_s, rough = (
+        entry.total.median_s,
+        streaming.serial.median_s,
+        entry.row.extrapolated,
+    )
+    bytes_per_s = streaming.uploaded_bytes / total_s
+    return Line(
+        [
+            Cell(entry.name, entry.place, colour=entry.colour),
+            Cell(f"{streaming.chunks:,}", format_bytes(streaming.chunk_bytes)),
+            percent(streaming.resident_share),
+            Cell(marked(seconds(serial_s), rough), percent(_copy_share(streaming)), serial_s),
+            Cell(marked(seconds(total_s), rough), figure(total_s / serial_s), total_s),
+            Cell(rate(bytes_per_s, "B"), percent(streaming.upload.median_s / total_s), bytes_per_s),
+        ]
+    )

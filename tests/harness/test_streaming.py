@@ -1,0 +1,201 @@
+"""Data that passes through the device in chunks gives the answers of resident data."""
+
+import json
+import threading
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from running import assert_refused, crosskernel
+from support import assert_right, implementations
+
+from crosskernel.core.catalogue import built_in, find_workload
+from crosskernel.core.errors import InputError, Unavailable
+from crosskernel.core.mapped import place_of
+from crosskernel.core.memory import parse_bytes, spell_bytes
+from crosskernel.core.problem import MAX_ELEMENTS, Problem
+from crosskernel.core.store import load_run
+from crosskernel.core.tables import TableParams, arrays, read_table
+from crosskernel.harness import pickles
+from crosskernel.harness.fitting import Room
+from crosskernel.harness.streaming import Layout, choose_layout
+from crosskernel.harness.streaming.pipeline import BUFFERS, Chunk, Pipeline
+
+STREAMABLE = [
+    pytest.param(name, one, id=f"{name}-{one.path.stem}")
+    for name in built_in()
+    if find_workload(name).rows
+    for one in implementations(name)
+]
+
+
+@pytest.mark.parametrize(("name", "implementation"), STREAMABLE)
+def test_streamed_answers_pass_the_check(compute, name, implementation):
+    workload = find_workload(name)
+    problem = workload.make(next(iter(workload.cases.values())), "tiny", {})
+    assert_right(workload, problem, compute(workload, implementation, problem, room=Room(True)))
+
+
+@pytest.mark.parametrize("implementation", implementations("kmeans"), ids=lambda i: i.path.stem)
+def test_kmeans_converges_alike_when_only_some_chunks_stay(compute, implementation):
+    workload = find_workload("kmeans")
+    chosen = {"rows": 4001, "dimensions": 24, "k": 2, "iterations": 3, "converge": True}
+    problem = workload.make(workload.cases["many"], "tiny", {**chosen, "groups": 2})
+    outputs = compute(workload, implementation, problem, room=Room(limit_bytes=380_000))
+    assert_right(workload, problem, outputs)
+    assert outputs["passes"] == workload.module.oracle(problem)["passes"]
+
+
+class LateLane:
+    """Kernels run only when they are waited for, as late as a GPU's may."""
+
+    def __init__(self, copy_s=0.0):
+        self.kernels, self.copy_s, self.threads = [], copy_s, set()
+
+    def send(self, host, array):
+        self.threads.add(threading.current_thread())
+        time.sleep(self.copy_s)
+        array[...] = host
+
+    def receive(self, array, host):
+        host[...] = array
+
+    def wait_for_kernels(self):
+        while self.kernels:
+            self.kernels.pop(0)()
+
+
+def pipeline_of(lane, x, y, layout, overlap):
+    spans, chunks = layout.spans(len(x)), []
+    for span, stays in zip(spans, layout.stays(len(spans)), strict=True):
+        passing = sum(not chunk.stays for chunk in chunks)
+        chunks.append(Chunk(span, f"own {span.start}" if stays else str(passing % BUFFERS), stays))
+    slots = {(n, c.slot): np.full(layout.chunk_rows, np.nan) for n in "xy" for c in chunks}
+    return Pipeline(lane, chunks, {"x": x}, {"y": y}, lambda *key: slots[key], overlap)
+
+
+@settings(max_examples=60)
+@given(st.integers(1, 60), st.integers(1, 9), st.floats(0, 1), st.integers(1, 3), st.booleans())
+def test_no_buffer_is_reused_before_its_kernels_end(rows, chunk_rows, share, passes, overlap):
+    lane, x, y = LateLane(), np.arange(1.0, rows + 1), np.full(rows, np.nan)
+    pipeline = pipeline_of(lane, x, y, Layout(chunk_rows, share), overlap)
+    for turn in range(passes):
+        for _, piece in pipeline.walk("xy"):
+            earlier = piece["y"] if turn else 0
+            lane.kernels.append(lambda p=piece, e=earlier: np.add(p["x"], e, out=p["y"]))
+    pipeline.finish()
+    assert np.array_equal(y, passes * x)
+    passing = sum(c.rows.stop - c.rows.start for c in pipeline.chunks if not c.stays)
+    assert pipeline.up.bytes == 8 * (rows + 2 * passing * (passes - 1))
+
+
+@pytest.mark.parametrize("overlap", [True, False])
+def test_the_next_chunk_is_copied_while_this_one_is_computed(overlap):
+    lane, x = LateLane(), np.arange(8.0)
+    pipeline = pipeline_of(lane, x, x.copy(), Layout(2, 0), overlap)
+    for span, _ in pipeline.walk("x"):
+        deadline = time.monotonic() + 30
+        while overlap and pipeline.up.bytes < 8 * min(len(x), span.stop + 2):
+            assert time.monotonic() < deadline, "the next copy waits for this chunk's compute"
+            time.sleep(0.001)
+        assert overlap or pipeline.up.bytes == 8 * span.stop
+
+
+def test_a_failed_copy_is_raised():
+    lane, x = LateLane(), np.arange(8.0)
+    lane.receive = lambda array, host: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        list(pipeline_of(lane, x, x.copy(), Layout(2, 0), True).walk("xy"))
+
+
+@given(st.integers(1, 10**9), st.integers(4, 5000), st.integers(0, 99), st.integers(10**7, 10**11))
+def test_a_layout_keeps_within_its_room(rows, row_bytes, scratch_a_row, room_bytes):
+    def other_bytes(chunk_rows):
+        return 10**6 + scratch_a_row * chunk_rows
+
+    layout = choose_layout(rows, row_bytes, other_bytes, room_bytes, rereads=True)
+    chunks = -(-rows // layout.chunk_rows)
+    staying = round(layout.resident_share * chunks)
+    held_bytes = (staying + min(BUFFERS, chunks - staying)) * layout.chunk_rows * row_bytes
+    assert held_bytes + other_bytes(layout.chunk_rows) <= room_bytes
+    assert staying == chunks or held_bytes + other_bytes(layout.chunk_rows) > 0.8 * room_bytes
+
+
+def test_too_little_room_is_refused_with_the_need():
+    with pytest.raises(Unavailable, match=r"needs 1\.1 MiB of device memory, and has 1\.0 KiB"):
+        choose_layout(1000, 4, lambda rows: 1 << 20, 1024, rereads=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"), [("2GiB", 2**31), ("2G", 2**31), ("1.5 MB", 1_500_000), ("777", 777)]
+)
+def test_sizes_as_people_write_them(text, count):
+    assert parse_bytes("--size", text) == count == parse_bytes("--size", spell_bytes(count))
+
+
+@pytest.mark.parametrize("text", ["", "0", "-1GiB", "two", "2 GiBs", "1e9"])
+def test_a_bad_size_is_refused(text):
+    with pytest.raises(InputError, match="such as 500MB"):
+        parse_bytes("--size", text)
+
+
+@pytest.fixture
+def large_file(tmp_path):
+    points = np.random.default_rng(0).random((arrays.LEAST_MAPPED_BYTES // 32 + 7, 8), np.float32)
+    np.save(tmp_path / "points.npy", points)
+    return tmp_path / "points.npy", points
+
+
+def test_a_large_file_stays_on_disk_and_travels_as_its_place(large_file, tmp_path):
+    path, points = large_file
+    problem = find_workload("kmeans").read([path], {"k": 2})
+    pickles.save(problem.inputs["points"][1001:], tmp_path / "shard")
+    assert (tmp_path / "shard").stat().st_size < 1000
+    assert np.array_equal(pickles.load(tmp_path / "shard"), points[1001:])
+    assert place_of(points) is None and place_of(problem.inputs["points"][::2]) is None
+
+
+def test_a_mapped_file_is_checked_and_cut_like_any_other(large_file):
+    path, points = large_file
+    assert np.array_equal(read_table(path, TableParams(columns="2-3"), True).values, points[:, 1:3])
+    points[400_000, 5] = np.nan
+    np.save(path, points)
+    with pytest.raises(InputError, match="row 400001"):
+        read_table(path, mapped=True)
+    assert len(read_table(path, TableParams(missing="drop"), True).values) == len(points) - 1
+
+
+def test_a_mapped_input_may_have_more_elements_than_kernels_can_index(tmp_path):
+    shape = (MAX_ELEMENTS // 32, 64)
+    np.lib.format.open_memmap(tmp_path / "sparse.npy", "w+", np.float32, shape)  # Takes no space.
+    mapped = np.load(tmp_path / "sparse.npy", mmap_mode="r")
+    assert place_of(Problem({"x": mapped}, {}, None, "").inputs["x"])
+
+
+def test_a_run_under_a_limit_records_both_totals(large_file, tmp_path):
+    path, points = large_file
+    options = ["--backend=numpy", "--variant=tuned", "--no-peers", "--device-memory=8MiB"]
+    chosen = ["--set=k=2", "--set=iterations=3", "--budget=60", f"--input={path}"]
+    result = crosskernel("run", "kmeans", *options, *chosen, "--report-dir=out", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    run = load_run(tmp_path / "out")
+    streaming = run.rows[0].streaming
+    assert 0 < streaming.resident_share * points.nbytes < streaming.limit_bytes == 8 << 20
+    assert 3 * points.nbytes < streaming.uploaded_bytes < 4.5 * points.nbytes  # Four passes.
+    assert streaming.serial.median_s > streaming.upload.median_s > 0
+    assert "--device-memory=8MiB" in run.command
+    assert "Serial against overlapped" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
+def test_solve_streams_a_map(large_file, tmp_path):
+    path, points = large_file
+    arguments = [path, path, "--device-memory=1MiB", "--output=c.npy", "--json"]
+    result = crosskernel("solve", "vecadd", *arguments, cwd=tmp_path)
+    assert json.loads(result.stdout)["count"] == points.size
+    assert np.array_equal(np.load(tmp_path / "c.npy"), 2 * points)
+
+
+def test_a_workload_without_rows_is_refused(tmp_path):
+    assert_refused(crosskernel("run", "srad", "--stream", cwd=tmp_path), "srad cannot be streamed")
