@@ -34,6 +34,7 @@ _MARKERS = "os^Dvph"
 _PEER_MARKER = "X"
 
 _LEADER_FROM_PT = 10  # A label further than this from its marker is joined to it by a line.
+_LONGEST_NAME = 24
 _FIRST_MARKER_PT = 12
 _TIME_TICK_PT = 38  # The width of "500 ms", and a space.
 # Ticks within a decade, and the least ratio between two of them.
@@ -95,6 +96,11 @@ def text_width_pt(text: str, size_pt: float = FONT_PT) -> float:
     return 0.6 * size_pt * len(text)
 
 
+def clipped(name: str) -> str:
+    """Short enough for a label. The tables have it whole."""
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+
+
 def mark(entry: Entry, standings: Standings) -> dict[str, Any]:
     """A row's marker: its backend's shape and colour, hollow unless it is tuned or a rung."""
     backends = list(standings.run.backends)
@@ -112,13 +118,12 @@ def mark(entry: Entry, standings: Standings) -> dict[str, Any]:
 
 def backend_legend(figure: Figure, rows: Sequence[tuple[Entry, Standings]]) -> None:
     """Above the axes, which need a margin of 22 points for it."""
-    keys = {
-        entry.title: Line2D(
-            [], [], label=entry.title, **mark(entry, standings) | {"markerfacecolor": entry.colour}
-        )
-        for entry, standings in sorted(rows, key=lambda row: row[0].title)
+    styles: dict[str, dict[str, Any]] = {
+        entry.title: mark(entry, standings) | {"markerfacecolor": entry.colour}
+        for entry, standings in rows
     }
-    figure.legend(handles=keys.values(), loc="upper right", ncols=len(keys), borderaxespad=0.1)
+    keys = [Line2D([], [], label=title, **styles[title]) for title in sorted(styles)]
+    figure.legend(handles=keys, loc="upper right", ncols=len(keys), borderaxespad=0.1)
 
 
 def on_page(axes: Any, point: Point) -> Point:
@@ -139,7 +144,9 @@ def write_label(axes: Any, text: str, spot: Point, box: Box, **style: Any) -> No
         axes.plot(*to_data([spot, box.nearest(spot)]).T, color=MUTED, linewidth=0.5, zorder=1)
 
 
-def log_ticks(axis: Axis, low: float, high: float, gap: float, *, time: bool) -> None:
+def log_ticks(
+    axis: Axis, low: float, high: float, gap: float, *, time: bool, sign: str = "×"
+) -> None:
     """Round values in plain figures: times with their unit, or else ratios.
 
     Neighbours are at least `gap` of the range apart, so that their labels cannot touch.
@@ -151,7 +158,7 @@ def log_ticks(axis: Axis, low: float, high: float, gap: float, *, time: bool) ->
 
     def label(value: float, _: object) -> str:
         unit_s, unit = time_unit(value)
-        return f"{value / unit_s:,g} {unit}" if time else f"{value:,g}×"
+        return f"{value / unit_s:,g} {unit}" if time else f"{value:,g}{sign}"
 
     axis.set_major_locator(FixedLocator(ticks[:: math.ceil(least_decades)]))
     axis.set_major_formatter(FuncFormatter(label))

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from .canvas import (
     INK,
@@ -27,24 +26,26 @@ _HEIGHT_PT = 310
 
 
 def effort_chart(standings: Standings) -> Chart | None:
-    entries = [entry for entry in standings.ranked if entry.effort]
-    if len(entries) < 2:
+    entries = [entry for entry in standings.ranked if entry.effort and entry.sloc]
+    if len(entries) < 2 or not set(standings.frontier()) <= set(entries):
         return None
     baseline = standings.baseline
     points = {e: (float(e.sloc), standings.speedup(e) or e.total.median_s) for e in entries}
     heights = [y for _, y in points.values()]
     margin = max((max(heights) / min(heights)) ** 0.1, 1.4)
     low, high = min(heights) / margin, max(heights) * margin
-    widest = max(entry.sloc for entry in entries) * 1.18 + 1
+    fewest = min(entry.sloc for entry in entries) / 1.6
+    widest = max(entry.sloc for entry in entries) * 1.6
 
     def draw(figure: Figure) -> None:
         axes = panel(figure, 56, WIDTH_PT - 8, 6, 32)
         # Faster is always up, so times run downwards.
-        axes.set(xlim=(0, widest), yscale="log", ylim=(low, high) if baseline else (high, low))
-        axes.set_xlabel("Source lines, kernel and host")
+        axes.set(xscale="log", xlim=(fewest, widest))
+        axes.set(yscale="log", ylim=(low, high) if baseline else (high, low))
+        axes.set_xlabel("Source lines, kernel and host (log scale)")
         measure = f"Speed-up over {baseline.name}" if baseline else "Total"
         axes.set_ylabel(f"{measure}, with transfers (log scale)")
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        log_ticks(axes.xaxis, fewest, widest, 0.09, time=False, sign="")
         log_ticks(axes.yaxis, low, high, 0.09, time=baseline is None)
         axes.grid()
         steps = _staircase([points[entry] for entry in standings.frontier()], widest)

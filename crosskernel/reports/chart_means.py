@@ -7,6 +7,7 @@ from .canvas import (
     MUTED,
     WIDTH_PT,
     backend_legend,
+    clipped,
     log_ticks,
     mark,
     panel,
@@ -18,11 +19,10 @@ from .standings import Standings, leaders
 from .verdict import comparison, estimate
 from .wording import EXTRAPOLATED, marked
 
-_ROW_PT = 34
+_ROW_PT = 38
 _TOP_PT = 22
 _BOTTOM_PT = 32
 _SPREAD = 0.75  # Of a row's height, over which the backends are spaced so that none hides another.
-_LONGEST_NAME = 22
 
 
 def means_chart(by_workload: dict[str, Standings], means: Standings) -> Chart:
@@ -30,7 +30,7 @@ def means_chart(by_workload: dict[str, Standings], means: Standings) -> Chart:
     assert reference is not None
     rows = [*by_workload.items(), ("Geometric mean", means)]
     labels = [
-        marked(_short(name), any(entry.row.extrapolated for entry in standings.entries))
+        marked(clipped(name), any(entry.row.extrapolated for entry in standings.entries))
         for name, standings in rows
     ]
     backends = list(dict.fromkeys(entry.row.backend for entry in means.entries))
@@ -70,7 +70,3 @@ def means_chart(by_workload: dict[str, Standings], means: Standings) -> Chart:
     if any(label.startswith(EXTRAPOLATED) for label in labels):
         note += f" {EXTRAPOLATED} marks a line in which some time is extrapolated."
     return Chart("speed-ups", title, note, _TOP_PT + _ROW_PT * len(rows) + _BOTTOM_PT, draw)
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

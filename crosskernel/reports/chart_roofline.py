@@ -52,7 +52,7 @@ def draw_roofline(figure: Figure, stacks: Sequence[Stack], ceilings: Ceilings) -
     ridge = peak / slope
     xs, ys = zip(*(point for stack in stacks for point in stack.points), strict=True)
     left, right = min(*xs, ridge / 10) / 3, max(*xs, ridge * 10) * 3
-    axes = panel(figure, 56, WIDTH_PT - 12, 22, 32)
+    axes = panel(figure, 66, WIDTH_PT - 12, 22, 32)
     axes.set(xscale="log", yscale="log", xlim=(left, right))
     axes.set_ylim(min(*ys, left * slope) / 2, max(*ys, peak) * 3)
     axes.set(xlabel="Operations a byte (log scale)", ylabel="GFLOP/s (log scale)")

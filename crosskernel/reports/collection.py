@@ -6,7 +6,9 @@ from typing import TypeVar
 
 from ..core.record import CaseInfo, Machine, Run
 from .standings import Standings, all_standings
-from .wording import counted
+from .wording import counted, listed
+
+_MOST_NAMED = 10
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -84,6 +86,19 @@ class Collection:
         )
         name = f"{case.workload} {case.name}"
         return f"{name} (run {self.number(standings.run)})" if alike > 1 else name
+
+    def names(self, cases: Iterable[Standings]) -> str:
+        """Of several cases, briefly: "kmeans (photo, plane) and vecadd large"."""
+        workloads = {
+            workload: list(dict.fromkeys(self.name(s).removeprefix(f"{workload} ") for s in own))
+            for workload, own in grouped(cases, lambda standings: standings.case.workload).items()
+        }
+        if (count := sum(map(len, workloads.values()))) > _MOST_NAMED:
+            return f"{count} cases of {listed(workloads)}"
+        return listed(
+            f"{workload} ({', '.join(names)})" if names[1:] else f"{workload} {names[0]}"
+            for workload, names in workloads.items()
+        )
 
     def _cohort(self, runs: list[Run]) -> Cohort:
         cases = (standings for run in runs for standings in self.cases_of(run))

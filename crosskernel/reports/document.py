@@ -108,7 +108,10 @@ class Table:
         for line in self.lines:
             for remark in line.remarks:
                 about.setdefault(remark, []).append(line.cells[0].text)
-        return [f"{listed(names)} – {remark}" for remark, names in about.items()]
+        said: dict[str, list[str]] = {}
+        for remark, names in about.items():
+            said.setdefault(listed(names), []).append(remark)
+        return [f"{names} – {' '.join(remarks)}" for names, remarks in said.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +170,13 @@ class Document:
     byline: str
     lead: str
     sections: Sequence[Section]
+
+    def listed_as(self, section: Section) -> str:
+        """In a table of contents, where two sections may have one title."""
+        twice = sum(other.title == section.title for other in self.sections) > 1
+        return (
+            f"{section.title} ({section.subtitle})" if twice and section.subtitle else section.title
+        )
 
 
 def walk(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 Point = tuple[float, float]
 
 _MARKER_RADIUS = 5.0
+_TOUCHING = 9.0  # A label this near to another marker reads as that marker's.
 _DISTANCES = (7.0, 15.0, 26.0, 40.0, 58.0, 80.0)
 # In order of preference: beside, above and below, then the diagonals.
 _ANGLES_DEGREES = (0, 180, 90, 270, 35, 325, 145, 215, 60, 300, 120, 240)
@@ -53,14 +54,16 @@ def place_labels(
         gap = math.dist(points[index], box.nearest(points[index]))
         covered = sum(box.overlaps(other) for other in [*markers, *taken, *placed.values()])
         # A reader takes a label to belong to the marker that is nearest to it.
-        rivals = sum(math.dist(p, box.nearest(p)) < gap + 2 for p in points if p != points[index])
+        gaps = [math.dist(p, box.nearest(p)) for p in points if p != points[index]]
+        rivals = sum(other < gap + 2 for other in gaps)
+        touching = sum(other < min(_TOUCHING, gap + 2) for other in gaps)
         crossed = sum(box.overlaps(line) for line in lines)
         struck = any(
             _leader_crosses(points[index], box, other) or _leader_crosses(points[i], other, box)
             for i, other in placed.items()
         )
         faults = 1000 * (covered + (not frame.holds(box))) + 60 * struck
-        return faults + 14 * rivals + 24 * crossed + gap
+        return faults + 14 * rivals + 50 * touching + 24 * crossed + gap
 
     def crowding(index: int) -> float:
         return sum(1 / (1 + math.dist(points[index], point)) for point in points)

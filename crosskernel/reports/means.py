@@ -10,7 +10,7 @@ from statistics import geometric_mean
 from msgspec.structs import replace
 
 from ..core.record import Timing
-from .collection import grouped
+from .collection import Cohort, Collection, grouped
 from .standings import Clock, Entry, Standings, by_speed, compute_of, total_of
 
 Contender = tuple[str, str, str | None]  # Backend, variant and device.
@@ -50,6 +50,30 @@ def mean_standings(
     means = {key: _mean_entry(key, cases) for key in keys}
     entries = list(means.values())
     return Standings(cases[0].run, cases[0].case, entries, by_speed(entries), [], means[reference])
+
+
+class Pool:
+    """A cohort's cases, and those of them in which every contender was timed."""
+
+    def __init__(self, cohort: Cohort, collection: Collection) -> None:
+        self.cohort = cohort
+        self.collection = collection
+        self.contenders = contenders(cohort.cases)
+        self.keys = list(self.contenders)
+        self.shared = shared_by(self.keys, cohort.cases)
+        self.workloads = grouped(self.shared, lambda standings: standings.case.workload)
+
+    @property
+    def reference(self) -> Contender:
+        """The baseline, or where that was never timed, the last row."""
+        baselines = (contender(s.baseline) for s in self.cohort.cases if s.baseline)
+        return next((key for key in baselines if key in self.contenders), self.keys[-1])
+
+    def means(self, cases: Sequence[Standings]) -> Standings:
+        return mean_standings(self.keys, cases, self.reference)
+
+    def lines(self, entry: Entry) -> float:
+        return mean_of(contender(entry), self.shared, lambda each: each.sloc)
 
 
 def _mean_entry(key: Contender, cases: Sequence[Standings]) -> Entry:

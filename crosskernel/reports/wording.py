@@ -42,6 +42,14 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
+def share_of(share: float, extrapolated: bool) -> str:
+    """A small estimate gets its digit, since "≈<1%" cannot be read."""
+    return marked(
+        f"{100 * share:.1g}%" if extrapolated and 1e-5 <= share < 0.01 else percent(share),
+        extrapolated,
+    )
+
+
 def rate(per_s: float, unit: str) -> str:
     scale, prefix = (1e12, "T") if per_s >= 1e12 else (1e9, "G")
     return f"{figure(per_s / scale)} {prefix}{unit}/s"

@@ -40,7 +40,7 @@ def compose(runs: Sequence[Run], recorded: Sequence[Recorded] = ()) -> Document:
     ]
     versions = listed(dict.fromkeys(run.version for run in runs))
     kept = [section for section in sections if section.blocks]
-    return Document(_title(runs), f"Measured by crosskernel {versions}", _lead(collection), kept)
+    return Document(_title(runs), f"crosskernel {versions}", _lead(collection), kept)
 
 
 def _title(runs: Sequence[Run]) -> str:
@@ -78,8 +78,8 @@ def _workload_section(cases: list[Standings]) -> Section:
     workload = cases[0].run.workloads.get(name)
     if workload is None:
         return Section(name, blocks, name=name)
-    blocks.append(Paragraph(f"What the check demands: {workload.equality}", "note"))
-    return Section(workload.title, blocks, workload.pattern, name)
+    check = Paragraph(f"What the check demands: {workload.equality}", "note")
+    return Section(workload.title, [check, *blocks], workload.pattern, name)
 
 
 def _recorded_sections(recorded: Sequence[Recorded], runs: Sequence[Run]) -> Iterator[Section]:

@@ -9,7 +9,7 @@ from ..document import Cell, Column, Line, Table
 from ..gaps import names
 from ..ladders import Rung
 from ..standings import Entry, Standings, compute_of
-from ..wording import figure, marked, percent, seconds
+from ..wording import figure, marked, percent, seconds, share_of
 from .cells import (
     count_cell,
     error_cell,
@@ -43,7 +43,7 @@ def results_table(standings: Standings) -> Table | None:
         Column("Total", "95% interval", unit="s"),
         Column("Speed-up"),
         *(_PHASES if split else []),
-        Column("Copy", "FMA"),
+        Column("Copy share", "FMA share"),
         _LINES,
         _ERROR,
         Column("Outcome"),
@@ -54,7 +54,7 @@ def results_table(standings: Standings) -> Table | None:
         "“=” marks a row that ties with another." if standings.ties() else "",
         "Peers are libraries, timed the same way and not ranked." if standings.peers else "",
         f"Speed-ups are against {baseline.label}." if baseline else "",
-        "Copy and FMA are shares of the ceilings of the row's own device.",
+        "Shares are of the ceilings of the row's own device.",
         error_note(entries),
         extrapolation_note(standings.timed),
     )
@@ -76,7 +76,7 @@ def _result(entry: Entry, standings: Standings, split: bool) -> Line:
         row.kernel_s,
     ]
     copy, fma = (
-        marked(percent(share), row.extrapolated) if share else ""
+        share_of(share, row.extrapolated) if share else ""
         for share in (row.copy_share, row.fma_share)
     )
     cells: list[Cell | str] = [
@@ -108,7 +108,7 @@ def ladder_table(rungs: list[Rung], standings: Standings) -> Table:
     entries = [rung.entry for rung in steps]
     note = joined(error_note(entries), extrapolation_note(entries))
     title = f"{first.title}'s ladder for {standings.title}"
-    return Table(f"ladder-{first.row.backend}", title, columns, list(map(_rung, steps)), note)
+    return Table(f"rungs-{first.row.backend}", title, columns, list(map(_rung, steps)), note)
 
 
 def _rung(rung: Rung) -> Line:
@@ -166,7 +166,8 @@ def costs_table(standings: Standings) -> Table | None:
         Column("Device memory", unit="bytes"),
         Column("Energy", unit="J"),
     ]
-    cells = [_costs(entry, standings) for entry in entries]
+    every = (_costs(entry, standings) for entry in entries)
+    cells = [line for line in every if any(cell.text for cell in line[1:])]
     used = [i for i in range(len(columns)) if any(line[i].text for line in cells)]
     if len(used) < 2:
         return None

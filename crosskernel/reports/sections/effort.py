@@ -20,7 +20,12 @@ from ..standings import Entry, Standings
 from ..wording import counted, listed, seconds
 from .cells import count_cell, joined
 
-_LEVELS = {"simple": "simple code", "tuned": "tuned code", "rung": "other rungs"}
+_LEVELS = {
+    "simple": "simple code",
+    "tuned": "tuned code",
+    "rung": "other rungs",
+    "common": "code that backends share",
+}
 
 
 def effort_section(cases: Sequence[Standings]) -> list[Section]:
@@ -44,9 +49,12 @@ def effort_section(cases: Sequence[Standings]) -> list[Section]:
         " found the compiler's cache cold.",
         f"The simple source also serves {listed(reused)}." if reused else "",
     )
-    title = f"Effort for {cases[0].workload_title}"
+    title = f"Size and hardware concepts of the sources of {cases[0].workload_title}"
     return [
-        Section(title, [Table("effort", title, columns, [*map(_line, sources.values())], note)])
+        Section(
+            f"{cases[0].workload_title}: effort",
+            [Table("effort", title, columns, [*map(_line, sources.values())], note)],
+        )
     ]
 
 
@@ -94,11 +102,15 @@ def sources_section(collection: Collection) -> Section:
                 sha256 = standings.run.implementations[key].sha256
                 versions.setdefault((key, sha256), (standings.run, entry))
         keys = [key for key, _ in versions]
+        common = _common(list(versions.values()))
         levels: dict[str, list[Implementation]] = {level: [] for level in _LEVELS}
         for (key, _), (run, entry) in versions.items():
             suffix = f", as in run {collection.number(run)}" if keys.count(key) > 1 else ""
             level = "simple" if entry.same_as_simple else entry.row.level
-            levels[level].append(_implementation(run, key, entry, suffix))
+            levels[level].append(_implementation(run, key, entry, suffix, common))
+        levels["common"] = [
+            Implementation(file, "", "", [Listing(file, text, {})]) for file, text in common
+        ]
         blocks += [
             Section(
                 f"{cases[0].workload_title}: {_LEVELS[level]}",
@@ -116,7 +128,21 @@ def sources_section(collection: Collection) -> Section:
     return Section("Sources", [about, *blocks] if blocks else [], appendix=True)
 
 
-def _implementation(run: Run, key: str, entry: Entry, suffix: str) -> Implementation:
+def _common(versions: list[tuple[Run, Entry]]) -> list[tuple[str, str]]:
+    """Names and texts of the files that several backends use, and that show no concept."""
+    backends: dict[tuple[str, str], set[str]] = {}
+    marked = set()
+    for run, entry in versions:
+        info = run.implementations[entry.row.source or ""]
+        marked |= {concept.file for concept in info.effort.concepts}
+        for file in info.files:
+            backends.setdefault((file, run.sources.get(file, "")), set()).add(entry.row.backend)
+    return [file for file, users in backends.items() if len(users) > 1 and file[0] not in marked]
+
+
+def _implementation(
+    run: Run, key: str, entry: Entry, suffix: str, common: list[tuple[str, str]]
+) -> Implementation:
     info = run.implementations[key]
     listings = [
         Listing(
@@ -124,8 +150,12 @@ def _implementation(run: Run, key: str, entry: Entry, suffix: str) -> Implementa
             run.sources[file],
             {found.name: found.lines for found in info.effort.concepts if found.file == file},
         )
-        for file in info.files
-        if file in run.sources
+        for file in sorted(info.files, key=lambda file: not file.endswith(".cu"))  # Kernels first.
+        if file in run.sources and (file, run.sources[file]) not in common
     ]
     title = f"{_name(entry)}{suffix}: {counted(entry.sloc, 'line')}"
-    return Implementation(title, info.about, entry.colour, listings)
+    shared = [file for file in info.files if (file, run.sources.get(file)) in common]
+    about = joined(
+        info.about, f"Its count includes {listed(shared)}, shown apart." if shared else ""
+    )
+    return Implementation(title, about, entry.colour, listings)

@@ -3,7 +3,7 @@
 from ...core.memory import format_bytes
 from ...core.record import Processor, Run
 from ...core.statistics import CONFIDENCE, LEAST_RATIO
-from ..collection import Collection
+from ..collection import Collection, machine_of
 from ..document import Block, Command, Finding, Findings, Paragraph, Section
 from ..wording import EXTRAPOLATED, counted, percent, rate, seconds
 
@@ -62,22 +62,29 @@ def reproduction_section(collection: Collection) -> Section:
         Paragraph(text),
         Command("\n".join([*commands, f"crosskernel report {' '.join(folders)}"])),
     ]
+    first = _run_facts(runs[0])
     if len(runs) == 1:
-        blocks += machine_facts(runs[0])[1:]
-    else:
-        blocks += [
-            Section(f"Run {n}", machine_facts(run)[1:], ", ".join(run.workloads), folded=True)
-            for n, run in enumerate(runs, 1)
-        ]
+        blocks.append(_facts(first))
+    for number, run in enumerate(runs if runs[1:] else [], 1):
+        facts = _run_facts(run)
+        about = ", ".join(run.workloads)
+        if number > 1 and machine_of(run) == machine_of(runs[0]) and facts.keys() == first.keys():
+            facts = {topic: text for topic, text in facts.items() if text != first[topic]}
+            about += "; otherwise as run 1"
+        blocks.append(Section(f"Run {number}", [_facts(facts)], about))
     return Section("Machine and reproduction", blocks)
 
 
 def machine_facts(run: Run) -> list[Block]:
+    return [Command(run.command), _facts(_run_facts(run))]
+
+
+def _run_facts(run: Run) -> dict[str, str]:
     policy, machine = run.policy, run.machine
     versions = {"crosskernel": run.version} | machine.versions
     for backend in run.backends.values():
         versions |= backend.versions
-    facts = {
+    return {
         "Run": f"Started {run.started}; {'took' if run.complete else 'stopped unfinished after'} "
         + seconds(run.duration_s),
         "Settings": f"Size {policy.size}, seed {policy.seed}, up to "
@@ -91,7 +98,6 @@ def machine_facts(run: Run) -> list[Block]:
         "System": machine.system,
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
     }
-    return [Command(run.command), _facts(facts)]
 
 
 def _facts(facts: dict[str, str]) -> Findings:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...core.record import Ceilings, DeviceKind, Processor, Run
+from ..canvas import clipped
 from ..chart_roofline import HEIGHT_PT, Stack, draw_roofline
 from ..collection import Cohort, Collection
 from ..document import Block, Cell, Chart, Column, Line, Paragraph, Section, Table
 from ..standings import Entry, Standings
-from ..wording import EXTRAPOLATED, figure, listed, marked, percent, rate, sentence
+from ..wording import EXTRAPOLATED, figure, marked, rate, sentence, share_of
 from .cells import extrapolation_note, joined
 
-_MOST_NAMED = 8  # With more cases, the chart has room only for their numbers in the table.
+_MOST_NAMED = 8  # With more cases, the chart has room only for a number and a marker each.
 
 _ABOUT = (
     "A case's rate is the least work that it needs over the kernels' time (on the CPU, the total)."
@@ -59,29 +60,32 @@ def _blocks(cohort: Cohort, device: DeviceKind, collection: Collection) -> list[
     for number, standings in enumerate(cases, 1):
         entries, name = _best(standings, device), collection.name(standings)
         lines.append(_line(f"{number}. {name}" if numbered else name, standings, entries[0]))
-        drawn = [entry for entry in entries if entry.row.flops_per_s]
+        drawn = [entry for entry in entries if entry.row.flops_per_s][: 1 if numbered else None]
         if drawn and standings.case.bytes_per_step:
             short = name if len(cohort.workloads) > 1 else standings.case.name
             estimated = any(entry.row.extrapolated for entry in drawn)
             stacks.append(
-                Stack(marked(str(number) if numbered else short, estimated), standings, drawn)
+                Stack(
+                    marked(str(number) if numbered else clipped(short), estimated), standings, drawn
+                )
             )
         else:
-            absent.append(name)
+            absent.append(standings)
     columns = [
         Column("Case", left=True),
         Column("Operations a byte"),
-        Column("Lower ceiling"),
+        Column("Lower ceiling", left=True),
         Column("Highest row", left=True),
         Column("Bandwidth", unit="bytes/s"),
         Column("Arithmetic", unit="FLOP/s"),
         Column("Share of roof"),
     ]
     note = joined(
-        "Each share is of the ceiling measured in that case's own run.",
+        "Each share is of the ceiling measured in that case's own run. Kernel times have"
+        " no interval, so the highest row may not be clearly the fastest.",
         extrapolation_note(_best(standings, device)[0] for standings in cases),
     )
-    table = Table(device, f"Rates on {where}", columns, lines, note)
+    table = Table(f"{device}-rates", f"Rates on {where}", columns, lines, note)
     if not stacks:
         return [table]
     roof = Ceilings(
@@ -89,14 +93,15 @@ def _blocks(cohort: Cohort, device: DeviceKind, collection: Collection) -> list[
         flops_per_s=max(ceilings.flops_per_s for ceilings in measured),
     )
     note = joined(
-        f"Each backend's highest row on {where}. Hollow markers are simple code.",
+        f"The highest row of each {'case' if numbered else 'backend'} on {where}.",
+        "Hollow markers are simple code.",
         "Numbers are those of the cases in the table." if numbered else "",
         "The roof is the highest that any of the runs measured." if len(measured) > 1 else "",
-        f"Not drawn, having no count of operations: {listed(absent)}." if absent else "",
+        f"Not drawn, having no count of operations: {collection.names(absent)}." if absent else "",
         f"{EXTRAPOLATED} marks a case in which some rate is extrapolated."
         if any(stack.label.startswith(EXTRAPOLATED) for stack in stacks)
         else "",
-        "The table says what the record has on rows above the roof."
+        "For rows above the roof, see the remarks in the table."
         if any(_share(stack.entries[0]) > 1 for stack in stacks)
         else "",
     )
@@ -107,7 +112,7 @@ def _blocks(cohort: Cohort, device: DeviceKind, collection: Collection) -> list[
 def _title(stacks: list[Stack], device: DeviceKind, collection: Collection) -> str:
     def reach(stack: Stack) -> str:
         entry = stack.entries[0]
-        share = marked(percent(_share(entry)), entry.row.extrapolated)
+        share = share_of(_share(entry), entry.row.extrapolated)
         return f"{share} of the roof in {collection.name(stack.standings)}"
 
     ordered = sorted(stacks, key=lambda stack: _share(stack.entries[0]))
@@ -136,7 +141,7 @@ def _line(name: str, standings: Standings, entry: Entry) -> Line:
             Cell(entry.name, colour=entry.colour),
             rated(row.bytes_per_s, "B"),
             rated(row.flops_per_s, "FLOP"),
-            Cell(marked(percent(share), row.extrapolated), value=share, strong=True),
+            Cell(share_of(share, row.extrapolated), value=share, strong=True),
         ],
         [sentence(f"{entry.name}: {text}") for text in (*row.notes, *row.warnings) if share > 1],
     )

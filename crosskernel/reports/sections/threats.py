@@ -1,5 +1,6 @@
 """Threats to validity: what in these records limits what may be concluded from them."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from ...core.record import FAILURES
@@ -10,7 +11,8 @@ from ..gaps import OUTCOMES
 from ..standings import Entry, Standings
 from ..wording import counted, listed, percent, sentence, times
 
-_MOST_NAMED = 6
+_MOST_NAMED = 8
+_MOST_ROWS = 4
 
 Found = list[tuple[Standings, Entry]]
 
@@ -39,9 +41,9 @@ class _Threats:
 
     def named(self, found: Found) -> str:
         cases = grouped(found, lambda pair: self.collection.name(pair[0]))
-        if len(found) <= _MOST_NAMED:
+        if len(found) <= _MOST_ROWS:
             return "; ".join(f"{listed(e.name for _, e in own)} in {c}" for c, own in cases.items())
-        return f"{len(found)} rows, in {_some(list(cases))}"
+        return f"{len(found)} rows, in {self.collection.names(s for s, _ in found)}"
 
     def which(self, numbers: Sequence[int]) -> str:
         if len(self.runs) == 1:
@@ -72,12 +74,14 @@ class _Threats:
                 f"Times are scaled up from as little as {100 * least:.3g}% of the work for "
                 f"{self.named(parts)}. Their intervals do not cover the error of scaling."
             )
-            if bases := [self.collection.name(s) for s, entry in parts if entry is s.baseline]:
-                text += f" In {_some(bases)} that includes the baseline, and so every speed-up."
+            if bases := [s for s, entry in parts if entry is s.baseline]:
+                text += " That includes the baseline, and so every speed-up, in"
+                text += f" {self.collection.names(bases)}."
             yield Finding("Extrapolation", text, alert=True)
         warned = [(warning, pair) for pair in self.timed for warning in pair[1].row.warnings]
-        for warning, own in grouped(warned, lambda item: item[0]).items():
-            text = sentence(f"{self.named([pair for _, pair in own])}: {warning}")
+        for own in grouped(warned, lambda item: re.sub(r"\d+", "", item[0])).values():
+            alike = ", or the like" if len({warning for warning, _ in own}) > 1 else ""
+            text = sentence(f"{self.named([pair for _, pair in own])}: {own[0][0]}{alike}")
             yield Finding("Warning", text, alert=True)
 
     def noise(self) -> Iterator[Finding]:
@@ -148,7 +152,9 @@ class _Threats:
             for name, own in grouped(sorted(libraries), lambda pair: pair[0]).items()
             if own[1:]
         ]:
-            yield Finding("Libraries differ", f"The runs used different {listed(changed)}.")
+            yield Finding(
+                "Libraries differ", f"The runs used different versions of {listed(changed)}."
+            )
         baselines = {b.title: b for run in self.runs for b in run.backends.values() if b.baseline}
         for title, backend in baselines.items():
             text = " ".join([f"Speed-ups are against {title} tuned.", *backend.caveats])
@@ -163,15 +169,15 @@ class _Threats:
                 " a built-in case at that size than at full size.",
             )
         if cached := [
-            self.collection.name(s)
+            s
             for s in self.collection.cases
             if any(entry.row.device == "cpu" for entry in s.timed)
             and 0 < s.case.bytes_per_step <= s.run.machine.cpu.cache_bytes
         ]:
             yield Finding(
                 "The CPU's cache",
-                f"A step's data is no larger than the CPU's last-level cache in {_some(cached)}."
-                " That cache is not flushed between rounds, which may favour CPU rows.",
+                "The CPU's last-level cache is not flushed between rounds, which may favour CPU"
+                f" rows where a step's data is no larger: {self.collection.names(cached)}.",
             )
         machines = [hardware(runs[0].machine) for runs in self.collection.machines]
         problems = len({(s.case.workload, s.case.name) for s in self.collection.cases})

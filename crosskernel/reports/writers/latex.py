@@ -29,9 +29,14 @@ _HEADINGS = ("section", "subsection", "subsubsection")
 _TONES = {"plain": "", "note": r"\small\color{muted}", "alert": r"\color{alert}"}
 # A table is a box, which cannot break across pages. So a long one is set as several.
 _MOST_TEXT_LINES = 48
-_REMARK_CHARACTERS = 500  # Room for a message, but not for a compiler's log.
+_RUN_ON = r"\vspace{-\intextsep}{\scriptsize\raggedright\parskip=1pt "
+_REMARK_CHARACTERS = 900  # Room for a message, but not for a compiler's log.
 _HEADING_CHARACTERS = 12
+_HEADING_LINE = 70  # In characters. A longer heading has its subtitle on a line of its own.
 _PICTURES_ACROSS = 3
+# What a heading needs under it: a few lines, or a table or a chart, which cannot break.
+_TEXT_ROOM_MM = 40
+_BOX_ROOM_MM = 120
 
 
 def files(document: Document, assets: Assets) -> dict[str, str]:
@@ -40,15 +45,16 @@ def files(document: Document, assets: Assets) -> dict[str, str]:
     parts = [
         preamble.read_text(encoding="utf-8"),
         r"\begin{document}",
-        rf"{{\raggedright\LARGE\bfseries {escape(document.title)}\par}}",
-        rf"{{\color{{muted}}{escape(document.byline)}}}",
-        escape(document.lead),
-        r"{\small\parskip=0pt\makeatletter\def\l@section{\@dottedtocline{1}{0em}{2em}}"
-        r"\tableofcontents}",
+        rf"\title{{{escape(document.title)}}}",
+        r"\author{}",
+        rf"\date{{{escape(document.byline)}}}",
+        r"\maketitle",
+        rf"\begin{{quote}}{escape(document.lead)}\end{{quote}}",
+        r"\tableofcontents\clearpage",
     ]
-    appendices = {}
+    appendices: dict[str, str] = {}
     for section in document.sections:
-        text = "\n\n".join(_block(section, 0, assets))
+        text = "\n\n".join(_section(section, 0, assets, document.listed_as(section)))
         if section.appendix:
             parts.append("" if appendices else r"\clearpage\appendix")
             appendices[f"{assets.stem(section)}.tex"] = text + "\n"
@@ -57,12 +63,16 @@ def files(document: Document, assets: Assets) -> dict[str, str]:
     return {"report.tex": "\n\n".join([*parts, "\\end{document}\n"])} | appendices
 
 
+def _section(section: Section, level: int, assets: Assets, listed_as: str) -> Iterator[str]:
+    yield _heading(section, level, listed_as)
+    for block in section.blocks:
+        yield from _block(block, level + 1, assets)
+
+
 def _block(block: Block, level: int, assets: Assets) -> Iterator[str]:
     match block:
         case Section():
-            yield _heading(block, level)
-            for inner in block.blocks:
-                yield from _block(inner, level + 1, assets)
+            yield from _section(block, level, assets, block.title)
         case Paragraph():
             text = escape(block.text)
             yield rf"{{{_TONES[block.tone]}{text}\par}}" if _TONES[block.tone] else text
@@ -81,14 +91,17 @@ def _block(block: Block, level: int, assets: Assets) -> Iterator[str]:
             yield from side_by_side(block)
 
 
-def _heading(section: Section, level: int) -> str:
+def _heading(section: Section, level: int, listed_as: str) -> str:
     # A bookmark cannot hold what escapes set, so it has the title's plain part.
-    plain = "".join(c for c in section.title if c.isascii() and (c.isalnum() or c in " ,.:()-"))
-    title = rf"\texorpdfstring{{{escape(section.title)}}}{{{plain}}}"
-    full = title
+    plain = "".join(c for c in listed_as if c.isascii() and (c.isalnum() or c in " ,.:()-"))
+    title = rf"\texorpdfstring{{{escape(listed_as)}}}{{{plain}}}"
+    full = escape(section.title)
     if section.subtitle:
-        full += rf"\quad{{\normalfont\normalsize\color{{muted}}{escape(section.subtitle)}}}"
-    room = r"\clearpage" if section.apart else rf"\room{{{(45, 30, 20)[min(level, 2)]}mm}}"
+        full += r"\\" if len(section.title + section.subtitle) > _HEADING_LINE else r"\quad"
+        full += rf"{{\normalfont\normalsize\color{{muted}}{escape(section.subtitle)}}}"
+    boxed = any(isinstance(first, Table | Chart) for first in section.blocks[:1])
+    room_mm = _BOX_ROOM_MM if boxed else _TEXT_ROOM_MM
+    room = r"\clearpage" if section.apart else rf"\room{{{room_mm}mm}}"
     return rf"{room}\{_HEADINGS[min(level, 2)]}[{{{title}}}]{{\raggedright {full}}}"
 
 
@@ -146,7 +159,9 @@ def table(content: Table, label: str = "") -> str:
     floats = []
     for number, lines in enumerate(pages):
         remarks = replace(content, lines=lines).footnotes
-        notes = [content.note, *(shorten(remark, _REMARK_CHARACTERS) for remark in remarks)]
+        small = "".join(
+            escape(shorten(remark, _REMARK_CHARACTERS)) + "\\par\n" for remark in remarks
+        )
         caption = rf"\caption{{{escape(content.title)}{' (continued)' if number else ''}}}"
         floats += [
             r"\begin{table}",
@@ -155,15 +170,16 @@ def table(content: Table, label: str = "") -> str:
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             _tabular(content.columns, lines) + "}",
             r"\par\smallskip\scriptsize\raggedright",
-            *(escape(note) + r"\par" for note in notes if note),
-            r"\end{table}",
+            escape(content.note) + r"\par",
+            # In the report, where tables stay in place, remarks may run on to the next page.
+            rf"\end{{table}}{_RUN_ON}{small}}}" if label and small else rf"{small}\end{{table}}",
         ]
     return "\n".join(floats) + "\n"
 
 
 def _height(line: Line) -> int:
     """In lines of text, roughly."""
-    return 1 + any(cell.detail for cell in line.cells) + len(line.remarks)
+    return 1 + any(cell.detail for cell in line.cells) + bool(line.remarks)
 
 
 def _tabular(columns: Sequence[Column], lines: Sequence[Line]) -> str:

@@ -5,8 +5,8 @@ from itertools import groupby, zip_longest
 
 from ..document import Implementation, Sources
 from .assets import colour
-from .listings import CodeLine, code_lines
-from .tex import escape, escape_code
+from .listings import CodeLine, Piece, code_lines
+from .tex import escape, escape_code, spelt_out
 
 _WIDTH = 73  # The characters that fit half a page in the preamble's \codefont.
 _RUN_ON = 8  # The indent of the rest of a longer line.
@@ -47,10 +47,7 @@ def _rows(item: Implementation) -> Iterator[str]:
 
 
 def _line(line: CodeLine) -> Iterator[str]:
-    rest = [(kind, character) for kind, text in line.pieces for character in text]
-    parts = [rest[:_WIDTH]]
-    for start in range(_WIDTH, len(rest), _WIDTH - _RUN_ON):
-        parts.append([("", " ")] * _RUN_ON + rest[start : start + _WIDTH - _RUN_ON])
+    parts = _wrapped([(kind, c) for kind, text in line.pieces for c in spelt_out(text)])
     concepts = ", ".join(line.concepts)
     if concepts and len(parts[-1]) + len(concepts) >= _WIDTH:
         parts.append([])
@@ -63,6 +60,16 @@ def _line(line: CodeLine) -> Iterator[str]:
         label = escape(concepts) if part is parts[-1] else ""
         arguments = f"{{{number}}}{{{code}}}"
         yield rf"\marked{arguments}{{{label}}}" if concepts else rf"\code{arguments}"
+
+
+def _wrapped(rest: list[Piece]) -> list[list[Piece]]:
+    """Break a line of single characters at blanks, or anywhere if there is none to hand."""
+    parts = []
+    while len(rest) > _WIDTH:
+        end = next((i for i in range(_WIDTH, _WIDTH // 2, -1) if rest[i][1] == " "), _WIDTH)
+        parts.append(rest[:end])
+        rest = [("", " ")] * _RUN_ON + rest[end:]
+    return [*parts, rest]
 
 
 def _coloured(kind: str, text: str) -> str:

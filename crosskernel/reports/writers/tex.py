@@ -22,6 +22,7 @@ _GREEK = dict(
 _MATHS = {
     **{letter: f"\\{name}" for letter, name in _GREEK.items()},
     **{digit: f"^{number}" for number, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{digit: f"_{number}" for number, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     "µ": r"\mu",
     "×": r"\times",
     "≈": r"\approx",
@@ -35,6 +36,18 @@ _MATHS = {
     "∞": r"\infty",
     "√": r"\surd",
     "°": r"^\circ",
+    "‖": r"\|",
+    "⁻": "^-",
+    "⁺": "^+",
+    "∑": r"\Sigma",
+    "∇": r"\nabla",
+    "∂": r"\partial",
+    "∈": r"\in",
+    "⊗": r"\otimes",
+    "⊕": r"\oplus",
+    "←": r"\leftarrow",
+    "½": r"\frac12",
+    "¼": r"\frac14",
     "ᴴ": "^H",
     "ᵀ": "^T",
 }
@@ -108,12 +121,21 @@ def escape_code(text: str) -> str:
     return _LIGATURES.sub(r"\\kern0pt{}", "".join(map(one, printable(text))))
 
 
+def spelt_out(text: str) -> str:
+    """With the code of each character that cannot be set, for those who must know its width."""
+    return "".join(c if _known(c) else f"[U+{ord(c):04X}]" for c in text)
+
+
 def _character(character: str) -> str:
+    return _known(character) or f"{{{spelt_out(character)}}}"
+
+
+def _known(character: str) -> str:
     if character in _CHARACTERS:
         return _CHARACTERS[character]
     if character.isascii():
         return character
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
-    return f"{{[U+{ord(character):04X}]}}"
+    return ""

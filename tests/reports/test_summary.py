@@ -1,0 +1,139 @@
+import math
+
+import pytest
+from msgspec.structs import replace
+from reports.collections_of_runs import as_other_algorithm, on_card, timed
+from reports.records import cpu, gpu, row
+
+from crosskernel.core.record import Point, Search, Sweep
+from crosskernel.reports.collection import Collection
+from crosskernel.reports.document import Findings, Paragraph, Table, walk
+from crosskernel.reports.sections.summary import summary_sections
+
+
+def blocks(runs, kind):
+    return [b for b in walk(summary_sections(Collection(runs))) if isinstance(b, kind)]
+
+
+def said(*runs):
+    return {f.topic: f.text for block in blocks(runs, Findings) for f in block.items}
+
+
+def means(*runs):
+    """For each summary, each row's cells by their heading."""
+    return [
+        {
+            line.cells[0].text: dict(zip((c.heading for c in t.columns), line.cells, strict=True))
+            for line in t.lines
+        }
+        for t in blocks(runs, Table)
+        if t.name == "means"
+    ]
+
+
+def speedups(*runs):
+    return [table["CUDA tuned"]["Speed-up"].value for table in means(*runs)]
+
+
+def gaining(workload, speedup, name="photo", **fields):
+    return timed(workload, name, cuda_tuned=100 / speedup, numpy_tuned=100, **fields)
+
+
+def test_each_workload_weighs_the_same_however_many_cases_it_has():
+    runs = gaining("a", 2, "one"), gaining("a", 8, "two"), gaining("b", 100)
+    assert speedups(*runs) == [pytest.approx(math.sqrt(4 * 100))]
+
+
+def test_a_case_that_one_row_lacks_is_left_out_for_all_and_named():
+    wrong = row("triton/tuned", "wrong", device="gpu")
+    runs = [
+        gaining("a", 4, triton_tuned=50),
+        gaining("b", 9, triton_tuned=50),
+        gaining("c", 1000, triton_tuned=wrong),
+        gaining("d", 1000),
+    ]
+    assert speedups(*runs) == [pytest.approx(6)]
+    assert said(*runs)["Left out"] == (
+        "In c photo, Triton tuned gave a wrong answer. In d photo, Triton tuned had no row."
+    )
+
+
+def test_a_row_that_was_never_timed_is_named_and_empties_nothing():
+    absent = {"taichi_tuned": row("taichi/tuned", "unavailable")}
+    runs = gaining("a", 4, **absent), gaining("b", 9, **absent)
+    assert speedups(*runs) == [pytest.approx(6)]
+    assert said(*runs)["Never timed"] == "Taichi tuned."
+
+
+def test_with_no_case_in_common_there_is_no_mean():
+    runs = gaining("a", 4), timed("b", triton_tuned=1, numpy_tuned=2)
+    assert not means(*runs)
+    assert list(said(*runs)) == ["No mean", "Left out"]
+
+
+def test_each_machine_has_its_own_means():
+    there = [on_card(gaining(workload, 50), "Another card") for workload in "ab"]
+    assert speedups(gaining("a", 4), *there, gaining("b", 9)) == pytest.approx([6, 50])
+
+
+@pytest.mark.parametrize("change", [{"size": "small"}, {"threads": 2}])
+def test_sizes_and_threads_are_not_mixed_either(change):
+    other = gaining("b", 9)
+    other.policy = replace(other.policy, **change)
+    assert not means(gaining("a", 4), other)
+    assert "in no mean: a on" in blocks([gaining("a", 4), other], Paragraph)[0].text
+
+
+def test_a_repeated_case_counts_once_from_the_latest_of_the_fullest_runs():
+    runs = [
+        gaining("a", 4, started="2026-02-01"),
+        gaining("a", 400, started="2026-01-01"),
+        timed("a", cuda_tuned=1e-3, started="2026-03-01"),
+        gaining("b", 9),
+    ]
+    assert speedups(*runs) == [pytest.approx(6)]
+    assert said(*runs)["Measured again"].endswith("a photo (run 1).")
+
+
+def test_one_name_on_two_inputs_is_two_cases():
+    runs = gaining("a", 2), gaining("a", 8, info={"input_sha256": "ef" * 32}), gaining("b", 9)
+    assert speedups(*runs) == [pytest.approx(6)]
+
+
+def test_sweeps_searches_rungs_and_other_algorithms_stay_out():
+    sweep, search = gaining("c", 1000), gaining("d", 1000)
+    sweep.sweep = Sweep(workload="c", case="x", over="k", is_size=False, points=(Point(1, "x"),))
+    search.searches = [
+        Search(workload="d", case="x", backend="cuda", variant="tuned", space={}, most_candidates=1)
+    ]
+    other = as_other_algorithm(gaining("b", 9, triton_tuned=0.01), "b/triton_tuned")
+    (table,) = means(gaining("a", 4, cuda_padded=0.01), other, sweep, search)
+    assert list(table) == ["CUDA tuned", "NumPy tuned"]
+    assert table["CUDA tuned"]["Speed-up"].value == pytest.approx(6)
+
+
+def test_an_extrapolated_time_marks_the_mean_and_the_rest_is_given_apart():
+    slow = timed("b", cuda_tuned=1, numpy_tuned=cpu("numpy/tuned", 100, fraction=0.5))
+    runs = gaining("a", 4), slow
+    assert means(*runs)[0]["CUDA tuned"]["Speed-up"].text == "≈20.0×"
+    assert "20.0× (extrapolated)" in said(*runs)["Fastest with transfers"]
+    assert said(*runs)["Extrapolated"].endswith("CUDA tuned is 4.00× as fast as NumPy tuned.")
+
+
+def test_means_whose_bounds_overlap_are_a_tie():
+    rival = gpu("triton/tuned", 11.5, 1, spread=0.2)
+    runs = [gaining(workload, 10, triton_tuned=rival) for workload in "ab"]
+    assert said(*runs)["Fastest with transfers"].startswith("A tie between CUDA tuned")
+    cells = means(*runs)[0]["Triton tuned"]
+    assert (cells["Rank"].text, cells["Speed-up"].detail) == ("1=", "7.21–10.9")
+
+
+def test_without_the_baseline_the_reference_is_named():
+    runs = [timed(workload, cuda_tuned=1, triton_tuned=3) for workload in "ab"]
+    assert speedups(*runs) == [pytest.approx(3)]
+    assert "against Triton tuned" in blocks(runs, Table)[0].note
+
+
+def test_a_faster_library_is_not_hidden():
+    runs = gaining("a", 4, peer_lib=cpu("peer/lib", 1)), gaining("b", 9)
+    assert said(*runs)["Faster libraries"] == "These beat every ranked row: lib in a photo."
