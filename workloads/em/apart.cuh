@@ -1,0 +1,156 @@
+// Any shape, with the shares in global memory between E and M. Both kernels give a thread a tile in
+// registers, as a matrix product does, so that each 16-byte load feeds dozens of operations.
+
+struct alignas(16) Four {
+  float at[4];
+};
+
+// Coordinates j to j + 3. Past the end they are zeros, and what is made of them is dropped.
+__device__ Four load_four(const float* __restrict__ row, int j) {
+  Four four;
+#pragma unroll
+  for (int e = 0; e < 4; e += PIECE) {
+    *(Piece*)&four.at[e] = D % 4 == 0 || j + e < D ? *(const Piece*)&row[j + e] : Piece{};
+  }
+  return four;
+}
+
+// Adds the squares of a whitened point, for HELD points and four components. Diagonal covariances
+// take all columns at once, and full ones a row i of their triangle at a time.
+__device__ void add_squares(const float* const (&point)[HELD], const float* __restrict__ model,
+                            int i, float (&distance)[HELD][4]) {
+  float whitened[HELD][4] = {};
+#pragma unroll 1
+  for (int first = 0; first <= i; first += 4) {
+    Four x[HELD];
+#pragma unroll
+    for (int p = 0; p < HELD; ++p) x[p] = load_four(point[p], first);
+#pragma unroll
+    for (int e = 0; e < 4; ++e) {
+      const int j = first + e;
+      if (D % 4 && j >= D) break;
+      const Four mean = *(const Four*)&model[(MEAN + j) * PADDED];
+      const Four scale = *(const Four*)&model[cell(FULL ? i : j, j) * PADDED];
+#pragma unroll
+      for (int m = 0; m < 4 * HELD; ++m) {
+        const float term = (x[m / 4].at[e] - mean.at[m % 4]) * scale.at[m % 4];
+        if (FULL) whitened[m / 4][m % 4] += term;
+        if (!FULL) distance[m / 4][m % 4] += term * term;
+      }
+    }
+  }
+#pragma unroll
+  for (int m = 0; m < (FULL ? 4 * HELD : 0); ++m) {
+    distance[m / 4][m % 4] += whitened[m / 4][m % 4] * whitened[m / 4][m % 4];
+  }
+}
+
+// LANES lanes share HELD points, and each takes four components at a time. Scores wait in `shares`
+// until their point's total is known, and only the thread that wrote one reads it again.
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
+    expect(const float* __restrict__ points, const float* __restrict__ model, float* shares,
+           double* log_likelihoods, int step, double rows, int n) {
+  constexpr int SLOTS = BLOCK / LANES, GROUP = 4 * LANES;
+  const int own = threadIdx.x % LANES * 4, first = blockIdx.x * SLOTS * HELD + threadIdx.x / LANES;
+  const float* point[HELD];
+  float top[HELD], distance[HELD][4];
+#pragma unroll
+  for (int p = 0; p < HELD; ++p)
+    point[p] = points + min(first + p * SLOTS, n - 1) * D, top[p] = NEVER;
+
+  Four scores[HELD];  // Those of the last group need not wait in memory.
+#pragma unroll 1
+  for (int c = own; c < PADDED; c += GROUP) {
+#pragma unroll
+    for (int m = 0; m < 4 * HELD; ++m) distance[m / 4][m % 4] = 0;
+#pragma unroll 1
+    for (int i = FULL ? 0 : D - 1; i < D; ++i) add_squares(point, model + c, i, distance);
+    const Four constant = *(const Four*)&model[c];
+#pragma unroll
+    for (int p = 0; p < HELD; ++p) {
+      for (int e = 0; e < 4; ++e) {
+        top[p] = fmaxf(top[p], scores[p].at[e] = constant.at[e] - distance[p][e]);
+      }
+      const int row = first + p * SLOTS;
+      if (c + GROUP < PADDED && row < n) *(Four*)&shares[row * PADDED + c] = scores[p];
+    }
+  }
+
+  double log_likelihood = 0;
+#pragma unroll
+  for (int p = 0; p < HELD; ++p) {
+    const bool inside = first + p * SLOTS < n;
+    Four* row = (Four*)&shares[min(first + p * SLOTS, n - 1) * PADDED + own];
+    const int waiting = inside ? PADDED / GROUP - 1 : 0;
+    const float most = max_over<LANES>(top[p]);
+    float total = 0;
+    for (int g = 0; g < waiting; ++g) {
+      for (const float score : Four(row[g * LANES]).at) total += __expf(score - most);
+    }
+    for (float& score : scores[p].at) total += score = __expf(score - most);
+    total = sum_over<LANES>(total);
+    if (!inside) continue;
+    const float scale = __fdividef(1, total);
+    for (int g = 0; g < waiting; ++g) {
+      Four four = row[g * LANES];
+      for (float& score : four.at) score = __expf(score - most) * scale;
+      row[g * LANES] = four;
+    }
+    for (float& power : scores[p].at) power *= scale;
+    row[waiting * LANES] = scores[p];
+    log_likelihood += most + __logf(total);
+  }
+  add_log_likelihood(&log_likelihoods[step], log_likelihood, rows);
+}
+
+// A thread walks a run of rows with a tile of sums: four columns by four components, or, of one
+// full covariance, four columns by four more. Its neighbours have other tiles of the same run.
+extern "C" __global__ void __launch_bounds__(BLOCK)
+    maximise(const float* __restrict__ points, const float* __restrict__ model,
+             const float* __restrict__ shares, double* sums, int n) {
+  constexpr int ACROSS = (D + 3) / 4, BLOCKS = FULL ? ACROSS * (ACROSS + 1) / 2 : ACROSS;
+  const long long thread = (long long)blockIdx.x * BLOCK + threadIdx.x;
+  if (thread / TILES * RUN >= n) return;
+  const int first = thread / TILES * RUN, count = min(RUN, n - first), tile = thread % TILES;
+  const int c = tile / BLOCKS * (FULL ? 1 : 4);
+  int i = 0, j = tile % BLOCKS * 4;
+  while (FULL && j > i) i += 4, j -= i;  // The tile's corner in the triangle.
+
+  // Of the tile's row r and column e. A full covariance has one mean for rows, and one for columns.
+  float mean[4][4], row_mean[4], counts[4] = {}, firsts[4][4] = {}, seconds[4][4] = {};
+#pragma unroll
+  for (int m = 0; m < 16; ++m) {
+    mean[m / 4][m % 4] = model[(MEAN + min(j + m % 4, D - 1)) * PADDED + c + (FULL ? 0 : m / 4)];
+    row_mean[m / 4] = model[(MEAN + min(i + m / 4, D - 1)) * PADDED + c];
+  }
+  points += first * D, shares += first * PADDED + c;
+#pragma unroll 4
+  for (int p = 0; p < count; ++p, points += D, shares += PADDED) {
+    const Four x = load_four(points, j), other = FULL ? load_four(points, i) : *(const Four*)shares;
+#pragma unroll
+    for (int r = 0; r < 4; ++r) {
+      const float share = FULL ? *shares : other.at[r];
+      counts[r] += share;
+#pragma unroll
+      for (int e = 0; e < 4; ++e) {
+        const float gap = x.at[e] - mean[r][e], weighted = share * gap;
+        firsts[r][e] += weighted;
+        seconds[r][e] += weighted * (FULL ? other.at[r] - row_mean[r] : gap);
+      }
+    }
+  }
+
+#pragma unroll
+  for (int r = 0; r < 4; ++r) {
+    if (FULL ? i + r >= D : c + r >= K) break;
+    double* own = sums + (FULL ? c : c + r) * WIDTH;
+    const bool leads = !FULL || (r == 0 && i == j);  // One tile adds each count and first moment.
+    if (leads && j == 0) atomicAdd(own, (double)counts[r]);
+#pragma unroll
+    for (int e = 0; e < 4; ++e) {
+      if (j + e >= D) break;
+      if (leads) atomicAdd(&own[MEAN + j + e], (double)firsts[r][e]);
+      atomicAdd(&own[cell(FULL ? i + r : j + e, j + e)], (double)seconds[r][e]);
+    }
+  }
+}

@@ -1,0 +1,103 @@
+// What the two regimes share. D, K, FULL and the launch's shape are compile-time constants.
+//
+// A row of a mixture is a weight, a mean and a covariance, and a row of `sums` is a count and
+// moments about that mean. `model` is transposed, so that lanes read neighbouring components. It
+// gives a log density as constant − ‖whitening·(x − mean)‖², and its padding takes no share.
+
+constexpr unsigned WARP = ~0u;
+constexpr int WIDTH = 1 + D + (FULL ? D * D : D), MEAN = 1, MATRIX = 1 + D;
+constexpr float NEVER = -3e38f;  // Below any log density.
+
+// The widest access that every row of points is aligned for.
+constexpr int PIECE = D % 4 == 0 ? 4 : D % 2 == 0 ? 2 : 1;
+struct alignas(4 * PIECE) Piece {
+  float at[PIECE];
+};
+
+__device__ int cell(int i, int j) { return MATRIX + (FULL ? i * D + j : i); }
+
+template <int COUNT, typename T>
+__device__ T sum_over(T value) {
+  for (int step = 1; step < COUNT; step *= 2) value += __shfl_xor_sync(WARP, value, step);
+  return value;
+}
+
+template <int COUNT>
+__device__ float max_over(float value) {
+  for (int step = 1; step < COUNT; step *= 2) {
+    value = fmaxf(value, __shfl_xor_sync(WARP, value, step));
+  }
+  return value;
+}
+
+// All LANES lanes of a point hold its log-likelihood.
+__device__ void add_log_likelihood(double* mean, double own, double rows) {
+  const double total = sum_over<32>(own);
+  if (threadIdx.x % 32 == 0) atomicAdd(mean, total / (LANES * rows));
+}
+
+#if FUSED
+#include "fused.cuh"
+#else
+#include "apart.cuh"
+#endif
+
+// A block owns a component: it refits it from its sums, then factors its covariance in float64.
+// Elimination on [covariance | identity] is done in one matrix, at one barrier a column: the pivots
+// end on the diagonal, and below it the inverse of the unit triangular factor.
+extern "C" __global__ void finish(const float* start, float* mixture, float* previous, float* model,
+                                  double* sums, double* log_likelihoods, int step, double rows,
+                                  double reg, double least_reg, double least_count) {
+  constexpr bool FITS = WIDTH <= 4096;  // In shared memory; otherwise the spent sums are reused.
+  __shared__ double near[FITS ? WIDTH : 1];
+  const int c = blockIdx.x, t = threadIdx.x;
+  if (c >= K) {
+    for (int at = t; at < WIDTH; at += blockDim.x) model[at * PADDED + c] = at ? 0 : NEVER;
+    return;
+  }
+  start += c * WIDTH, mixture += c * WIDTH, previous += c * WIDTH, sums += c * WIDTH;
+  double* work = FITS ? near : sums;
+
+  const double count = sums[0] + least_count, share = 1 / count;
+  for (int at = t; at < WIDTH; at += blockDim.x) {
+    const float old = previous[at] = step ? mixture[at] : start[at];
+    double value = at ? old + sums[at] * share : count / rows;
+    if (at >= MATRIX) {
+      const int i = FULL ? (at - MATRIX) / D : at - MATRIX, j = (at - MATRIX) % D;
+      const double second = sums[cell(max(i, j), min(i, j))] * share;
+      value = second - sums[MEAN + i] * sums[MEAN + j] * share * share;
+      if (i == j) value += fmax(reg, least_reg * second);
+    }
+    mixture[at] = step ? value : old;
+  }
+  __syncthreads();
+  for (int at = t; at < WIDTH; at += blockDim.x) work[at] = mixture[at];
+  __syncthreads();
+
+  const auto pivot = [&](int i) {
+    return fmax(work[cell(i, i)], least_reg / 16 * mixture[cell(i, i)]);
+  };
+  for (int j = 0; j < (FULL ? D - 1 : 0); ++j) {
+    for (int m = (j + 1) * D + t; m < D * D; m += blockDim.x) {
+      const double factor = work[cell(j, m / D)] / pivot(j);
+      work[MATRIX + m] = m % D == j ? -factor : work[MATRIX + m] - factor * work[cell(j, m % D)];
+    }
+    __syncthreads();
+  }
+
+  for (int m = t; m < WIDTH - MATRIX; m += blockDim.x) {
+    const int i = FULL ? m / D : m, j = m % D;
+    const double unit = j < i ? work[MATRIX + m] : i == j;
+    model[(MATRIX + m) * PADDED + c] = unit * rsqrt(2 * pivot(i));
+    if (i == j) model[(MEAN + i) * PADDED + c] = work[MEAN + i];
+  }
+  if (t < 32) {
+    double logs = 0;
+    for (int i = t; i < D; i += 32) logs += log(6.283185307179586 * pivot(i));
+    logs = sum_over<32>(logs);
+    if (t == 0) model[c] = log(work[0]) - logs / 2;
+  }
+  __syncthreads();
+  for (int at = t; at < WIDTH; at += blockDim.x) sums[at] = 0;
+  if (c == 0 && t == 0) log_likelihoods[step] = 0;
+}

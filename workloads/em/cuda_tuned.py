@@ -1,0 +1,81 @@
+"""A lane for each component, with E and M fused in its registers; or, for larger mixtures, two
+kernels of register tiles. A block refits and factors each component, so the host never waits."""
+
+from typing import Any
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.errors import Unavailable
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+
+from .plan import MOST_TERMS, fused_grid, plan_for
+from .steps import iterate, shares_buffer, total_rows
+from .workload import LEAST_COUNT, LEAST_REG, Params
+
+TUNABLE = {
+    "resident": (3, 4, 2),  # Blocks on a multiprocessor, which bounds each thread's registers.
+    "batch": (4, 2, 1),  # Points that a fused thread works on at once.
+    "held": (8, 4),  # Points in a thread's tile, where E is apart. Halved for full covariances.
+}
+BLOCK = 128
+STAGED_FLOATS = 2048  # Of points in shared memory: two barriers and a load's wait for each lot.
+FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
+kernels = Kernels(__file__)
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    plan = plan_for(job)
+    for key, values in TUNABLE.items():
+        if job.tuning[key] not in values:
+            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    return {
+        "sums": Buffer((plan.k, plan.width), "float64"),
+        "model": Buffer((plan.width, plan.padded_k)),
+        **({} if plan.fused else {"shares": shares_buffer(job, plan.padded_k)}),
+    }
+
+
+def run(job: Job[Params]) -> None:
+    a, plan, rows = job.arrays, plan_for(job), total_rows(job)
+    slots, held = BLOCK // plan.lanes, job.tuning["held"] // (2 if plan.full else 1)
+    turns = 4 * min(8, blocks(STAGED_FLOATS, 4 * slots * plan.d))
+    resident = job.tuning["resident"] * (2 if plan.fused and plan.width <= FEW_CELLS else 1)
+    module = kernels(
+        D=plan.d,
+        K=plan.k,
+        FULL=plan.full,
+        FUSED=plan.fused,
+        LANES=plan.lanes,
+        PADDED=plan.padded_k,
+        TILES=plan.tiles,
+        BLOCK=BLOCK,
+        RESIDENT=resident,
+        BATCH=job.tuning["batch"],
+        TURNS=turns,
+        HELD=held,
+        RUN=MOST_TERMS,
+    )
+    state = (a.start, a.mixture, a.previous, a.model, a.sums, a.log_likelihoods)
+
+    def finish(step: int) -> None:
+        module.finish[plan.padded_k, BLOCK](
+            *state, step, rows, job.params.reg, LEAST_REG, LEAST_COUNT
+        )
+
+    def fused(points: Any, step: int) -> None:
+        n = len(points)
+        grid = fused_grid(blocks(n, slots * turns), turns, job.hardware.processors * resident)
+        module.fused[grid, BLOCK](points, a.model, a.sums, a.log_likelihoods, step, rows, n)
+
+    def expect(points: Any, step: int) -> None:
+        n = len(points)
+        module.expect[blocks(n, slots * held), BLOCK](
+            points, a.model, a.shares, a.log_likelihoods, step, rows, n
+        )
+
+    def maximise(points: Any) -> None:
+        n = len(points)
+        grid = blocks(blocks(n, MOST_TERMS) * plan.tiles, BLOCK)
+        module.maximise[grid, BLOCK](points, a.model, a.shares, a.sums, n)
+
+    iterate(job, finish, *((fused,) if plan.fused else (expect, maximise)))

@@ -1,0 +1,58 @@
+"""A lane for each component, with E and M fused in its registers; or, for larger mixtures, two
+kernels of register tiles. To save calls, each finish rides in the call that next does E."""
+
+from crosskernel.core.errors import Unavailable
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import MAX_ELEMENTS, Buffer
+
+from .apart_taichi import expect, maximise
+from .fused_taichi import advance
+from .plan import MOST_TERMS, fused_grid, plan_for
+from .state_taichi import THREADS, begin, end, previous_at
+from .steps import shares_buffer, total_rows
+from .workload import Params
+
+GPU_ONLY = True
+TUNABLE = {
+    "resident": (3, 2, 4),  # Fused blocks for each multiprocessor.
+    "batch": (2, 1, 4),  # Points that a fused thread takes for one logarithm.
+    "held": (8, 4),  # Points in a thread's tile, where E is apart. Halved for full covariances.
+}
+FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    plan = plan_for(job)
+    if blocks(job.most_rows("points"), MOST_TERMS) * plan.tiles > MAX_ELEMENTS:
+        raise Unavailable(f"{plan.tiles:,} tiles of sums for so many rows overflow 32-bit indices")
+    return {
+        "state": Buffer((previous_at(plan) + plan.k * plan.width,)),
+        "sums": Buffer((plan.width, plan.k), "float64"),
+        **({} if plan.fused else {"shares": shares_buffer(job, plan.padded_k)}),
+    }
+
+
+def run(job: Job[Params]) -> None:
+    a, plan, rows, last = job.arrays, plan_for(job), total_rows(job), job.params.iterations
+    slots, batch = THREADS // plan.lanes, job.tuning["batch"]
+    held = job.tuning["held"] // (2 if plan.full else 1)
+    wave = job.hardware.processors * job.tuning["resident"] * (2 if plan.width <= FEW_CELLS else 1)
+    begin(a.start, a.state, a.log_likelihoods, plan)
+    for step in range(last + 1):
+        if step:
+            job.merge(a.sums)
+        for index, (points,) in enumerate(job.chunks(a.points)):
+            n, arrays = points.shape[0], (points, a.state, a.sums)
+            rest = (a.log_likelihoods, int(index == 0), step, rows, job.params.reg)
+            if plan.fused:
+                grid = fused_grid(blocks(n, slots * batch), batch, wave)
+                with job.stage("finish, E and M, fused"):
+                    advance(*arrays, *rest, grid, batch, plan)
+                continue
+            with job.stage("finish and E, fused"):
+                expect(*arrays, a.shares, *rest, blocks(n, slots * held), held, plan)
+            if step < last:
+                with job.stage("M"):
+                    maximise(*arrays, a.shares, plan)
+    job.merge(a.log_likelihoods)
+    end(a.state, a.mixture, a.previous, plan)

@@ -1,0 +1,83 @@
+"""A thread for each component, with E and M fused in its registers; or, for larger diagonal
+mixtures, two kernels of register tiles. Large full covariances take the simple variant's products.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import triton
+
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import Buffer
+
+from . import triton_simple
+from .apart_triton import expect_kernel, maximise_kernel
+from .finish_triton import finish_kernel, finisher, state_buffers
+from .fused_triton import fused_kernel
+from .plan import MOST_TERMS, fused_grid, plan_for
+from .steps import iterate, total_rows
+from .workload import Params
+
+TUNABLE = {
+    "resident": (3, 4, 2),  # Fused programs on a multiprocessor, which bounds their registers.
+    "batch": (4, 2, 8),  # Points that a fused thread takes for one logarithm.
+    "held": (32, 16, 64),  # Scores in a thread's tile, where E is apart.
+    "columns": (32, 64, 16),  # In a program's tile of sums, where M is apart.
+    "elements": (4096,),  # The simple variant's, for large full covariances.
+}
+THREADS, REGISTERS = 128, 1 << 16  # Of a program, and of a multiprocessor.
+FEW_CELLS = 16  # A component this small leaves registers for twice the programs.
+MOST_GROUP = 64  # Components in a tile: four for each of 16 lanes.
+
+
+def launcher(kernel: Any, **options: Any) -> Callable[..., None]:
+    """Finding a kernel's compiled form takes longer than a small step, so it is done once."""
+    found: list[Any] = []
+
+    def launch(programs: int, *arguments: Any) -> None:
+        if found:
+            found[0][programs, 1, 1](*arguments)
+        elif (compiled := kernel[(programs,)](*arguments, **options)) and arguments[0].is_cuda:
+            found.append(compiled)
+
+    return launch
+
+
+def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    return state_buffers(job) if plan_for(job).fused else triton_simple.scratch(job)
+
+
+def run(job: Job[Params]) -> None:
+    plan = plan_for(job)
+    if plan.full and not plan.fused:
+        triton_simple.run(job)
+        return
+    a, rows, tuning = job.arrays, total_rows(job), job.tuning
+    shape, batch = (plan.d, plan.k), tuning["batch"]
+    resident = tuning["resident"] * (2 if plan.width <= FEW_CELLS else 1)
+    # The interpreter pays by the operation, not the element, so it gets taller tiles.
+    slots = THREADS if triton.knobs.runtime.interpret else THREADS // plan.lanes
+    group = min(MOST_GROUP, triton.next_power_of_2(plan.k))
+    block = THREADS * min(tuning["held"], 8 * group) // group
+    columns = min(tuning["columns"], triton.next_power_of_2(plan.d))
+    launch_fused = launcher(fused_kernel, maxnreg=min(255, REGISTERS // THREADS // resident & -8))
+    launch_expect = launcher(expect_kernel)
+    launch_maximise = launcher(maximise_kernel, num_warps=max(1, min(4, columns * group // 512)))
+
+    def fused(points: Any, step: int) -> None:
+        n = len(points)
+        grid = fused_grid(blocks(n, slots * batch), batch, job.hardware.processors * resident)
+        arrays = (points, a.model, a.sums, a.log_likelihoods)
+        launch_fused(grid, *arrays, step, rows, n, *shape, plan.full, slots, plan.lanes, batch)
+
+    def expect(points: Any, step: int) -> None:
+        n, arrays = len(points), (points, a.model, a.shares, a.log_likelihoods)
+        launch_expect(blocks(n, block), *arrays, step, rows, n, *shape, block, group)
+
+    def maximise(points: Any) -> None:
+        n, arrays = len(points), (points, a.model, a.shares, a.sums)
+        grid = blocks(n, MOST_TERMS) * blocks(plan.d, columns) * blocks(plan.k, group)
+        launch_maximise(grid, *arrays, n, *shape, MOST_TERMS, columns, group)
+
+    finish = finisher(job, rows, launcher(finish_kernel, num_warps=1 if plan.fused else 4))
+    iterate(job, finish, *((fused,) if plan.fused else (expect, maximise)))
