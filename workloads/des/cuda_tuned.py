@@ -1,0 +1,37 @@
+"""Bit slicing: a thread holds 32 blocks, a bit of each to a register, and S-boxes are circuits."""
+
+from functools import cache
+
+from crosskernel.backends.cuda import Kernels
+from crosskernel.core.job import Job, blocks
+
+from .circuits import CIRCUITS
+from .slicing import ADDED_TO, ENTRY, EXPANSION, key_planes
+from .workload import Params
+
+# `multiply` adds the key on the multiplier. Rounds unrolled in pairs need not swap their halves.
+TUNABLE = {"block": (128, 64, 256), "multiply": (1, 0), "unroll": (2, 1)}
+
+
+@cache
+def wired(block: int, multiply: int, unroll: int) -> Kernels:
+    gate = "w[n++]=gate<{}>(w[{}],w[{}],w[{}]);"
+    cases = (
+        f"case({box}):{''.join(gate.format(*g) for g in CIRCUITS[box])}break;" for box in range(8)
+    )
+    macros = {
+        "CIRCUITS": "".join(cases),
+        "ENTRY": ",".join(map(str, ENTRY)),
+        "EXPANSION": ",".join(map(str, EXPANSION)),
+        "ADDED_TO": ",".join(map(str, ADDED_TO)),
+        "BLOCK": block,
+        "MULTIPLY": multiply,
+        "UNROLL": unroll,
+    }
+    return Kernels(__file__, tuple(f"-D{name}={text}" for name, text in macros.items()))
+
+
+def run(job: Job[Params]) -> None:
+    source, target, keys = job.arrays.source, job.arrays.target, job.send(key_planes(job.params))
+    count, block = len(source), job.tuning["block"]
+    wired(**job.tuning).cipher[blocks(count, 32 * block), block](source, target, keys, count, 2)

@@ -1,0 +1,78 @@
+"""Bit slicing: a thread holds 32 blocks, a bit of each to a register, and S-boxes are circuits."""
+
+import taichi as ti
+
+from crosskernel.core.job import Job
+
+from .circuits import CIRCUITS
+from .formulas_taichi import formula
+from .slicing import ADDED_TO, ENTRY, EXIT, EXPANSION, PERMUTATION, key_planes
+from .workload import Params
+
+# Taichi fits two blocks to a multiprocessor, so `block` caps the registers. `multiply` adds the key
+# on the multiplier.
+TUNABLE = {"block": (128, 64, 256), "multiply": (1, 0)}
+Blocks, Keys = ti.types.ndarray(ti.i64, ndim=1), ti.types.ndarray(ti.i32, ndim=1)
+Constant = ti.template()
+
+
+@ti.func
+def transpose(words: Constant):
+    # Turns two squares of 32×32 bits, by exchanging ever smaller corners.
+    for step in ti.static((16, 8, 4, 2, 1)):
+        for i in ti.static([i for i in range(64) if not i & step]):
+            differ = (words[i] >> step ^ words[i + step]) & ti.u32(0xFFFFFFFF // ((1 << step) + 1))
+            words[i] = words[i] ^ differ << step
+            words[i + step] = words[i + step] ^ differ
+
+
+@ti.func
+def one_round(state: Constant, keys: Constant, first, two, MULTIPLY: Constant):
+    # `wires` and `sums` are Python's lists, which exist only while the kernel is compiled.
+    sums = []
+    for box in ti.static(range(8)):
+        wires = []
+        for i in ti.static(range(6 * box, 6 * box + 6)):
+            # With a key of 0 or −1 these are equal, and products run on a unit that is otherwise
+            # idle. A literal 2 would be compiled to a shift, on the busy one.
+            x, key = state[32 + EXPANSION[i]], ti.u32(keys[first + i])
+            keyed = x + key * (two * x + 1) if ti.static(MULTIPLY) else x ^ key
+            ti.static(wires.append(keyed))
+        ti.static(wires.extend([state[i] for i in ADDED_TO[4 * box : 4 * box + 4]]))
+        for table, a, b, c in ti.static(CIRCUITS[box]):
+            wire = ti.static([formula(table, wires[a], wires[b], wires[c])])[0]
+            ti.static(wires.append(wire))
+        ti.static(sums.extend(wires[len(wires) - 4 :]))
+    for i in ti.static(range(32)):
+        state[i] = state[32 + i]
+        state[32 + i] = sums[PERMUTATION[i]]
+
+
+@ti.kernel
+def cipher(
+    source: Blocks,
+    target: Blocks,
+    keys: Keys,
+    count: ti.i32,
+    two: ti.u32,
+    BLOCK: Constant,
+    MULTIPLY: Constant,
+):
+    ti.loop_config(block_dim=BLOCK)
+    for thread in range((count + 1023) // 1024 * 32):
+        first = (thread >> 5 << 10) + (thread & 31)
+        at = [ti.min(first + 32 * i, count - 1) for i in ti.static(range(32))]
+        words = [ti.u32(source[i] >> half) for half in ti.static((0, 32)) for i in ti.static(at)]
+        transpose(words)
+        state = [words[i] for i in ti.static(ENTRY)]
+        for turn in range(16):
+            one_round(state, keys, 48 * turn, two, MULTIPLY)
+        result = [state[i ^ 32] for i in ti.static(EXIT)]
+        transpose(result)
+        for i in ti.static(range(32)):
+            target[at[i]] = ti.i64(result[32 + i]) << 32 | ti.i64(result[i])
+
+
+def run(job: Job[Params]) -> None:
+    source, target, keys = job.arrays.source, job.arrays.target, job.send(key_planes(job.params))
+    cipher(source, target, keys, source.shape[0], 2, job.tuning["block"], job.tuning["multiply"])

@@ -1,0 +1,132 @@
+"""Bit slicing, which needs no shared memory: S-boxes are circuits on tensors of bits."""
+
+import triton
+import triton.language as tl
+
+from crosskernel.core.job import Job, blocks
+
+from . import slicing
+from .circuits import CIRCUITS
+from .interpreter_triton import INTERPRETED, plain_gate, widened
+from .workload import Params
+
+# `multiply` adds the key on the multiplier. Rounds unrolled in pairs need not swap their halves.
+TUNABLE = {"block": (128, 64, 256), "multiply": (1, 0), "unroll": (2, 1)}
+ENTRY, EXIT, EXPANSION = map(tl.constexpr, (slicing.ENTRY, slicing.EXIT, slicing.EXPANSION))
+PERMUTATION, ADDED_TO = tl.constexpr(slicing.PERMUTATION), tl.constexpr(slicing.ADDED_TO)
+GATES = tl.constexpr(tuple(sum(circuit, ()) for circuit in CIRCUITS))  # Flat: four numbers a gate.
+SELECT = tl.constexpr(0xCA)  # The table of "b where a, otherwise c".
+
+
+@triton.jit
+def lop3(TABLE: tl.constexpr, a, b, c):
+    # Any function of three words in one instruction. From operators, the compiler finds more.
+    asm: tl.constexpr = f"lop3.b32 $0, $1, $2, $3, {TABLE};"
+    return tl.inline_asm_elementwise(asm, "=r,r,r,r", [a, b, c], tl.uint32, True, 1)
+
+
+gate = plain_gate if INTERPRETED else lop3
+
+
+@triton.jit
+def transpose(words):
+    # Turns two squares of 32×32 bits. A level exchanges corners between neighbouring words, and
+    # then moves the low bit of their index to the top, so that the next level has neighbours too.
+    for level in tl.static_range(5):
+        low = tl.full((), 0xFFFFFFFF // ((1 << (1 << level)) + 1), tl.uint32)
+        a, b = tl.split(words.reshape(words.shape[0], 2, 16, 2))
+        a, b = gate(SELECT, low, a, b << (1 << level)), gate(SELECT, low, a >> (1 << level), b)
+        words = tl.join(a, b).permute(0, 1, 3, 2).reshape(words.shape)
+    return words
+
+
+@triton.jit
+def apart(words):
+    # Triton cannot index a tile, but it can split and join a thread's own values for nothing.
+    planes = (words,)
+    for level in tl.static_range(6):
+        evens, odds = (), ()
+        for i in tl.static_range(1 << level):
+            even, odd = tl.split(planes[i].reshape(words.shape[0], 32 >> level, 2))
+            evens, odds = evens + (even,), odds + (odd,)
+        planes = evens + odds
+    return planes
+
+
+@triton.jit
+def together(planes):
+    for level in tl.static_range(6):
+        joined = ()
+        for i in tl.static_range(32 >> level):
+            pair = tl.join(planes[i], planes[i + (32 >> level)])
+            joined += (pair.reshape(pair.shape[0], 2 << level),)
+        planes = joined
+    return planes[0]
+
+
+@triton.jit
+def pick(planes, ORDER: tl.constexpr):
+    picked = ()
+    for i in tl.static_range(len(ORDER)):
+        picked += (planes[ORDER[i]],)
+    return picked
+
+
+@triton.jit
+def one_round(state, keys, two, MULTIPLY: tl.constexpr):
+    expanded, left, sums = pick(state[32:], EXPANSION), pick(state, ADDED_TO), ()
+    for box in tl.static_range(8):
+        wires = ()
+        for i in tl.static_range(6 * box, 6 * box + 6):
+            # With a key of 0 or −1 these are equal, and products run on a unit that is otherwise
+            # idle. A literal 2 would be compiled to a shift, on the busy one.
+            x, key = expanded[i], tl.load(keys + i).to(tl.uint32)
+            wires += (x + key * (two * x + 1) if MULTIPLY else x ^ key,)
+        wires += left[4 * box : 4 * box + 4]
+        for i in tl.static_range(0, len(GATES[box]), 4):
+            a, b, c = wires[GATES[box][i + 1]], wires[GATES[box][i + 2]], wires[GATES[box][i + 3]]
+            wires += (gate(GATES[box][i], a, b, c),)
+        sums += wires[len(wires) - 4 :]
+    return state[32:] + pick(sums, PERMUTATION)
+
+
+# A program owns 32 × BLOCK blocks, turned into 64 tensors that each hold one bit of them all.
+# Permutations then cost nothing, no table is read, and a thread's word does 32 blocks at once.
+# Alignment is withheld so that loads stay one block wide, which keeps a column in one thread.
+@triton.jit(do_not_specialize=["count"], do_not_specialize_on_alignment=["source", "target"])
+def cipher(
+    source,
+    target,
+    keys,
+    count,
+    two,
+    BLOCK: tl.constexpr,
+    MULTIPLY: tl.constexpr,
+    UNROLL: tl.constexpr,
+):
+    i = (tl.program_id(0) * 32 + tl.arange(0, 32)[None, :]) * BLOCK + tl.arange(0, BLOCK)[:, None]
+    loaded = tl.load(source + i, mask=i < count, other=0)
+    words = tl.join(loaded.to(tl.uint32), (loaded >> 32).to(tl.uint32)).permute(0, 2, 1)
+    state = pick(apart(transpose(words)), ENTRY)
+    for turn in tl.range(16, loop_unroll_factor=UNROLL):
+        state = one_round(state, keys + 48 * turn, two, MULTIPLY)
+    words = transpose(together(pick(state[32:] + state[:32], EXIT)).reshape(BLOCK, 2, 32))
+    low, high = tl.split(words.permute(0, 2, 1))
+    tl.store(target + i, high.to(tl.int64) << 32 | low.to(tl.int64), mask=i < count)
+
+
+def run(job: Job[Params]) -> None:
+    source, target, tuning = job.arrays.source, job.arrays.target, job.tuning
+    count, keys = len(source), job.send(slicing.key_planes(job.params))
+    block = widened(tuning["block"], blocks(count, 32))
+    cipher[(blocks(count, 32 * block),)](
+        source,
+        target,
+        keys,
+        count,
+        2,
+        block,
+        tuning["multiply"],
+        tuning["unroll"],
+        num_warps=block // 32,
+    )
