@@ -1,4 +1,4 @@
-"""Running lists of the nearest references, a row of a tile for each query.
+"""Running lists of the nearest references: a vector for one query, or a tile's rows.
 
 A key is a distance's bits above an index, so keys order as (distance, index) does. A list is not
 kept sorted: a new key replaces the greatest. Its length is padded to a power of two with UNUSED.
@@ -22,35 +22,35 @@ def distances_of(keys):
 
 
 @triton.jit
-def empty_lists(ROWS: tl.constexpr, K: tl.constexpr, PLACES: tl.constexpr):
-    places = tl.arange(0, PLACES)[None, :] + tl.zeros([ROWS, PLACES], tl.int64)
+def empty_list(K: tl.constexpr, PLACES: tl.constexpr):
+    places = tl.arange(0, PLACES).to(tl.int64)
     return tl.where(places < K, places + EMPTY, UNUSED)
 
 
 @triton.jit
 def absorb(best, keys):
-    """Move keys into their row's list, least first, while any is less than its greatest."""
-    least, greatest = tl.min(keys, 1, keep_dims=True), tl.max(best, 1, keep_dims=True)
+    """Move keys into their list, least first, while any is less than its greatest."""
+    least, greatest = tl.min(keys, -1, keep_dims=True), tl.max(best, -1, keep_dims=True)
     while tl.max((least < greatest).to(tl.int32)) != 0:
         best = tl.where(best == greatest, tl.minimum(least, greatest), best)
         keys = tl.where(keys == least, NEVER, keys)
-        least, greatest = tl.min(keys, 1, keep_dims=True), tl.max(best, 1, keep_dims=True)
+        least, greatest = tl.min(keys, -1, keep_dims=True), tl.max(best, -1, keep_dims=True)
     return best
 
 
 @triton.jit
 def load_list(distances, indices, first, K: tl.constexpr, PLACES: tl.constexpr):
     """One query's list, as the chunks before the one that starts at `first` left it."""
-    places = tl.arange(0, PLACES)[None, :]
+    places = tl.arange(0, PLACES)
     held = places < tl.minimum(K, first)
     keys = keys_of(tl.load(distances + places, held, 0.0), tl.load(indices + places, held, 0))
-    return tl.where(held, keys, empty_lists(1, K, PLACES))
+    return tl.where(held, keys, empty_list(K, PLACES))
 
 
 @triton.jit
 def store_list(best, distances, indices, K: tl.constexpr):
-    places = tl.arange(0, best.shape[1])[None, :]
-    best = tl.sort(tl.where(best == UNUSED, NEVER, best), 1)
+    places = tl.arange(0, best.shape[0])
+    best = tl.sort(tl.where(best == UNUSED, NEVER, best))
     tl.debug_barrier()  # Every thread has read the old list before any writes the new one.
     tl.store(distances + places, distances_of(best), places < K)
     tl.store(indices + places, tl.maximum(best.to(tl.int32), -1), places < K)

@@ -43,10 +43,10 @@ def search(
     """A thread owns a query and a slab of references. Neighbouring threads have the same slab, so
     one read of a reference serves them all."""
     n, slabs, k = references.shape[0], distances.shape[0], distances.shape[2]
-    for slab, q in ti.ndrange(slabs, queries.shape[0]):
+    for slab, q, j in distances:
         if first == 0:
-            for j in range(k):
-                distances[slab, q, j], indices[slab, q, j] = ti.math.inf, -1
+            distances[slab, q, j], indices[slab, q, j] = ti.math.inf, -1
+    for slab, q in ti.ndrange(slabs, queries.shape[0]):
         rows, furthest = (n + slabs - 1) // slabs, distances[slab, q, k - 1]
         for i in range(slab * rows, min((slab + 1) * rows, n)):
             total = 0.0

@@ -7,7 +7,7 @@ from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
-from .lists_triton import NEVER, absorb, empty_lists, keys_of, load_list, places_for, store_list
+from .lists_triton import NEVER, absorb, empty_list, keys_of, load_list, places_for, store_list
 from .slabs import count_slabs
 from .walk import numbered_chunks
 from .workload import Params
@@ -32,10 +32,10 @@ def search_kernel(
     BLOCK: tl.constexpr,
 ):
     # A program owns a few queries and a slab of references, which it measures a block at a time.
-    # Most blocks hold nothing nearer than the lists do, and cost only one test.
+    # Most blocks hold nothing nearer than the lists do, so selecting from them stops at once.
     q = tl.program_id(0) * QUERIES + tl.arange(0, QUERIES)[:, None]
     slab, slabs = tl.program_id(1), tl.num_programs(1)
-    best = empty_lists(QUERIES, K, PLACES)
+    best = empty_list(K, PLACES)[None, :].broadcast_to(QUERIES, PLACES)
     top = slab * BLOCK
     while top < n:
         rows = top + tl.arange(0, BLOCK)[None, :]
@@ -66,7 +66,7 @@ def merge_kernel(
     best = load_list(distances + q * K, indices + q * K, first, K, PLACES)
     top = 0
     while top < count:
-        at = top + tl.arange(0, BLOCK)[None, :]
+        at = top + tl.arange(0, BLOCK)
         keys = tl.load(lists + q * count + at, mask=at < count, other=-1)
         best = absorb(best, tl.where(keys.to(tl.int32) < 0, NEVER, keys))
         top += BLOCK

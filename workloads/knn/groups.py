@@ -1,0 +1,61 @@
+"""The tuned search, which has the same two steps in every backend.
+
+`skim` measures every pair, but keeps only each query's least squared distance in each group of
+consecutive references. `settle` measures again the few groups whose least distance could belong in
+the query's list, and selects as it goes. The number of groups is bounded, so memory is too.
+
+Skimming may be inexact. For many queries it expands the square, ‖q‖² + ‖r‖² − 2q·r, about an origin
+among the queries. If coordinates are rounded by a share u and sums by a share ε, and since
+‖r‖ ≤ ‖q‖ + ‖q − r‖, neither a skimmed nor a true distance exceeds the other, x, once widened:
+
+    widen(x) = (√(x² + 3ε‖q‖²) + 2u‖q‖) · (1 + 2u + 2ε)
+
+So rounding decides how many groups are settled, and never the answer.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crosskernel.core.job import Job, blocks
+from crosskernel.core.problem import MAX_ELEMENTS
+
+from .workload import Params
+
+MOST_MINIMA = 1 << 25  # Held at once: 128 MiB. Further queries wait for another batch.
+MOST_QUERIES = 1 << 15  # In a batch, which one side of a grid must be able to count.
+RUN = 8  # Groups are padded to a multiple of this, which fills a 32-byte sector with minima.
+TILE = 128  # Queries are padded to a multiple of this.
+FEW_QUERIES, FEW_COLUMNS = 8, 4  # Up to either, direct differences are as quick as a product.
+MOST_COLUMNS = 1 << 15  # Beyond this, ε is too large for a product to rule anything out.
+
+
+@dataclass(frozen=True)
+class Plan:
+    product: bool  # Whether skimming is a matrix product, or direct differences.
+    shift: int  # A group has 2^shift references.
+    groups: int
+    batch: int
+    queries: int
+
+    def groups_of(self, rows: int) -> int:
+        return RUN * blocks(rows, RUN << self.shift)
+
+    def batches(self) -> Iterator[tuple[int, int]]:
+        """Each one's first query, and how many it has."""
+        for top in range(0, self.queries, self.batch):
+            yield top, min(self.batch, self.queries - top)
+
+
+def padded(count: int, size: int = TILE) -> int:
+    return size * blocks(count, size)
+
+
+def plan_for(job: Job[Params]) -> Plan:
+    (m, d), n = job.shapes["queries"], job.most_rows("references")
+    # A product needs a padded copy of both, which must stay within 32-bit indices.
+    fits = (n + n // 64 + m + 1024) * padded(d + d // 8 + 3, 64) <= MAX_ELEMENTS
+    product = m > FEW_QUERIES and FEW_COLUMNS < d <= MOST_COLUMNS and fits
+    shift = max(6 if product else 8, (blocks(n, job.tuning["groups"]) - 1).bit_length())
+    groups = RUN * blocks(n, RUN << shift)
+    batch = min(padded(m) if product else m, MOST_QUERIES, MOST_MINIMA // groups // TILE * TILE)
+    return Plan(product, shift, groups, batch, m)
