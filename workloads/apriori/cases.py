@@ -26,7 +26,9 @@ def survey(
         for block in _blocks(baskets):
             shape = (len(block), attributes)
             values = usual[rng.integers(_KINDS, size=len(block))]
-            values = np.where(rng.random(shape) < faithful, values, rng.integers(_VALUES, size=shape))
+            values = np.where(
+                rng.random(shape) < faithful, values, rng.integers(_VALUES, size=shape)
+            )
             yield block.repeat(attributes), (values + _VALUES * np.arange(attributes)).ravel()
 
     return mining(bitsets(baskets, _VALUES * attributes, occurrences()), params)
@@ -72,12 +74,20 @@ CASES = (
         "dense",
         "Records of attributes: few items, long itemsets and many levels",
         survey,
-        _sizes({"attributes": 25, "support": "0.25"}, {"support": "0.35"}, {"attributes": 9, "support": "0.25"}),
+        _sizes(
+            {"attributes": 25, "support": "0.25"},
+            {"support": "0.35"},
+            {"attributes": 9, "support": "0.25"},
+        ),
     ),
     Case(
         "sparse",
         "A shop's baskets: many items, most of them rare, so that the pairs are most of the work",
         shop,
-        _sizes({"items": 1_000, "support": "0.004"}, {"support": "0.008"}, {"items": 71, "support": "0.09"}),
+        _sizes(
+            {"items": 1_000, "support": "0.004"},
+            {"support": "0.008"},
+            {"items": 71, "support": "0.09"},
+        ),
     ),
 )

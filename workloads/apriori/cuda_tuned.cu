@@ -17,7 +17,9 @@ __device__ int carries(int& ones, int a0, int b0, int a1, int b1) {
   int half, sum, carry;
   asm("lop3.b32 %0, %1, %2, %3, 0x78;" : "=r"(half) : "r"(ones), "r"(a0), "r"(b0));  // a ^ b & c
   asm("lop3.b32 %0, %1, %2, %3, 0x78;" : "=r"(sum) : "r"(half), "r"(a1), "r"(b1));
-  asm("lop3.b32 %0, %1, %2, %3, 0x74;" : "=r"(carry) : "r"(ones), "r"(half), "r"(sum));  // b ? ~c : a
+  asm("lop3.b32 %0, %1, %2, %3, 0x74;"
+      : "=r"(carry)
+      : "r"(ones), "r"(half), "r"(sum));  // b ? ~c : a
   ones = sum;
   return __popc(carry);
 }
@@ -89,7 +91,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     for (int j = 0; j < size - 2; ++j) new_stem |= own[j] != own[j - size];
   }
   const unsigned new_stems = __ballot_sync(ALL, new_stem);
-  const unsigned new_parents = new_stems | __ballot_sync(ALL, second != __shfl_up_sync(ALL, second, 1));
+  const unsigned new_parents =
+      new_stems | __ballot_sync(ALL, second != __shfl_up_sync(ALL, second, 1));
   int count = 0;
   for (int slab = blockIdx.y * 4 * DEPTH; slab < groups; slab += gridDim.y * 4 * DEPTH) {
     const int4* words[DEPTH];

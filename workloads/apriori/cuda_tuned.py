@@ -1,4 +1,4 @@
-"""Pairs as a tiled product of bit matrices; longer itemsets with their parents kept in registers."""
+"""Pairs as a tiled product of bit matrices; longer itemsets with their parents in registers."""
 
 from crosskernel.backends.cuda import Kernels
 from crosskernel.core.job import Job, blocks

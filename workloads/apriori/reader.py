@@ -42,7 +42,9 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
         try:
             for baskets in _baskets_of(path, params, notes):
                 items = map(numbers.__getitem__, itertools.chain.from_iterable(baskets))
-                parts.append((np.fromiter(map(len, baskets), np.int32), np.fromiter(items, np.int32)))
+                parts.append(
+                    (np.fromiter(map(len, baskets), np.int32), np.fromiter(items, np.int32))
+                )
         except OSError as error:
             raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
         except MemoryError as error:

@@ -76,6 +76,8 @@ def levels_mined(problem: Problem[Params]) -> list[Mined]:
         while len(itemsets := search.candidates):
             items = int(np.count_nonzero(np.bincount(itemsets.ravel())))
             levels.append(Mined(len(itemsets), items))
-            search.advance(count_in_threads(baskets, itemsets, search.parents, usable_cores(), _TILE))
+            search.advance(
+                count_in_threads(baskets, itemsets, search.parents, usable_cores(), _TILE)
+            )
         _mined[key] = levels
     return _mined[key]

@@ -35,7 +35,9 @@ def count_level(
 def run(job: Job[Params]) -> Arrays:
     def count(level: Level) -> None:
         for (baskets,) in job.chunks(job.arrays.baskets):
-            parts = min(job.tuning["parts"], baskets.shape[0], MAX_ELEMENTS // level.counts.shape[0])
+            parts = min(
+                job.tuning["parts"], baskets.shape[0], MAX_ELEMENTS // level.counts.shape[0]
+            )
             count_level(baskets, level.itemsets, level.counts, parts)
 
     return mine(job, count)

@@ -1,4 +1,4 @@
-"""Pairs as a tiled product of bit matrices; longer itemsets with their parents kept in registers."""
+"""Pairs as a tiled product of bit matrices; longer itemsets with their parents in registers."""
 
 import taichi as ti
 
@@ -25,7 +25,9 @@ Counts = ti.types.ndarray(ti.i32, 1)
 def carries(ones, first, second):
     # A population count costs four logical operations, so a carry-save adder halves their number:
     # two words go into the bits of `ones`, and only the carries are counted.
-    return ones ^ first ^ second, ti.math.popcnt((ones & first) | ((ones | first) & second))
+    # Of the ways to write the carry, this one compiles to the fewest instructions.
+    half = ones ^ first
+    return half ^ second, ti.math.popcnt(ones ^ (half & (ones ^ second)))
 
 
 @ti.func
@@ -69,7 +71,9 @@ def count_pairs(
             while group < groups:
                 starts = ti.Vector([group, ti.min(group + 1, groups - 1)]) * items * WORDS + lane
                 real = ti.Vector([-1, ti.select(group + 1 < groups, -1, 0)])
-                columns = ti.Matrix.rows([load(baskets, starts, item[8 + j]) & real for j in ti.static(range(4))])
+                columns = ti.Matrix.rows(
+                    [load(baskets, starts, item[8 + j]) & real for j in ti.static(range(4))]
+                )
                 for i in ti.static(range(8)):
                     row = load(baskets, starts, item[i])
                     for j in ti.static(range(4)):
@@ -115,7 +119,7 @@ def count_runs(
                 changed |= ti.select(j < size - 2, 2, 1)
         count, slab = 0, thread // padded * depth
         while slab < groups:
-            group = slab + ti.Vector([d for d in ti.static(range(depth))])
+            group = ti.Vector([slab + d for d in ti.static(range(depth))])
             starts = ti.min(group, groups - 1) * items * WORDS + lane
             stem, parent = ti.Vector.zero(ti.i32, depth), ti.Vector.zero(ti.i32, depth)
             for turn in range(length):
