@@ -77,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(32)
   build_profile(profile, residues + p.second + col, p.cols - col, matrix, gap);
   long long edge = edge_at(lane);
   for (int top = 0; top < p.rows + 32; top += 32) {
-    while (edge >> 32 != strip) edge = edge_at(top + lane);
+    while (__any_sync(ALL, edge >> 32 != strip)) edge = edge_at(top + lane);
     // The belt moves towards lane 0, which takes the west edge off it and puts the east edge on.
     int belt = edge;
     __syncwarp();

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job
+from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import MAX_ELEMENTS, Buffer
 
 from .tracing import moves_buffer
@@ -25,5 +25,6 @@ def buffers(job: Job[Params]) -> dict[str, Buffer]:
             f"a launch would have {cells:,} threads, and may have {MAX_ELEMENTS:,}",
             "--variant=tuned",
         )
-    size = int(pairs[-1, :2].sum()) + len(pairs)
+    # All three are aligned alike, or Triton would compile a kernel for each rotation.
+    size = 4 * blocks(int(pairs[-1, :2].sum()) + len(pairs), 4)
     return {"diagonals": Buffer((3, size), "int32"), "moves": moves_buffer(job)}

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import re
-import textwrap
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -52,7 +51,9 @@ def read_fasta(path: Path) -> Sequences:
 def write_fasta(path: Path, records: Iterable[tuple[str, str]]) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         for name, residues in records:
-            lines = textwrap.wrap(residues, _LINE_LENGTH, break_on_hyphens=False)
+            lines = (
+                residues[at : at + _LINE_LENGTH] for at in range(0, len(residues), _LINE_LENGTH)
+            )
             print(f">{name}", *lines, sep="\n", file=file)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import taichi as ti
 
+from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
 
@@ -15,7 +16,9 @@ from .workload import DIAGONAL, NORTH, PITCH, WEST, Params
 GPU_ONLY = True
 # More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
 # The weights of `unroll` steps are loaded together, and each step is compiled separately.
-TUNABLE = {"columns": (8, 4, 16), "unroll": (8, 4, 16)}
+TUNABLE = {"columns": (8, 4, 16), "unroll": (4, 2, 8)}
+ALL = 0xFFFFFFFF
+MOST_PAIRS = 1 << 25  # With their further strips, at 32 threads each, they fit in 31 bits.
 
 Bytes = ti.types.ndarray(ti.u8, 1)
 Words = ti.types.ndarray(ti.i32, 1)
@@ -25,7 +28,7 @@ Edges = ti.types.ndarray(ti.i64, 1)
 
 @ti.func
 def from_lane(value, lane):
-    return ti.simt.warp.shfl_sync_i32(ti.u32(0xFFFFFFFF), value, lane)
+    return ti.simt.warp.shfl_sync_i32(ti.u32(ALL), value, lane)
 
 
 @ti.func
@@ -37,11 +40,14 @@ def letter_at(residues: ti.template(), start, place, length, padding):
 
 
 @ti.func
-def edge_at(edges: ti.template(), first, row, rows, strip):
-    edge = ti.i64(strip) << 32
-    if strip > 0 and row < rows:
-        edge = ti.atomic_max(edges[first + row], 0)  # Taichi has no volatile load.
-    return edge
+def west_edge(edges: ti.template(), first, row, rows, strip):
+    # Taichi has no volatile load, and a warp waits for each atomic, so nothing is read ahead.
+    edge, waiting = ti.i64(strip) << 32, strip
+    while waiting:
+        if row < rows:
+            edge = ti.atomic_max(edges[first + row], 0)
+        waiting = ti.simt.warp.any_nonzero(ti.u32(ALL), ti.i32(edge >> 32) - strip)
+    return ti.i32(edge)
 
 
 @ti.func
@@ -111,15 +117,11 @@ def sweep(
         )
         build_profile(profile, matrix, others, gap, lane, layout)
         earlier, letters = padding, letter_at(residues, first, lane, rows, padding)
-        edge = edge_at(edges, first, lane, rows, strip)
         cells, northwest, top = ti.Vector.zero(ti.i32, columns), 0, 0
         while top < rows + 32:
-            while edge >> 32 != strip:
-                edge = edge_at(edges, first, top + lane, rows, strip)
-            ti.simt.warp.sync(ti.u32(0xFFFFFFFF))
+            later = letter_at(residues, first, top + 32 + lane, rows, padding)
             # The belt moves towards lane 0, which takes the west edge off and puts the east one on.
-            belt, later = ti.i32(edge), letter_at(residues, first, top + 32 + lane, rows, padding)
-            edge = edge_at(edges, first, top + 32 + lane, rows, strip)
+            belt = west_edge(edges, first, top + lane, rows, strip)
             for batch in range(32 // unroll):
                 behind, loaded = batch * unroll - lane, ti.Matrix.zero(ti.i32, unroll, words)
                 for k in ti.static(range(unroll)):
@@ -138,13 +140,15 @@ def sweep(
                             for w in ti.static(range(made.n)):
                                 moves[at + w] = made[w]
             if not last and 0 <= top - 32 + lane < rows:
-                ti.atomic_max(edges[first + top - 32 + lane], (ti.i64(strip + 1) << 32) + belt)
+                edges[first + top - 32 + lane] = (ti.i64(strip + 1) << 32) + belt
             earlier, letters, top = letters, later, top + 32
         if last and lane == 31:
             scores[pair] = cells[columns - 1] - gap * (rows + cols)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
+    if (pairs := job.shapes["pairs"][0]) > MOST_PAIRS:
+        raise Unavailable(f"there are {pairs:,} pairs, and its loop can count {MOST_PAIRS:,}")
     return buffers(job)
 
 

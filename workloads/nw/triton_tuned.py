@@ -82,15 +82,11 @@ def sweep(
         pair, strip = tl.load(entry), tl.load(entry + 1)
     p = pairs + 5 * pair
     first, rows, second, cols = tl.load(p), tl.load(p + 1), tl.load(p + 2), tl.load(p + 3)
-    col, pitch, last = (
-        (32 * strip + lane) * COLUMNS,
-        (cols + 15) & -16,
-        (cols - 1) // (32 * COLUMNS),
-    )
+    col, last = (32 * strip + lane) * COLUMNS, (cols - 1) // (32 * COLUMNS)
     moves += (tl.load(p + 4) + col) // 4
     edges += first
     rows_in, rows_out = tl.where(strip > 0, rows, 0), tl.where(strip < last, rows, 0)
-    rows_traced = tl.where(col < cols, rows, 0)
+    rows_traced, pitch = tl.where(col < cols, rows, 0), 4 * tl.cdiv(cols, 16)
     others, cells, northwest = (), (), tl.zeros_like(lane)
     for c in tl.static_range(COLUMNS):
         others += (letters_at(residues + second, col + c, cols),)
@@ -117,10 +113,10 @@ def sweep(
                 northwest = west
                 if TRACEBACK:
                     row = top + start + k - lane
+                    inside = (row >= 0) & (row < rows_traced)
                     for w in tl.static_range(COLUMNS // 4):
-                        inside = (row >= 0) & (row < rows_traced)
-                        tl.store(moves + (row * (pitch // 4) + w), made[w], mask=inside)
-        row, tagged = top - 32 + lane, (strip.to(tl.int64) + 1 << 32) + belt
+                        tl.store(moves + row * pitch + w, made[w], mask=inside)
+        row, tagged = top - 32 + lane, ((strip.to(tl.int64) + 1) << 32) + belt
         tl.atomic_xchg(edges + row, tagged, mask=(row >= 0) & (row < rows_out), sem="relaxed")
         earlier, letters, top = letters, later, top + 32
     if strip >= last:

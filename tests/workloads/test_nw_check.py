@@ -1,0 +1,113 @@
+"""Needleman–Wunsch's oracle, check, peer and parts."""
+
+import numpy as np
+import pytest
+from support import assert_right
+
+from crosskernel.core.catalogue import find_workload
+from crosskernel.core.modules import import_file
+
+NW = find_workload("nw")
+nw, inputs = NW.module, import_file(NW.folder / "inputs.py")
+(BIOPYTHON,) = NW.peers()
+(SIMPLE, _) = NW.implementations(["numpy"])
+DIAGONAL, WEST, NORTH = nw.DIAGONAL, nw.WEST, nw.NORTH
+
+
+def unequal(rows, cols, **chosen):
+    params, rng = nw.Params(**chosen), np.random.default_rng(0)
+    scoring = NW.make(NW.cases["long"], "tiny", {}).context["scoring"]
+    firsts, seconds = (rng.integers(0, 24, sum(lengths), np.uint8) for lengths in (rows, cols))
+    return inputs.alignment(firsts, np.array(rows), seconds, np.array(cols), scoring, params)
+
+
+@pytest.fixture(scope="module")
+def solved(compute):
+    problem = NW.make(NW.cases["rodinia"], "tiny", {"pairs": 3})
+    return problem, compute(NW, SIMPLE, problem), nw.oracle(problem)
+
+
+@pytest.mark.parametrize("traceback", [True, False])
+@pytest.mark.parametrize("gap", [0, 3, 10])
+def test_the_oracle_and_biopython_agree(compute, gap, traceback):
+    rows, cols = np.random.default_rng(gap).integers(0, 70, (2, 60)).tolist()
+    problem = unequal([*rows, 0, 0, 4], [*cols, 0, 4, 0], gap=gap, traceback=traceback)
+    assert_right(NW, problem, compute(NW, BIOPYTHON, problem))
+
+
+def test_a_score_that_is_off_by_one_is_wrong(solved):
+    problem, outputs, expected = solved
+    assert nw.check(problem, outputs, expected).passed
+    check = nw.check(problem, {**outputs, "scores": outputs["scores"] + [0, 0, 1]}, expected)
+    assert not check.passed
+    assert "scores[2]" in check.detail
+
+
+def with_last_path(outputs, change):
+    *others, last = np.split(outputs["paths"], outputs["path_lengths"].cumsum()[:-1])
+    paths = [*others, np.array(change(last.tolist()), np.uint8)]
+    return {"paths": np.concatenate(paths), "path_lengths": np.array([len(p) for p in paths])}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda path: path[::-1], "rescored alignments[2]"),
+        (lambda path: sorted(path), "rescored alignments[2]"),
+        (lambda path: [NORTH] * 27 + [WEST] * 37, "rescored alignments[2]"),
+        (lambda path: path[1:], "alignment 2 does not use each residue once"),
+        (lambda path: [-move % 3 for move in path], "alignment 2 does not use each residue once"),
+        (lambda path: [move or 85 for move in path], "alignment 2 does not use each residue once"),
+    ],
+    ids=["backwards", "gaps last", "all gaps", "short", "transposed", "unwritten moves"],
+)
+def test_a_bad_alignment_is_wrong_even_with_the_right_score(solved, change, words):
+    problem, outputs, expected = solved
+    check = nw.check(problem, {**outputs, **with_last_path(outputs, change)}, expected)
+    assert not check.passed
+    assert words in check.detail
+
+
+def test_a_skipped_traceback_is_wrong(solved):
+    problem, outputs, expected = solved
+    assert not nw.check(problem, {"scores": outputs["scores"]}, expected).passed
+
+
+def scores_with(problem, bug):
+    matrix, gap, scores = problem.inputs["matrix"], problem.params.gap, []
+    for first, second in nw.sequences_of(problem.inputs["residues"], problem.inputs["pairs"]):
+        table = -gap * np.add.outer(np.arange(len(first) + 1), np.arange(len(second) + 1))
+        table *= bug != "free leading gaps"
+        for i, j in np.ndindex(len(first), len(second)):
+            west = table[i + 1, j] - gap - 999 * (bug == "an edge not handed on" and j % 4 == 0)
+            best = max(table[i, j] + matrix[first[i], second[j]], west, table[i, j + 1] - gap)
+            table[i + 1, j + 1] = max(best, 0) if bug == "local" else best
+        scores.append(table[-1 - (bug == "last row skipped"), -1])
+    return np.array(scores, np.int32)
+
+
+@pytest.mark.parametrize(
+    "bug", [None, "free leading gaps", "an edge not handed on", "local", "last row skipped"]
+)
+def test_planted_bugs_change_the_scores_of_a_case(bug):
+    problem = NW.make(NW.cases["batch"], "tiny", {})
+    check = nw.check(problem, {"scores": scores_with(problem, bug)}, nw.oracle(problem))
+    assert check.passed == (bug is None)
+
+
+def test_work_counts_three_operations_a_cell_beyond_32_bits():
+    problem = unequal([70_000, 3], [70_000, 0], traceback=False)
+    assert nw.work(problem).flops_per_step == 3 * 70_000**2
+
+
+def test_one_pair_is_never_shrunk():
+    problem = NW.make(NW.cases["long"], "tiny", {})
+    assert nw.shrink(problem, 1 / 64) is problem
+
+
+def test_a_part_keeps_whole_pairs_and_the_longest():
+    lengths = [5, 40, 7, 90, 6, 30, 8, 20]
+    problem = unequal(lengths, lengths)
+    part = nw.shrink(problem, 1 / 4)
+    assert part.inputs["pairs"][:, nw.HEIGHT].tolist() == [90, 8]
+    assert nw.oracle(part)["scores"].tolist() == nw.oracle(problem)["scores"][[3, 6]].tolist()
