@@ -63,7 +63,7 @@ CASES = (
         scanned,
         {
             "full": {"grid": 128, "samples": 8_192, "prior": ANATOMY},
-            "small": {"grid": 64, "samples": 2_048, "prior": ANATOMY},
+            "small": {"grid": 96, "samples": 4_608, "prior": ANATOMY},
             "tiny": {"grid": 9, "samples": 75, "prior": ANATOMY},
         },
     ),

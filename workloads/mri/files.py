@@ -26,7 +26,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".npz")
 def read_scan(path: Path, params: Params) -> Problem[Params]:
     if _is_parboil(path):
         return _read_parboil(path, params)
-    table = read_table(path, params)
+    table = read_table(path, params, mapped=True)
     columns, notes = _columns(table, path.name, params), list(table.notes)
     if unused := [name for i, name in enumerate(table.names) if i not in columns]:
         notes.append(f"{path.name}: ignored {', '.join(unused)}")

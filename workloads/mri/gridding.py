@@ -18,11 +18,11 @@ def areas(k: np.ndarray) -> np.ndarray:
     return np.bincount(ends.ravel(), np.repeat(bases * heights / 2, 2), len(k))[: len(k)]
 
 
-def gridded(k: np.ndarray, data: np.ndarray, grid: int) -> np.ndarray:
-    """From rows of kx and ky."""
+def gridded(k: np.ndarray, weights: np.ndarray, grid: int) -> np.ndarray:
+    """From rows of kx and ky, and samples that are already multiplied by their areas."""
     k, cells = k.astype(np.float64), OVERSAMPLING * grid
     # An odd grid's voxels lie half a voxel before those of the transform.
-    weights = areas(k) * data * np.exp(-1j * np.pi * k.sum(axis=1) * (grid % 2) / grid)
+    weights = weights * np.exp(-1j * np.pi * k.sum(axis=1) * (grid % 2) / grid)
     across, down = (_spread(OVERSAMPLING * column, cells) for column in k.T)
     wide = fft.ifft2((down.T @ (weights[:, None] * across)).toarray(), norm="forward")
     voxels = np.arange(grid) - grid // 2

@@ -31,6 +31,7 @@ def _finufft(job: Job[Params]) -> dict[str, Any]:
     import finufft
 
     grid, dimensions = job.params.grid, dimensions_of(job)
+    threads = job.hardware.processors
     transform = finufft.nufft2d1 if dimensions == 2 else finufft.nufft3d1
 
     def add(k: Any, phi: Any, values: Any, voxels: Any, sums: Any, first: int, stop: int) -> None:
@@ -42,8 +43,8 @@ def _finufft(job: Job[Params]) -> dict[str, Any]:
         if middle.any():
             weights *= np.exp(2j * np.pi * (k @ middle))
         radians = [2 * np.pi / grid * k[:, axis] for axis in reversed(range(dimensions))]
-        threads = job.hardware.processors
-        result = transform(*radians, weights, shape, eps=_PRECISION, isign=1, nthreads=threads)
+        eps = max(_PRECISION, side * 2.0**-23)  # It refuses less than float32 can give.
+        result = transform(*radians, weights, shape, eps=eps, isign=1, nthreads=threads)
         sums[first:stop] += result.view(np.float32).reshape(-1, 2)[first:stop]
 
     return sum_and_solve(job, add)
@@ -63,8 +64,8 @@ PEERS = (
         _finufft,
         ("finufft",),
         note=(
-            "Another algorithm, on the CPU: a non-uniform FFT in float32, asked for 1e-5. Its work "
-            "grows as samples plus voxels, not their product, so its rates mean nothing."
+            "Another algorithm, on the CPU: a non-uniform FFT in float32, asked for about 1e-5. "
+            "Its work grows as samples plus voxels, not their product, so its rates mean nothing."
         ),
     ),
 )

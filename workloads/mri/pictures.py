@@ -6,7 +6,7 @@ from crosskernel.core.images import exhibit
 from crosskernel.core.problem import Arrays, Problem
 from crosskernel.core.record import Exhibit
 
-from .gridding import gridded
+from .gridding import areas, gridded
 from .grids import as_complex
 from .inputs import Params
 from .phantom import error_of
@@ -15,14 +15,18 @@ from .reference import weights_of
 from .solver import reconstruct
 
 _SIDE = 384
+_FILTER_POWERS = (0, 0.5, 1, 1.5, 2, 3)
 _PRIORS = {ANATOMY: "the anatomical prior", "differences": "a prior that knows no edges"}
 
 
 def gridding_image(problem: Problem[Params]) -> np.ndarray:
-    """It alone is helped by the truth, to the brightness that gives it the least error."""
-    k, truth = problem.inputs["k"][:, :2], problem.context["truth"]
-    image = np.abs(gridded(k, weights_of(problem, "fhd"), problem.params.grid))
-    return image * np.vdot(image, truth) / np.vdot(image, image)
+    """It alone is helped by the truth, to the filter and brightness that give the least error."""
+    k, truth, grid = problem.inputs["k"][:, :2], problem.context["truth"], problem.params.grid
+    weights = areas(k) * weights_of(problem, "fhd")
+    hann = np.cos(np.pi * np.hypot(*k.T) / grid) ** 2  # Trades sharpness for less aliasing.
+    images = [np.abs(gridded(k, weights * hann**power, grid)) for power in _FILTER_POWERS]
+    scaled = [image * (image * truth).sum() / (image * image).sum() for image in images]
+    return min(scaled, key=lambda image: error_of(image, truth))
 
 
 def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
@@ -32,10 +36,10 @@ def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
     images = {params.prior: outputs["image"]}
     if params.prior == ANATOMY:  # To show how much of the gain is the reference image's.
         links = links_of("differences", truth.shape, 0, None)
-        weaker = Params(grid=params.grid, strength=(params.strength or 0) / 100)
+        weaker = Params(grid=params.grid, strength=(params.strength or 0) / 10)
         plain = reconstruct(outputs["q"], outputs["fhd"], links, weaker)["image"]
         images = {"differences": plain, **images}
-    results = {"Gridding, density-compensated": gridding_image(problem)}
+    results = {"Gridding, density-compensated and filtered": gridding_image(problem)}
     for prior, image in images.items():
         what = _PRIORS.get(prior, "the chosen prior")
         results[f"Iterative, with {what}"] = np.abs(as_complex(image))

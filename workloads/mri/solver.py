@@ -6,8 +6,6 @@ from scipy import fft
 from .grids import as_complex, as_pairs
 from .inputs import Params
 
-# Of the preconditioner's greatest eigenvalue. Q's rounding could make a smaller one negative.
-LEAST_EIGENVALUE = 1e-6
 SPENT = 1e-15  # A residual at which float64 has nothing more to give.
 
 
@@ -24,10 +22,18 @@ class System:
         for window in np.ix_(*[1 - 2 * np.abs(fft.fftfreq(2 * self.grid))] * q.ndim):
             q = q * window[..., : self.grid]
         eigenvalues = fft.hfftn(q, doubled)[(slice(None, None, 2),) * q.ndim]
-        # The same for W^H W, but with no edges.
+        # Where k-space is sparser than on average, the eigenvalues are either about the mean or 0,
+        # which no circulant can tell apart. Enlarging both slows the solver.
+        mean = eigenvalues.mean()
+        self.eigenvalues, self.scale = np.maximum(eigenvalues, mean), 1.0
+        if links is None:
+            self.eigenvalues += strength
+            return
+        # W^H W is circulant if it has no edges. A scale for each voxel restores its diagonal.
         waves = np.ix_(*[4 * np.sin(np.pi * fft.fftfreq(self.grid)) ** 2] * q.ndim)
-        eigenvalues = eigenvalues + strength * (1 if links is None else sum(waves))
-        self.eigenvalues = np.maximum(eigenvalues, LEAST_EIGENVALUE * eigenvalues.max())
+        self.eigenvalues += strength * sum(waves)
+        neighbours = sum(linked + np.roll(linked, 1, axis) for axis, linked in enumerate(links))
+        self.scale = np.sqrt((mean + strength * 2 * q.ndim) / (mean + strength * neighbours))
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         # An axis at a time, so that no transform is spent on padding alone.
@@ -40,7 +46,7 @@ class System:
         return wide + self.strength * self._penalty(image)
 
     def precondition(self, residual: np.ndarray) -> np.ndarray:
-        return fft.ifftn(fft.fftn(residual) / self.eigenvalues, overwrite_x=True)
+        return self.scale * fft.ifftn(fft.fftn(self.scale * residual) / self.eigenvalues)
 
     def _penalty(self, image: np.ndarray) -> np.ndarray:
         if self.links is None:
@@ -59,23 +65,28 @@ def reconstruct(
     dimensions = 2 if len(fhd) == params.grid**2 else 3
     residual = as_complex(fhd).reshape((params.grid,) * dimensions).copy()
     half = as_complex(q).reshape(*(2 * params.grid,) * (dimensions - 1), params.grid)
-    system = System(half, links, params.strength or 0)
+    system = System(half, links, params.strength or 0.0)
     image, direction = np.zeros_like(residual), np.zeros_like(residual)
-    start = left = np.linalg.norm(residual)
+    start = left = _dot(residual, residual) ** 0.5
     iterations, energy = 0, 1.0
     while iterations < params.iterations and left > max(params.tolerance, SPENT) * start:
         downhill = system.precondition(residual)
-        previous, energy = energy, np.vdot(residual, downhill).real
+        previous, energy = energy, _dot(residual, downhill)
         direction = downhill + energy / previous * direction
         response = system.apply(direction)
-        curvature = np.vdot(direction, response).real
+        curvature = _dot(direction, response)
         if not curvature > 0:  # λ is too small to outweigh Q's rounding; a step would diverge.
             break
         image += energy / curvature * direction
         residual -= energy / curvature * response
-        iterations, left = iterations + 1, np.linalg.norm(residual)
+        iterations, left = iterations + 1, _dot(residual, residual) ** 0.5
     return {
         "image": as_pairs(image),
         "iterations": np.array(iterations),
         "residual": np.array(left / (start or 1)),
     }
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    """The real part. Not through BLAS, which has more threads in some rows than in others."""
+    return float(np.einsum("i,i", a.ravel().view(np.float64), b.ravel().view(np.float64)))

@@ -13,7 +13,7 @@ from .workload import Params
 TUNABLE = {"block": (128, 32, 64, 256), "tile": (8, 4, 16)}
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["samples", "first", "stop"])
 def add_terms(
     k, phi, values, voxels, sums, samples, first, stop, BLOCK: tl.constexpr, TILE: tl.constexpr
 ):

@@ -24,7 +24,7 @@ ABREAST = tl.constexpr(32 if INTERPRETED else 1)
 TURN = tl.constexpr(6.28318531)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["samples"])
 def pack(k, phi, values, packed, samples, TILE: tl.constexpr):
     # A program turns a tile of samples into records of 2πk, the weight's angle and its size, which
     # is 0 past the last sample. A term is then five multiply-adds, a sine and a cosine.
@@ -52,7 +52,7 @@ def by_polynomial(phase):
     return tl.fma(even * s - 19.738983, s, 0.9999992), ((odd * s - 41.341423) * s + 6.2831826) * r
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["first", "stop"])
 def add_tiles(
     packed, voxels, sums, first, stop, BLOCK: tl.constexpr, TILE: tl.constexpr, SINES: tl.constexpr
 ):
