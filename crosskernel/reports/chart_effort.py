@@ -21,6 +21,7 @@ from .document import Chart
 from .labels import Box, Point, place_labels
 from .standings import Entry, Standings
 from .titles import effort_title
+from .wording import EXTRAPOLATED_LEGEND, marked
 
 _HEIGHT_PT = 310
 
@@ -32,10 +33,10 @@ def effort_chart(standings: Standings) -> Chart | None:
     baseline = standings.baseline
     points = {e: (float(e.sloc), standings.speedup(e) or e.total.median_s) for e in entries}
     heights = [y for _, y in points.values()]
-    margin = max((max(heights) / min(heights)) ** 0.1, 1.4)
+    margin = max((max(heights) / min(heights)) ** 0.13, 1.4)
     low, high = min(heights) / margin, max(heights) * margin
     fewest = min(entry.sloc for entry in entries) / 1.6
-    widest = max(entry.sloc for entry in entries) * 1.6
+    widest = max(entry.sloc for entry in entries) * 3  # With room for labels on the right.
 
     def draw(figure: Figure) -> None:
         axes = panel(figure, 56, WIDTH_PT - 8, 6, 32)
@@ -43,7 +44,11 @@ def effort_chart(standings: Standings) -> Chart | None:
         axes.set(xscale="log", xlim=(fewest, widest))
         axes.set(yscale="log", ylim=(low, high) if baseline else (high, low))
         axes.set_xlabel("Source lines, kernel and host (log scale)")
-        measure = f"Speed-up over {baseline.name}" if baseline else "Total"
+        measure = (
+            marked(f"Speed-up over {baseline.name}", baseline.row.extrapolated)
+            if baseline
+            else "Total"
+        )
         axes.set_ylabel(f"{measure}, with transfers (log scale)")
         log_ticks(axes.xaxis, fewest, widest, 0.09, time=False, sign="")
         log_ticks(axes.yaxis, low, high, 0.09, time=baseline is None)
@@ -62,6 +67,8 @@ def effort_chart(standings: Standings) -> Chart | None:
         note += f" The baseline is {baseline.label}."
     if baseline and baseline.row.extrapolated:
         note += " Its time is extrapolated, and so is every speed-up."
+    if any(entry.row.extrapolated for entry in entries):
+        note += f" {EXTRAPOLATED_LEGEND}."
     if len({entry.row.memory for entry in entries} - {None}) > 1:
         note += " The GPU rows' transfer paths differ, which moves their totals and costs no lines."
     return Chart("effort", effort_title(standings), note, _HEIGHT_PT, draw)
@@ -78,11 +85,10 @@ def _staircase(corners: list[Point], right: float) -> list[Point]:
 def _text(entry: Entry) -> str:
     details = {
         "CPU": entry.row.device == "cpu",
-        "extrapolated": entry.row.extrapolated,
         "stale": entry.stale,
     }
     shown = ", ".join(detail for detail, applies in details.items() if applies)
-    return f"{entry.name} ({shown})" if shown else entry.name
+    return marked(f"{entry.name} ({shown})" if shown else entry.name, entry.row.extrapolated)
 
 
 def _label(axes: Any, standings: Standings, points: dict[Entry, Point], steps: list[Point]) -> None:

@@ -37,6 +37,12 @@ def problem_of(case: CaseInfo) -> Hashable:
     return case.workload, case.name, case.input_sha256, case.shape, params
 
 
+def _is_study(run: Run) -> bool:
+    """Its rows were not run as a benchmark's are, so they must not stand for those."""
+    cut_up = any(row.streaming or row.distribution for row in run.rows)
+    return bool(run.sweep or run.searches or cut_up)
+
+
 @dataclass(frozen=True)
 class Cohort:
     """Benchmark runs on one machine, at one size and with one number of threads."""
@@ -61,7 +67,7 @@ class Collection:
         self.runs = runs
         self.machines = list(grouped(runs, machine_of).values())
         self.cases = [standings for run in runs for standings in all_standings(run)]
-        benchmarks = (run for run in runs if not (run.sweep or run.searches))
+        benchmarks = (run for run in runs if not _is_study(run))
         alike = grouped(benchmarks, lambda r: (machine_of(r), r.policy.size, r.policy.threads))
         self.cohorts = [self._cohort(group) for group in alike.values()]
 

@@ -62,7 +62,7 @@ def place_labels(
             _leader_crosses(points[index], box, other) or _leader_crosses(points[i], other, box)
             for i, other in placed.items()
         )
-        faults = 1000 * (covered + (not frame.holds(box))) + 60 * struck
+        faults = 1000 * (covered + 3 * (not frame.holds(box))) + 60 * struck
         return faults + 14 * rivals + 50 * touching + 24 * crossed + gap
 
     def crowding(index: int) -> float:

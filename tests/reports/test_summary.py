@@ -3,9 +3,9 @@ import math
 import pytest
 from msgspec.structs import replace
 from reports.collections_of_runs import as_other_algorithm, on_card, timed
-from reports.records import cpu, gpu, row
+from reports.records import cpu, gpu, row, timing
 
-from crosskernel.core.record import Point, Search, Sweep
+from crosskernel.core.record import Distribution, Point, Search, Sweep
 from crosskernel.reports.collection import Collection
 from crosskernel.reports.document import Findings, Paragraph, Table, walk
 from crosskernel.reports.sections.summary import summary_sections
@@ -110,6 +110,15 @@ def test_sweeps_searches_rungs_and_other_algorithms_stay_out():
     (table,) = means(gaining("a", 4, cuda_padded=0.01), other, sweep, search)
     assert list(table) == ["CUDA tuned", "NumPy tuned"]
     assert table["CUDA tuned"]["Speed-up"].value == pytest.approx(6)
+
+
+def test_a_distributed_run_does_not_replace_the_plain_one():
+    spread = Distribution(
+        ranks=2, working=2, collectives="gloo", merges=1, merged_bytes=8, communication=timing(1)
+    )
+    later = gpu("cuda/tuned", 1, 0.5, distribution=spread)
+    runs = gaining("a", 4), timed("a", started="2027", cuda_tuned=later, numpy_tuned=100)
+    assert speedups(*runs, gaining("b", 9)) == [pytest.approx(6)]
 
 
 def test_an_extrapolated_time_marks_the_mean_and_the_rest_is_given_apart():
