@@ -103,6 +103,11 @@ def test_scores_at_the_edge_of_32_bits(solve):
     assert answer["scores"] == [4 * big, -4 * big, -8 * big]
 
 
+def test_the_globins(solve, data_dir):
+    pair = [(data_dir / "sequences" / name).read_text() for name in ("alpha.faa", "beta.faa")]
+    assert solve([[text.partition("\n")[2] for text in pair]])["scores"] == [246]
+
+
 def test_other_tunings(solve, implementation):
     pairs = random_pairs([(70, 530), (40, 129), (3, 128)])
     for choice, gap in ((1, 3), (-1, 3), (-1, 200)):

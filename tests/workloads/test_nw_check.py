@@ -100,12 +100,16 @@ def test_work_counts_three_operations_a_cell_beyond_32_bits():
     assert nw.work(problem).flops_per_step == 3 * 70_000**2
 
 
-def test_one_pair_is_never_shrunk():
-    problem = NW.make(NW.cases["long"], "tiny", {})
-    assert nw.shrink(problem, 1 / 64) is problem
+@pytest.mark.parametrize(("asked", "given"), [(2, 2), (8, 8), (1024, 8)])
+def test_a_part_of_one_pair_has_the_same_share_of_cells_and_of_launches(asked, given):
+    problem = unequal([2_048], [3_072])
+    part = nw.shrink(problem, 1 / asked)
+    assert nw.work(part).flops_per_step * given == nw.work(problem).flops_per_step
+    diagonals = part.inputs["pairs"][:, [nw.HEIGHT, nw.WIDTH]].sum(axis=1).max()
+    assert diagonals * given == 2_048 + 3_072
 
 
-def test_a_part_keeps_whole_pairs_and_the_longest():
+def test_a_part_of_a_batch_keeps_whole_pairs_and_the_longest():
     lengths = [5, 40, 7, 90, 6, 30, 8, 20]
     problem = unequal(lengths, lengths)
     part = nw.shrink(problem, 1 / 4)

@@ -138,7 +138,7 @@ def test_a_traceback_that_cannot_fit_is_refused(files, monkeypatch, length, free
 @pytest.mark.parametrize("module", ["diagonals", "strips"])
 def test_scores_alone_take_linear_memory(files, module):
     problem = NW.read(files(">a\n" + "A" * 10**5, ">b\n" + "C" * 10**5), {"traceback": "false"})
-    tuning = {"columns": 8, "unroll": 4}
+    tuning = {"per_lane": 8, "unroll": 4}
     job = Job(problem.params, {}, tuning, Hardware(1), None, problem.inputs)
     buffers = import_file(NW.folder / f"{module}.py").buffers(job)
     assert sum(buffer.nbytes for buffer in buffers.values()) < 13 * 10**5

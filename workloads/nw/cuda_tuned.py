@@ -13,7 +13,7 @@ from .tracing import trace
 from .workload import Params
 
 # More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
-TUNABLE = {"columns": (8, 4, 16), "unroll": (32, 8, 16)}
+TUNABLE = {"per_lane": (8, 4, 16), "unroll": (32, 8, 16)}
 kernels = Kernels(__file__)
 
 

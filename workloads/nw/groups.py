@@ -8,7 +8,7 @@ from crosskernel.core.threads import parallel_for
 
 
 def for_each_group(
-    pairs: np.ndarray, width: int, body: Callable[[np.ndarray], None], threads: int
+    pairs: np.ndarray, width: int, body: Callable[[np.ndarray], object], threads: int
 ) -> None:
     """Call `body` on groups of pairs with about `width` columns in all, the largest pairs first.
 

@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 
 def layout_of(job: Job[Params]) -> Layout:
     """All negative weights lose alike, so only the greatest decides whether they fit in bytes."""
-    matrix, columns = job.host_inputs["matrix"], job.tuning["columns"]
+    matrix, columns = job.host_inputs["matrix"], job.tuning["per_lane"]
     pack = 4 if matrix.max() + 2 * job.params.gap < 128 else 1
     # More than eight unpacked columns would outgrow 48 KiB of shared memory.
     columns = min(columns, 8 * pack)

@@ -1,5 +1,8 @@
 """One launch for all the cells: one-warp programs sweep strips, and hand their edges on."""
 
+# Triton grows tuples, which mypy holds to their first length.
+# mypy: disable-error-code="assignment, var-annotated"
+
 from collections.abc import Mapping
 
 import numpy as np
@@ -16,7 +19,7 @@ from .workload import Params
 
 # More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
 # The weights of `unroll` steps are loaded together, into a register each.
-TUNABLE = {"columns": (8, 4, 16), "unroll": (4, 2, 8)}
+TUNABLE = {"per_lane": (8, 4, 16), "unroll": (4, 2)}
 SIDE = tl.constexpr(32)  # Of the table of weights. Its last letter is for what is beyond the ends.
 
 

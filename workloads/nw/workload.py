@@ -51,6 +51,7 @@ __all__ = [
 
 TITLE = "Needleman–Wunsch"
 PATTERN = "wavefront"
+RESEMBLES = {"wavefront": "long"}
 EQUALITY = (
     "Every score equals a 64-bit run's exactly. Each alignment uses every residue once, and gives "
     "that score when it is added up afresh."
@@ -58,6 +59,7 @@ EQUALITY = (
 
 # An addition and two maxima, on integers, once the gap penalty is folded into the matrix.
 _OPERATIONS_PER_CELL = 3
+_SHORTEST_PIECE = 256  # Below this, what a pair costs to start would outweigh its cells.
 _FASTA_SUFFIXES = (".fa", ".fasta", ".faa", ".fna", ".fas", ".afa")
 
 
@@ -97,20 +99,21 @@ def work(problem: Problem[Params]) -> Work:
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
-    """Fewer pairs, evenly spaced by size, and never shorter ones.
+    """Long pairs are cut into pieces, and short ones thinned out, evenly by size.
 
-    Halving a pair's lengths leaves a quarter of its cells but half of its anti-diagonals, so no
-    one factor would scale both kinds of row back up. The longest pair always stays.
+    Halving a pair's lengths would leave half of its anti-diagonals but a quarter of its cells.
+    Aligning both halves leaves half of each, so a row scales back up whichever one sets its time.
     """
-    pairs = problem.inputs["pairs"]
+    pairs, factor = problem.inputs["pairs"], round(1 / fraction)
+    typical = int(np.median(pairs[:, [HEIGHT, WIDTH]].min(axis=1)))
+    pieces = min(factor, 1 << max(0, (typical // _SHORTEST_PIECE).bit_length() - 1))
     by_size = np.argsort(-(pairs[:, HEIGHT] + pairs[:, WIDTH]), kind="stable")
-    kept = pairs[np.sort(by_size[:: round(1 / fraction)])]
-    if len(kept) == len(pairs):
-        return problem
+    kept = pairs[np.sort(by_size[:: factor // pieces])]
     sequences = zip(*sequences_of(problem.inputs["residues"], kept), strict=True)
     firsts, seconds = map(np.concatenate, sequences)
-    scoring = problem.context["scoring"]
-    return alignment(firsts, kept[:, HEIGHT], seconds, kept[:, WIDTH], scoring, problem.params)
+    cuts = kept[:, [HEIGHT, WIDTH]].T[..., None] * np.arange(pieces + 1) // pieces
+    rows, cols = np.diff(cuts).reshape(2, -1)
+    return alignment(firsts, rows, seconds, cols, problem.context["scoring"], problem.params)
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
