@@ -74,20 +74,23 @@ def expect(
         for group in range(padded // (TILE * lanes)):
             c = group * TILE * lanes + lane
             squares = distances(points, state, starts, c, held, plan)
-            for p in ti.static(range(held)):
-                for e in ti.static(range(TILE)):
-                    scores[p, e] = state[c + e * lanes] - squares[p, e]
-                    if c < last and first + p < n:
+            constants = ti.Vector([state[c + e * lanes] for e in ti.static(range(TILE))])
+            scores = ti.Matrix.rows([constants] * held) - squares
+            for p in range(held):
+                own = ti.Vector([scores[p, e] for e in ti.static(range(TILE))])
+                if c < last and first + p < n:
+                    for e in range(TILE):
                         shares[0, (first + p) * padded + c + e * lanes] = scores[p, e]
-                higher = max(top[p], scores[p, :].max())
-                total[p] = total[p] * ti.exp(top[p] - higher) + ti.exp(scores[p, :] - higher).sum()
+                higher = max(top[p], own.max())
+                total[p] = total[p] * ti.exp(top[p] - higher) + ti.exp(own - higher).sum()
                 top[p] = higher
         log_likelihood = ti.f64(0.0)
-        for p in ti.static(range(held)):
+        # Unrolling the loops outside `distances` would gain little, and take seconds to compile.
+        for p in range(held):
             most, own = max_over(top[p], lanes), (first + p) * padded
             whole = sum_over(total[p] * ti.exp(top[p] - most), 1, lanes)
             if first + p < n:
-                for e in ti.static(range(TILE)):
+                for e in range(TILE):
                     shares[0, own + last + e * lanes] = ti.exp(scores[p, e] - most) / whole
                 for m in range(padded // lanes - TILE):
                     at = own + m * lanes + lane
@@ -136,11 +139,15 @@ def maximise(points: Array, state: Array, sums: Array, shares: Array, plan: ti.t
                     firsts[r, :] += share * gaps
                     seconds[r, :] += share * gaps * other
             first += IN_FLIGHT
-        for r, e in ti.static(ti.ndrange(TILE, TILE)):
-            if j + e < d and (i + r < d if ti.static(full) else owners[r] < plan.k):
+        # Copies, since a tile that is indexed at run time cannot stay in registers.
+        all_counts, all_firsts, all_seconds = counts, firsts, seconds
+        for m in range(TILE * TILE):
+            r, e = m // TILE, m % TILE
+            owner = c if ti.static(full) else c + r * across
+            if j + e < d and (i + r < d if ti.static(full) else owner < plan.k):
                 if not full or (r == 0 and i == j):  # One tile adds each count and first moment.
                     if j + e == 0:
-                        sums[0, owners[r]] += counts[r]
-                    sums[1 + j + e, owners[r]] += firsts[r, e]
+                        sums[0, owner] += all_counts[r]
+                    sums[1 + j + e, owner] += all_firsts[r, e]
                 row = i + r if ti.static(full) else j + e
-                sums[cell(row, j + e, plan), owners[r]] += seconds[r, e]
+                sums[cell(row, j + e, plan), owner] += all_seconds[r, e]

@@ -69,8 +69,7 @@ def _last_step(
     _, shifts, seconds = split(sums / counts, d, full)
     count_doubts, _, second_doubts = split(doubts / counts, d, full)
     relative = SUM_ROUNDING + count_doubts[:, None]
-    # What was summed is about the old mean. The last term admits expanded squares in float64.
-    sizes = diagonals(seconds) + 2 * shifts**2 + params.reg + 2.0**-12 * before.variances
+    sizes = diagonals(seconds) + 2 * shifts**2 + params.reg  # Sums are about the old mean.
     roots = np.sqrt(relative * sizes + np.abs(diagonals(second_doubts)))
     for name, got, wanted, allowed in zip(
         ("weights", "means", "covariances"),

@@ -8,7 +8,7 @@ lanes of a point normalise their scores by shuffles, so the shares never reach m
 import taichi as ti
 from taichi.lang.simt import block
 
-from .state_taichi import THREADS, Array, add_log_likelihood, finish, max_over, sum_over
+from .state_taichi import THREADS, Array, add_log_likelihood, finish, max_over, sum_over, turns
 
 
 def triangle(plan):
@@ -31,20 +31,22 @@ def load_point(points: ti.template(), p, plan: ti.template()):
 @ti.func
 def flush(sums: ti.template(), totals: ti.template(), t, plan: ti.template()):
     """Add a block's sums up, by shuffles and then in shared memory, for one atomic addition each."""
-    cells = ti.static(used_cells(plan))
-    size = ti.static(len(cells) * plan.lanes)
+    d, lanes, size = ti.static(plan.d, plan.lanes, plan.width * plan.lanes)
     table = block.SharedArray((THREADS // 32 * size,), ti.f32)
-    for m in ti.static(range(len(cells))):
-        total = sum_over(totals[m], plan.lanes, 32)
-        if t & 31 < plan.lanes:
-            table[(t >> 5) * size + m * plan.lanes + (t & 31)] = total
+    for m, at in ti.static(enumerate(used_cells(plan))):
+        of_warp = sum_over(totals[m], lanes, 32)
+        if t & 31 < lanes:
+            table[(t >> 5) * size + at * lanes + (t & 31)] = of_warp
     block.sync()
-    for m in ti.static(range(len(cells))):
-        if t >> 5 == m % (THREADS // 32) and t & 31 < plan.k:
+    for turn in range(turns(size, t)):
+        at, c = (turn * THREADS + t) // lanes, t & (lanes - 1)
+        above = plan.full and at > d and (at - 1) % d > (at - 1 - d) // d
+        if c < plan.k and not above:
             of_block = ti.f64(0.0)
-            for warp in ti.static(range(THREADS // 32)):
-                of_block += table[warp * size + m * plan.lanes + (t & 31)]
-            sums[cells[m], t & 31] += of_block
+            for warp in range(THREADS // 32):
+                of_block += table[warp * size + at * lanes + c]
+            sums[at, c] += of_block
+    block.sync()  # Taichi may give this block more threads' work.
 
 
 @ti.kernel
@@ -69,7 +71,7 @@ def advance(
         constant = state[c]
         mean = ti.Vector([state[(1 + j) * lanes + c] for j in ti.static(range(d))])
         whitening = [state[entry[0] * lanes + c] for entry in ti.static(entries)]
-        moments, log_likelihood = ti.Vector([0.0] * (1 + d + len(entries))), ti.f64(0.0)
+        moments, log_likelihood = ti.Vector([0.0] * ti.static(len(used_cells(plan)))), ti.f64(0.0)
         # A warp's lanes leave the loop together, since they all take part in its shuffles.
         first, own = (thread & -32) // lanes, (thread & 31) // lanes
         coming = load_point(points, first + own, plan)

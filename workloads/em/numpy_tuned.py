@@ -18,13 +18,12 @@ from .workload import Params
 
 TUNABLE = {"block_kib": (8192, 1024, 2048, 4096, 16384)}  # Cache against the number of calls.
 MOST_CANCELLED = 2.0**20  # Of float64's precision, which leaves 32 bits.
-ROUNDING = 2.0**-46  # Of an expanded moment. Added to diagonals, it keeps covariances positive.
 LEAST_SHARE = 1 << 19  # Of terms and scores: with less, a thread costs more than it saves.
 DIRECT_ELEMENTS = 1 << 19  # In a temporary of differences.
 
 
 def term_count(job: Job[Params]) -> int:
-    """None where forming the products would take longer than all components' differences."""
+    """0 where forming the products would take longer than all components' differences."""
     d, k = job.shapes["points"][1], job.shapes["start"][0]
     count = 1 + d + (d * (d + 1) // 2 if job.params.full else d)
     return count if count <= 4 * k * d else 0
@@ -62,8 +61,7 @@ class Expansion:
             pulls = precisions * offsets
         self.coefficients = join(model.constants - np.vecdot(pulls, offsets), 2 * pulls, -squares)
         cancelled = np.vecdot(diagonals(precisions), offsets**2)
-        self.direct = np.flatnonzero((cancelled > MOST_CANCELLED) | (not usable))
-        self.direct_model = Model(*(part[self.direct] for part in model))
+        self.model, self.direct = model, (cancelled > MOST_CANCELLED) | (not usable)
 
     def fill(self, terms: np.ndarray, points: np.ndarray) -> None:
         d = len(self.origin)
@@ -75,15 +73,18 @@ class Expansion:
             at = 1 + d + i * (i + 1) // 2
             np.multiply(centred[: i + 1], centred[i], out=terms[at : at + i + 1])
 
-    def moments(self, totals: np.ndarray) -> np.ndarray:
+    def moments(self, totals: np.ndarray, reg: float) -> np.ndarray:
+        """A component whose moments cancel, as when it collapses in one step, is made direct."""
         (k, d), full = self.offsets.shape, self.full
         counts, about_origin, seconds = totals[:, 0], totals[:, 1 : 1 + d], totals[:, 1 + d :]
         if full:
             (i, j), seconds = self.pairs, np.empty((k, d, d))
             seconds[:, i, j] = seconds[:, j, i] = totals[:, 1 + d :]
-        diagonals(seconds)[:] *= 1 + ROUNDING
+        squares = diagonals(seconds).copy()
         firsts = about_origin - counts[:, None] * self.offsets
         seconds -= outer(self.offsets, about_origin, full) + outer(firsts, self.offsets, full)
+        left = diagonals(seconds) + reg * counts[:, None]
+        self.direct |= (squares > MOST_CANCELLED * left).any(axis=1)
         return join(counts, firsts, seconds)
 
 
@@ -99,7 +100,8 @@ def run(job: Job[Params]) -> None:
         a.sums[:], a.log_likelihoods[step] = 0, 0
 
     def accumulate(points: np.ndarray, step: int) -> None:
-        direct, model = expansion.direct, expansion.direct_model
+        direct = np.flatnonzero(expansion.direct)
+        model = Model(*(part[direct] for part in expansion.model))
         size = min(block, blocks(DIRECT_ELEMENTS, max(1, model.means.size)))
 
         def share(thread: int, start: int, stop: int) -> tuple[float, np.ndarray, np.ndarray]:
@@ -129,7 +131,10 @@ def run(job: Job[Params]) -> None:
 
         parts = zip(*parallel_for(len(points), share, threads), strict=True)
         log_likelihood, totals, direct_sums = (np.sum(part, axis=0) for part in parts)
-        sums = expansion.moments(totals) if count else np.empty_like(a.sums)
+        sums = expansion.moments(totals, job.params.reg) if count else np.empty_like(a.sums)
+        if np.count_nonzero(expansion.direct) > len(direct):
+            accumulate(points, step)
+            return
         sums[direct] = direct_sums
         a.sums += sums
         a.log_likelihoods[step] += log_likelihood / rows

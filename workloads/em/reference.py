@@ -38,7 +38,8 @@ class Gaussians:
             self.whitening, self.precisions = self.variances**-0.5, 1 / self.variances
         half_log_dets = -np.log(diagonals(self.whitening)).sum(axis=1)
         self.constants = np.log(weights) - half_log_dets - d / 2 * np.log(2 * np.pi)
-        self.origin = weights @ self.means / weights.sum()
+        # Rounded, so that a constant column is exactly zero about it.
+        self.origin = (weights @ self.means / weights.sum()).astype(np.float32).astype(np.float64)
         self.offsets = self.means - self.origin
         self.lengths = (self.offsets**2 * self.precisions).sum(axis=1)
         self.direct = np.flatnonzero(full | (self.lengths > MOST_CANCELLED))
@@ -65,7 +66,7 @@ class Block:
 
     def __init__(self, gaussians: Gaussians, points: np.ndarray) -> None:
         g = self.gaussians = gaussians
-        columns = np.ascontiguousarray(points.T, np.float64)
+        columns = self.columns = np.ascontiguousarray(points.T, np.float64)
         self.gaps = columns - g.means[g.direct, :, None]
         if g.full:
             self.distances = _squares(g.whitening @ self.gaps)
@@ -87,13 +88,15 @@ class Block:
     def moments(self, shares: np.ndarray) -> np.ndarray:
         """Each component's count, and its first and second moments about its mean."""
         g, counts = self.gaussians, shares.sum(axis=1)
-        weighted = shares[g.direct, None] * self.gaps
         if g.full:
+            weighted = shares[:, None] * self.gaps
             return join(counts, weighted.sum(axis=2), weighted @ self.gaps.transpose(0, 2, 1))
         about_origin, squares = np.hsplit(shares @ self.powers.T, 2)
         first = about_origin - counts[:, None] * g.offsets
-        second = (1 + ROUNDING) * squares - g.offsets * (about_origin + first)
-        first[g.direct], second[g.direct] = weighted.sum(axis=2), (weighted * self.gaps).sum(axis=2)
+        second = squares - g.offsets * (about_origin + first)
+        for c in np.flatnonzero((squares > MOST_CANCELLED * second).any(axis=1)):
+            gaps = self.columns - g.means[c, :, None]
+            first[c], second[c] = gaps @ shares[c], gaps**2 @ shares[c]
         return join(counts, first, second)
 
 
@@ -104,7 +107,8 @@ def maximised(
     counts = sums[:, 0] + LEAST_COUNT
     _, shifts, seconds = split(sums / counts[:, None], means.shape[1], params.full)
     covariances = seconds - outer(shifts, shifts, params.full)
-    diagonals(covariances)[:] += np.maximum(params.reg, least_reg * diagonals(seconds))
+    added = np.maximum(params.reg, least_reg * diagonals(seconds))
+    diagonals(covariances)[:] = np.maximum(diagonals(covariances), 0) + added
     return join(counts / rows, means + shifts, covariances)
 
 

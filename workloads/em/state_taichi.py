@@ -17,6 +17,7 @@ from .workload import LEAST_COUNT, LEAST_REG
 
 Array = ti.types.ndarray()
 THREADS = 128  # With more, Taichi's launch bounds allow too few registers.
+LOG_TAU = math.log(2 * math.pi)
 NEVER = -3e38  # In place of minus infinity, which fast_math assumes away.
 
 
@@ -128,7 +129,7 @@ def finish(state: ti.template(), sums: ti.template(), fresh, step, rows, reg, pl
                 sums[1 + i, c] = ti.log(pivot(state, sums, c, i, plan))
             block.sync()
             if t == 0:
-                constant = ti.log(sums[0, c]) - ti.f64(d / 2 * math.log(2 * math.pi))
+                constant = ti.log(sums[0, c]) - ti.f64(d / 2 * LOG_TAU)
                 for i in range(d):
                     constant -= sums[1 + i, c] / 2
                 state[c] = ti.f32(constant)

@@ -42,11 +42,9 @@ def iterate(
 
 def total_rows(job: Job[Params]) -> int:
     """Of all ranks."""
-    if job.ranks == 1:
-        return job.shapes["points"][0]
-    rows = job.send(np.array([job.shapes["points"][0]], np.float64))
+    rows = np.array([job.shapes["points"][0]], np.int64)
     job.merge(rows)
-    return int(job.fetch(rows, "float64")[0])
+    return int(rows[0])
 
 
 def shares_buffer(job: Job[Params], components: int) -> Buffer:

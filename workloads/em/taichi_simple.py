@@ -15,6 +15,7 @@ from .steps import iterate, shares_buffer, total_rows
 from .workload import LEAST_COUNT, LEAST_REG, Params
 
 SLAB_ROWS, MOST_THREADS = 256, 1 << 22  # A slab outweighs the atomic addition that ends it.
+LOG_TAU = math.log(2 * math.pi)
 Array = ti.types.ndarray()
 
 
@@ -108,7 +109,7 @@ def factor(
 ):
     """Cholesky's method and forward substitution, a row at a time. `work` holds the root below its
     diagonal, and the root's inverse, transposed, on and above it."""
-    constant = ti.log(ti.f64(mixture[c, 0])) - ti.f64(d / 2 * math.log(2 * math.pi))
+    constant = ti.log(ti.f64(mixture[c, 0])) - ti.f64(d / 2 * LOG_TAU)
     for i in range(d):
         first, variance = 0 if full else i, ti.f64(mixture[c, cell(i, i, d, full)])
         pivot = variance

@@ -38,11 +38,19 @@ _LABELLED_ELEMENTS = 1 << 20
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
-    if len(paths) != 1:
-        raise InputError(f"em fits one table, and was given {len(paths)}; join their rows first")
-    table = read_table(paths[0], params)
-    problem = fitting(table.values, params)
-    return dataclasses.replace(problem, notes=table.notes, context={"names": table.names})
+    """The rows of several files are stacked."""
+    tables = [read_table(path, params) for path in paths]
+    names, points = tables[0].names, tables[0].values
+    for path, table in zip(paths, tables, strict=True):
+        if table.names != names:
+            raise InputError(
+                f"{path} has the columns {', '.join(table.names)}, but {paths[0]} has "
+                f"{', '.join(names)}; stacked files need the same columns"
+            )
+    if len(tables) > 1:
+        points = np.concatenate([table.values for table in tables])
+    notes = tuple(note for table in tables for note in table.notes)
+    return dataclasses.replace(fitting(points, params), notes=notes, context={"names": names})
 
 
 def work(problem: Problem[Params]) -> Work:
