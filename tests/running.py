@@ -35,9 +35,9 @@ def torchrun(ranks, *args, cwd):
     return _python(*start, "-m", "crosskernel", *args, cwd=cwd)
 
 
-def benchmark(*args, target=PLANTED / "bench_scaled.py"):
+def benchmark(*args, target=PLANTED / "bench_scaled.py", cwd=ROOT):
     return _python(
-        "-m", "pytest", "-p", "no:cacheprovider", "--benchmark-only", target, *args, cwd=ROOT
+        "-m", "pytest", "-p", "no:cacheprovider", "--benchmark-only", target, *args, cwd=cwd
     )
 
 

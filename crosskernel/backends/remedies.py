@@ -4,10 +4,12 @@ import importlib
 from types import ModuleType
 
 from ..core.errors import Unavailable
+from ..core.places import INSTALLED
 
 
 def install(extra: str) -> str:
-    return f'pip install -e ".[{extra}]"'
+    """pip takes an installed package's extras from what is installed, not from an index."""
+    return f'pip install "crosskernel[{extra}]"' if INSTALLED else f'pip install -e ".[{extra}]"'
 
 
 def need(module: str, remedy: str) -> ModuleType:

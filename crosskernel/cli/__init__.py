@@ -9,9 +9,11 @@ from .. import __version__
 from ..core.errors import BAD_INPUT, InputError, RankFailed, Unavailable
 from ..harness.distributed import launch
 from ..harness.worker import Failure
+from .advise import advise
 from .compare import compare
 from .doctor import doctor
 from .listing import list_workloads
+from .new import new
 from .report import report
 from .run import run
 from .solve import solve
@@ -30,6 +32,8 @@ app.command()(solve)
 app.command()(sweep)
 app.command()(tune)
 app.command()(compare)
+app.command()(advise)
+app.command()(new)
 app.command()(report)
 app.command("list")(list_workloads)
 app.command()(doctor)

@@ -3,22 +3,21 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from ..core.errors import InputError
 from ..core.record import Row, Run
 from ..core.store import load_run
 from ..reports import comparison
-from ..reports.comparison import Comparison, hardware
+from ..reports.collection import hardware
+from ..reports.comparison import Comparison
 from ..reports.wording import figure, marked, percent, printable, rate, seconds, times
 from .benchmarking import say
+from .printing import plain_console, table
 
 _FAIL = "Exit with status 1 if a row is slower by this ratio, such as 1.1, or is now broken."
 
@@ -39,7 +38,7 @@ def compare(
     if as_json:
         print(json.dumps(found.as_json()))
     else:
-        _print(found, Console(markup=False, highlight=False, emoji=False))
+        _print(found, plain_console())
     regressions = found.regressions(fail_slower) if fail_slower else []
     for change in regressions:
         how = f"takes {times(change.ratio)} as long" if change.ratio else change.after.outcome
@@ -49,14 +48,14 @@ def compare(
 
 def _print(found: Comparison, console: Console) -> None:
     for letter, run in (("A", found.before), ("B", found.after)):
-        console.print(printable(f"{letter}: {run.started}, {hardware(run)}"))
+        console.print(printable(f"{letter}: {run.started}, {hardware(run.machine)}"))
     for warning in found.warnings:
         console.print(printable(f"Warning: {warning}"))
     lines = [
         (c.name, _total(c.before), _total(c.after), figure(c.ratio) if c.ratio else "", c.verdict)
         for c in found.changes
     ]
-    console.print(_table(("Total with transfers", "A", "B", "B / A", "B is"), lines))
+    console.print(table(("Total with transfers", "A", "B", "B / A", "B is"), lines))
     counts = Counter(change.verdict for change in found.changes)
     console.print(
         f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items())}. A change needs "
@@ -73,25 +72,16 @@ def _print_machines(found: Comparison, console: Console) -> None:
     for change in found.changes:
         if change.before.bytes_per_s or change.after.bytes_per_s:
             lines.append((change.name, _bandwidth(change.before), _bandwidth(change.after)))
-    console.print(_table(("Bandwidth (share of copy)", "A", "B"), lines))
+    console.print(table(("Bandwidth (share of copy)", "A", "B"), lines))
     portability = [
         (" ".join(comparison.key_of(one.row)), *map(percent, (*one.efficiencies, one.value)))
         for one in found.portability
     ]
-    console.print(_table(("Efficiency", "A", "B", "Portability"), portability))
+    console.print(table(("Efficiency", "A", "B", "Portability"), portability))
     console.print(
         "Efficiency is the best total on that machine over the row's own. Performance portability "
         "is their harmonic mean, and 0 where a machine did not time the row."
     )
-
-
-def _table(headings: tuple[str, ...], lines: Sequence[tuple[str, ...]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for index, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if index else "left", no_wrap=bool(index))
-    for line in lines:
-        table.add_row(*map(printable, line))
-    return table
 
 
 def _total(row: Row) -> str:

@@ -83,6 +83,7 @@ class Backend:
     open: Callable[[int], Device]  # Takes the threads allowed. Raises Unavailable.
     open_compiler: Callable[[Hardware], Device] | None = None  # Builds for a GPU that is not here.
     baseline: bool = False
+    runs_on_cpu: bool = False  # At full speed, so not in an interpreter.
     simple_is_serial: bool = False  # Its simple variants use one thread.
     least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.
     cache_variables: tuple[str, ...] = ()  # Environment variables that place its compiler's cache.

@@ -1,15 +1,11 @@
-"""Where the built-in workloads and recorded runs are, installed or in a checkout."""
+"""Finding a workload by its name or its folder."""
 
 from pathlib import Path
 
 from .errors import InputError
+from .places import WORKLOADS
 from .settings import require_known
 from .workload import DEFINITION, Workload, load_workload
-
-_PACKAGE = Path(__file__).resolve().parent.parent
-_INSTALLED = (_PACKAGE / "workloads").is_dir()
-WORKLOADS = _PACKAGE / "workloads" if _INSTALLED else _PACKAGE.parent / "workloads"
-RECORDED = _PACKAGE / "recorded" if _INSTALLED else _PACKAGE.parent / "reports" / "recorded"
 
 
 def built_in() -> list[str]:

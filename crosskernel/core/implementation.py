@@ -20,6 +20,7 @@ class Implementation:
     """A file `BACKEND_VARIANT.py`. What it may define is set out in `job.py`."""
 
     path: Path
+    home: Path  # Its workload's folder, whose files it may import even if it lies elsewhere.
     backend: str
     variant: str
     about: str
@@ -43,6 +44,7 @@ class Implementation:
         waiting = [self.path]
         while waiting:
             path = waiting.pop(0)
+            path = path if path.is_file() else self.home / path.name
             if path not in found and path.is_file() and path.stem != "workload":
                 found[path] = path.read_text(encoding="utf-8")
                 waiting.extend(_needs(path, found[path]))
@@ -70,13 +72,13 @@ class Peer:
     note: str = ""
 
 
-def describe(path: Path) -> Implementation:
+def describe(path: Path, home: Path) -> Implementation:
     backend, variant = path.stem.split("_", 1)
     tree = _parse(path, path.read_text(encoding="utf-8"))
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
     tunable = _literal(path, tree, "TUNABLE") or {}
     gpu_only, other = _literal(path, tree, "GPU_ONLY"), _literal(path, tree, "OTHER_ALGORITHM")
-    return Implementation(path, backend, variant, about, tunable, bool(gpu_only), other or "")
+    return Implementation(path, home, backend, variant, about, tunable, bool(gpu_only), other or "")
 
 
 def _parse(path: Path, text: str) -> ast.Module:

@@ -1,5 +1,6 @@
 """Importing the files of a workload's folder, wherever on disk it is."""
 
+import difflib
 import hashlib
 import importlib
 import sys
@@ -10,6 +11,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from .errors import InputError, Unavailable
 
@@ -27,15 +29,29 @@ def package_of(folder: Path) -> str:
     return name
 
 
-def import_file(path: Path) -> ModuleType:
+def import_file(path: Path, home: Path | None = None) -> ModuleType:
+    """As if it lay in `home`, which by default it does."""
+    package = package_of(home or path.parent)
+    if str(path.parent) not in (folders := sys.modules[package].__path__):
+        folders.append(str(path.parent))
     try:
-        return importlib.import_module(f"{package_of(path.parent)}.{path.stem}")
+        return importlib.import_module(f"{package}.{path.stem}")
     except (InputError, Unavailable):
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         place = last_line_in(path.parent, error) or f"{path.parent.name}/{path.name}"
+        if isinstance(error, SyntaxError) and error.filename:
+            place = f"{path.parent.name}/{Path(error.filename).name} line {error.lineno}"
         raise InputError(f"{place} fails to import: {cause}") from error
+
+
+def defined_in(module: ModuleType, name: str, file: str) -> Any:
+    if not hasattr(module, name):
+        near = difflib.get_close_matches(name, dir(module), n=1)
+        hint = f' (is "{near[0]}" misnamed?)' if near else ""
+        raise InputError(f'{file} does not define "{name}"{hint}')
+    return getattr(module, name)
 
 
 def forget(folder: Path) -> None:

@@ -105,7 +105,7 @@ class Case:
     name: str
     about: str
     make: Callable[..., Problem[Any]]
-    sizes: Mapping[Size, Mapping[str, Setting]]
+    sizes: Mapping[Any, Mapping[str, Setting]]
     default: bool = False  # A workload's first case is a default anyway.
 
 

@@ -19,23 +19,24 @@ and may define:
     ROWS                                a Rows, which lets it be streamed and distributed
     combine(problem, parts)             outputs from each rank's (first row, outputs), where they
                                         are neither rows nor the same on every rank
+    RESEMBLES                           for `advise`: the case that stands for each pattern
     BENCHMARK                           settings that differ from `Params` when timing
     LADDERS                             by backend: variants, each building on the last
 """
 
 import dataclasses
-import difflib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from .errors import InputError
 from .implementation import Implementation, Peer, describe
-from .modules import blaming, import_file
+from .modules import blaming, defined_in, import_file
+from .places import folders_of
 from .problem import Case, Problem, Rows, Size
 from .record import WorkloadInfo
 from .settings import Settings, field_names, make_params, positive_integer
@@ -83,11 +84,7 @@ class Workload:
         return hasattr(self.module, name)
 
     def require(self, name: str) -> Any:
-        if not self.defines(name):
-            near = difflib.get_close_matches(name, dir(self.module), n=1)
-            hint = f' (is "{near[0]}" misnamed?)' if near else ""
-            raise InputError(f'{self.folder / DEFINITION} does not define "{name}"{hint}')
-        return getattr(self.module, name)
+        return defined_in(self.module, name, str(self.folder / DEFINITION))
 
     def extents(self, case: Case, size: Size) -> list[str]:
         return [key for key in case.sizes[size] if key not in self.parameters]
@@ -110,7 +107,8 @@ class Workload:
         ladders = self.info().ladders
         found = []
         for backend in backends:
-            variants = {i.variant: i for i in map(describe, self.folder.glob(f"{backend}_*.py"))}
+            paths = (p for f in folders_of(backend, self.folder) for p in f.glob(f"{backend}_*.py"))
+            variants = {one.variant: one for one in (describe(p, self.folder) for p in paths)}
             simple = variants.get("simple")
             if simple and "tuned" not in variants:
                 variants["tuned"] = dataclasses.replace(simple, variant="tuned")
@@ -121,7 +119,7 @@ class Workload:
 
     def peers(self) -> tuple[Peer, ...]:
         path = self.folder / "peers.py"
-        return tuple(import_file(path).PEERS) if path.is_file() else ()
+        return tuple(defined_in(import_file(path), "PEERS", str(path))) if path.is_file() else ()
 
 
 def load_workload(folder: Path) -> Workload:
@@ -129,4 +127,10 @@ def load_workload(folder: Path) -> Workload:
     workload = Workload(folder, import_file(folder / DEFINITION))
     for name in _REQUIRED:
         workload.require(name)
+    for case in workload.cases.values():
+        for size in get_args(Size):
+            if size not in case.sizes:
+                raise InputError(
+                    f'{folder / DEFINITION}: the case "{case.name}" has no size "{size}"'
+                )
     return workload

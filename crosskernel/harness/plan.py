@@ -97,7 +97,13 @@ def require_rows(workload: Workload, room: Room) -> None:
 
 def tuning_of(program: Implementation | Peer, settings: Settings) -> Mapping[str, int]:
     tunable = {} if isinstance(program, Peer) else program.tunable
-    return {key: positive_integer(key, settings[key]) for key in tunable if key in settings}
+    return {
+        key: 0
+        if str(settings[key]) == "0" and 0 in values
+        else positive_integer(key, settings[key])
+        for key, values in tunable.items()
+        if key in settings
+    }
 
 
 def chosen_cases(workload: Workload, options: Options) -> list[Case]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from ..backends import find_backends
 from ..core.backend import Backend
-from ..core.catalogue import RECORDED, WORKLOADS
 from ..core.effort import count_sloc, measure_effort
 from ..core.implementation import Implementation
-from ..core.record import BackendInfo, ImplementationInfo
+from ..core.places import RECORDED, WORKLOADS
+from ..core.record import BackendInfo, ImplementationInfo, Run
 from ..core.store import RECORD_NAME, load_run
 from ..core.workload import Workload
 from ..reports import Recorded
@@ -46,9 +46,12 @@ def recorded_runs(workloads: Iterable[Workload]) -> list[Recorded]:
         path = RECORDED / workload.name / RECORD_NAME
         if workload.folder.parent == WORKLOADS and path.is_file():
             run = load_run(path)
-            today = {one.key: one.sha256() for one in workload.implementations(find_backends())}
-            stale = {
-                key for key, was in run.implementations.items() if today.get(key) != was.sha256
-            }
-            found.append(Recorded(run, frozenset(stale)))
+            found.append(Recorded(run, stale_sources(run, workload)))
     return found
+
+
+def stale_sources(run: Run, workload: Workload) -> frozenset[str]:
+    today = {one.key: one.sha256() for one in workload.implementations(find_backends())}
+    return frozenset(
+        key for key, was in run.implementations.items() if today.get(key) != was.sha256
+    )

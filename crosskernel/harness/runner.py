@@ -13,9 +13,9 @@ from ..backends import find_backends, libraries
 from ..backends.gpu import NO_GPU
 from ..backends.remedies import install, need
 from ..core.backend import Device, Hardware, Mode
-from ..core.errors import InputError, Unavailable
+from ..core.errors import Unavailable
 from ..core.implementation import Implementation
-from ..core.modules import import_file
+from ..core.modules import defined_in, import_file
 from ..core.problem import Buffer, Problem
 from ..core.record import PEER, Ceilings, Memory, Policy
 from ..core.workload import Workload, load_workload
@@ -77,10 +77,11 @@ class Started:
 class Runner:
     def __init__(self, target: Target, threads: int) -> None:
         self.target, self.threads = target, threads
+        self.folder: Path | None = None  # Of the workload in hand.
         self.seen: set[object] = set()
         self.loaded: dict[Path, Problem[Any]] = {}
         # NumPy rows bring their own threads, and BLAS's would fight them.
-        self.library_threads = threads if target.backend == PEER else 1
+        self.library_threads: Any = threads if target.backend == PEER else {"blas": 1}
 
     def open(self) -> Opened:
         self.device = self._open_device()
@@ -96,7 +97,7 @@ class Runner:
 
     def prepare(self, task: Task, **of_job: Any) -> None:
         self.finish()
-        workload = load_workload(task.folder)
+        workload, self.folder = load_workload(task.folder), task.folder
         whole = self.whole_problem(task)
         problem = workload.module.shrink(whole, task.fraction) if task.fraction < 1 else whole
         program, self.audit, self.versions = self._program(workload, task.program)
@@ -215,9 +216,8 @@ class Runner:
             return timed, Program(peer.audit) if peer.audit else None, versions
         if program.gpu_only and on_cpu:
             raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
-        module = import_file(program.path)
-        if not hasattr(module, "run"):
-            raise InputError(f'{program.key}.py does not define "run"')
+        module = import_file(program.path, program.home)
+        defined_in(module, "run", f"{program.key}.py")
         names = ("run", "scratch", "uses_tensor_cores")
         return Program(**{n: getattr(module, n) for n in names if hasattr(module, n)}), None, {}
 

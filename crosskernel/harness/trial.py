@@ -104,7 +104,9 @@ class Trial:
         return self._end("checked", reason, check=check)
 
     def _time(self, on_gpu: bool) -> Row:
-        serial = self.item.level == "simple" and find_backends()[self.item.backend].simple_is_serial
+        # By its file, since a tuned row may have only the simple one's.
+        simple = (self.row.source or "").endswith("_simple")
+        serial = simple and find_backends()[self.item.backend].simple_is_serial
         self.row = replace(
             self.row,
             device="gpu" if on_gpu else "cpu",

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, Unavailable
-from ..core.modules import package_of
+from ..core.modules import last_line_in, package_of
 from . import pickles
 from .runner import Opened, Runner, Target
 
@@ -45,6 +45,8 @@ def _attempt(runner: Runner, method: str, args: tuple[Any, ...]) -> Any:
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}".strip()
+        if place := runner.folder and last_line_in(runner.folder, error):
+            cause = f"{place}: {cause}"
         raise Failure(cause, traceback.format_exc()) from error
 
 

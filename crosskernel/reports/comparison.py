@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from ..core.record import FAILURES, PEER, Row, Run, Timing
+from .collection import hardware
 from .wording import listed
 
 SIGNIFICANCE = 0.01  # Five rounds against five can just reach it.
@@ -87,19 +88,13 @@ class Comparison:
         }
 
 
-def hardware(run: Run) -> str:
-    machine = run.machine
-    cpu = f"{machine.cpu.name} ({machine.cpu.cores} cores)"
-    return f"{machine.gpu.name} with {cpu}" if machine.gpu else cpu
-
-
 def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Comparison:
     earlier = {key_of(row): row for row in before.rows}
     pairs = [(earlier[key_of(row)], row) for row in after.rows if key_of(row) in earlier]
     portability = [
         Portability(b, (_efficiency(a, before), _efficiency(b, after)))
         for a, b in pairs
-        if hardware(before) != hardware(after) and b.backend != PEER
+        if hardware(before.machine) != hardware(after.machine) and b.backend != PEER
     ]
     changes = [_change(a, b, least_ratio) for a, b in pairs]
     warnings = _differences(before, after, pairs)
@@ -161,7 +156,7 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
         ],
         "The policies differ": _changed(*policies),
         "Versions differ": _changed(*versions),
-        "Device, transfer path or launch parameters differ": [
+        "Device, transfers, ranks or launch parameters differ": [
             " ".join(key_of(b)) for a, b in timed if _how(a) != _how(b)
         ],
         "Times are extrapolated": [
@@ -179,7 +174,8 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
 
 
 def _how(row: Row) -> tuple[object, ...]:
-    return row.device, row.memory, row.tuning
+    ranks = row.distribution and row.distribution.ranks
+    return row.device, row.memory, row.tuning, bool(row.streaming), ranks
 
 
 def _versions(run: Run) -> dict[str, str]:

@@ -74,7 +74,21 @@ _COLUMNS: dict[str, Callable[[Entry, Standings], Cell]] = {
     "warnings": lambda e, s: "; ".join(e.row.warnings),
     "other_algorithm": lambda e, s: e.other_algorithm,
     "searched": lambda e, s: e.row.searched,
+    "chunks": lambda e, s: e.row.streaming.chunks if e.row.streaming else None,
+    "serial_s": lambda e, s: e.row.streaming.serial.median_s if e.row.streaming else None,
+    "ranks": lambda e, s: e.row.distribution.ranks if e.row.distribution else None,
+    "communication_s": lambda e, s: (
+        e.row.distribution.communication.median_s if e.row.distribution else None
+    ),
 }
+
+
+def rows_of(run: Run) -> list[dict[str, Cell]]:
+    return [
+        {name: cell(entry, standings) for name, cell in _COLUMNS.items()}
+        for standings in all_standings(run)
+        for entry in standings.entries
+    ]
 
 
 def write_csv(run: Run, path: Path) -> None:
@@ -84,9 +98,7 @@ def write_csv(run: Run, path: Path) -> None:
     ):
         writer = csv.writer(file)
         writer.writerow(_COLUMNS)
-        for standings in all_standings(run):
-            for entry in standings.entries:
-                writer.writerow(cell_text(cell(entry, standings)) for cell in _COLUMNS.values())
+        writer.writerows(map(cell_text, row.values()) for row in rows_of(run))
 
 
 def cell_text(cell: Cell) -> str:

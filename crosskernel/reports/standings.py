@@ -45,7 +45,10 @@ class Entry:
         if row.device is None:
             return ""
         detail = counted(row.threads, "thread") if row.device == "cpu" and row.threads else None
-        return ", ".join(filter(None, [row.device.upper(), row.memory or detail]))
+        spread = f"× {counted(row.distribution.ranks, 'rank')}" if row.distribution else ""
+        detail = " ".join(filter(None, [row.memory or detail, spread]))
+        streamed = "streamed" if row.streaming else ""
+        return ", ".join(filter(None, [row.device.upper(), detail, streamed]))
 
     @property
     def marks(self) -> list[str]:

@@ -23,6 +23,7 @@ __all__ = ["CASES", "Params", "Region", "check", "oracle", "region_of"]
 
 TITLE = "SRAD"
 PATTERN = "stencil"
+RESEMBLES = {"stencil": "large"}
 EQUALITY = (
     "Every pixel matches a float64 run within 2^-20 of the greatest value for each iteration, "
     "which is sixteen float32 roundings."

@@ -19,6 +19,7 @@ from .subnormals import lift, lower
 
 TITLE = "vector addition"
 PATTERN = "elementwise map"
+RESEMBLES = {"map": "large"}
 EQUALITY = "Every element is exactly the float64 sum, rounded to float32."
 ROWS = Rows("map", ("a", "b", "c"))
 

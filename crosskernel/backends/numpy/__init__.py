@@ -17,6 +17,7 @@ BACKEND = Backend(
     order=4,
     open=_open,
     baseline=True,
+    runs_on_cpu=True,
     simple_is_serial=True,
     concepts={
         "threads": r"\bparallel_for\(",

@@ -26,6 +26,7 @@ BACKEND = Backend(
     colour="#D55E00",
     order=3,
     open=_open,
+    runs_on_cpu=True,
     cache_variables=("TI_OFFLINE_CACHE_FILE_PATH", "CUDA_CACHE_PATH"),
     kernel_marks=("ti.kernel", "ti.func"),
     concepts={

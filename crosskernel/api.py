@@ -1,0 +1,198 @@
+"""The Python API, for a notebook. Its names, arguments and keys are stable."""
+
+import html
+import os
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import reports
+from .core.catalogue import find_workload
+from .core.errors import InputError, Unavailable
+from .core.modules import forget
+from .core.record import Run, Setting
+from .core.store import load_run
+from .harness.folders import HTML_NAME
+from .harness.options import BUDGET_S, make_options, make_room
+from .harness.session import session_for
+from .harness.solving import Solved, solve_files
+from .reports.spreadsheet import rows_of
+
+__all__ = ["InputError", "Result", "Solution", "Unavailable", "load", "run", "solve"]
+
+Place = str | os.PathLike[str]
+Names = str | Sequence[str]
+
+
+class Result:
+    """A run. As a notebook cell's last value, it shows its report."""
+
+    def __init__(self, record: Run, folder: Path) -> None:
+        self._record = record
+        self.folder = folder
+        self.rows: list[dict[str, Any]] = rows_of(record)  # With the columns of results.csv.
+
+    def __repr__(self) -> str:
+        timed = sum(row["outcome"] == "ok" for row in self.rows)
+        return f"<crosskernel run in {self.folder}: {timed} of {len(self.rows)} rows timed>"
+
+    def html(self) -> str:
+        """The report, as one page."""
+        if (self.folder / HTML_NAME).is_file():
+            return (self.folder / HTML_NAME).read_text(encoding="utf-8")
+        with tempfile.TemporaryDirectory() as folder:
+            reports.write_html(self._record, Path(folder, HTML_NAME))
+            return Path(folder, HTML_NAME).read_text(encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the notebook's styles and the report's leave each other alone."""
+        style = "width:100%;height:720px;border:0;background:white"
+        return (
+            f'<iframe title="Report" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+        )
+
+
+class Solution:
+    """One call's result."""
+
+    def __init__(self, solved: Solved) -> None:
+        self._solved = solved
+        self.answer: dict[str, Any] = solved.answer  # What `solve --json` prints.
+
+    def __repr__(self) -> str:
+        return f"<crosskernel solution: {', '.join(self.answer)}>"
+
+    def save(self, path: Place) -> None:
+        """As `solve --output` does."""
+        self._solved.write(Path(path))
+
+    def array(self) -> np.ndarray:
+        """The whole result: what `save` writes to a `.npy` file."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "result.npy"))
+            try:
+                return np.asarray(np.load(path))
+            except (ValueError, EOFError):
+                name = self._solved.workload.name
+                raise InputError(f"the result of {name} is no array; use save") from None
+
+
+def run(
+    workload: Place,
+    *inputs: Place | ArrayLike,
+    backend: Names = (),
+    variant: Names = (),
+    case: Names = (),
+    size: str | None = None,
+    settings: Mapping[str, Setting] | None = None,
+    memory: str | None = None,
+    stream: bool = False,
+    device_memory: str | None = None,
+    budget_s: float = BUDGET_S,
+    threads: int | None = None,
+    peers: bool = True,
+    tuning: bool = True,
+    report_dir: Place | None = None,
+    quiet: bool = False,
+) -> Result:
+    """Check and time a workload, as `crosskernel run` does. A row that fails raises nothing."""
+    with tempfile.TemporaryDirectory(prefix="crosskernel-", ignore_cleanup_errors=True) as folder:
+        options = make_options(
+            backend=_listed(backend),
+            variant=_listed(variant),
+            case=_listed(case),
+            size=size,
+            inputs=_as_files(inputs, Path(folder)),
+            settings=[f"{key}={value}" for key, value in _spelt(settings).items()],
+            memory=memory,
+            stream=stream,
+            device_memory=device_memory,
+            budget_s=budget_s,
+            threads=threads,
+            peers=peers,
+            tuning=tuning,
+            report_dir=None if report_dir is None else Path(report_dir),
+        )
+        session = session_for([_afresh(workload)], options, _ignore if quiet else _say)
+        try:
+            session.run_all()
+        finally:
+            session.close()
+    assert session.folder is not None
+    return Result(session.run, session.folder)
+
+
+def load(run: Place) -> Result:
+    """An earlier run or sweep: its `run.json`, or the folder that holds it."""
+    path = Path(run).resolve()
+    return Result(load_run(path), path if path.is_dir() else path.parent)
+
+
+def solve(
+    workload: Place,
+    *inputs: Place | ArrayLike,
+    backend: str | None = None,
+    variant: str | None = None,
+    settings: Mapping[str, Setting] | None = None,
+    stream: bool = False,
+    device_memory: str | None = None,
+) -> Solution:
+    """Compute once on your arrays or files, as `crosskernel solve` does."""
+    if not inputs:
+        raise InputError("solve needs at least one array or file after the workload")
+    found, room = find_workload(_afresh(workload)), make_room(stream, device_memory)
+    with tempfile.TemporaryDirectory(prefix="crosskernel-", ignore_cleanup_errors=True) as folder:
+        files = _as_files(inputs, Path(folder))
+        return Solution(solve_files(found, files, backend, variant, _spelt(settings), room, _say))
+
+
+def _afresh(workload: Place) -> str:
+    """A path is always a folder, and its files are read again in case they were edited."""
+    name = workload if isinstance(workload, str) else str(Path(workload).resolve())
+    if Path(name).is_dir():
+        forget(Path(name).resolve())
+    return name
+
+
+def _as_files(inputs: Sequence[Any], folder: Path) -> list[Path]:
+    """Arrays go the way of files, and so meet the same checks."""
+    files = []
+    for number, given in enumerate(inputs, 1):
+        if isinstance(given, str | os.PathLike):
+            files.append(Path(given))
+            continue
+        try:
+            np.save(path := folder / f"array{number}.npy", given, allow_pickle=False)
+        except (TypeError, ValueError, RuntimeError) as error:
+            cause = f"input {number} is not an array of numbers on the host: {error}"
+            raise InputError(cause) from None
+        files.append(path)
+    return files
+
+
+def _spelt(settings: Mapping[str, Any] | None) -> dict[str, str]:
+    """As on a command line, where a list has commas and None is what is left out."""
+    return {
+        key: ",".join(map(str, value))
+        if isinstance(value, list | tuple | np.ndarray)
+        else str(value)
+        for key, value in (settings or {}).items()
+        if value is not None
+    }
+
+
+def _listed(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _ignore(text: str) -> None:
+    pass

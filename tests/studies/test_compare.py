@@ -1,0 +1,104 @@
+"""Telling a slower run from a noisy one."""
+
+import json
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from running import assert_refused, crosskernel
+
+from crosskernel.core.statistics import summarise
+from crosskernel.core.store import save_run
+from crosskernel.reports.comparison import compare
+from reports import records
+
+
+def noisy_run(seed, factor=1.0, rounds=10):
+    """Each row has an offset of its own, as a process has, and some rounds are disturbed."""
+    rng, rows = np.random.default_rng(seed), []
+    for number in range(100):
+        disturbed = 1 + (rng.random(rounds) < 0.15) * rng.random(rounds) / 5
+        samples_s = factor * rng.normal(1, 0.025) * rng.normal(1, 0.01, rounds) * disturbed
+        row = records.cpu("numpy/tuned", 1, case=f"case {number}")
+        rows.append(replace(row, total=summarise(samples_s)))
+    return records.run(*rows)
+
+
+def verdicts(before, after):
+    return [change.verdict for change in compare(before, after).changes]
+
+
+def test_noise_is_not_a_change_and_a_quarter_is():
+    before = noisy_run(0)
+    assert verdicts(before, noisy_run(1)).count("same") >= 95
+    slowed = noisy_run(2, 1.25)
+    assert verdicts(before, slowed).count("slower") >= 95
+    assert verdicts(slowed, before).count("faster") >= 95
+
+
+def test_extrapolated_samples_are_scaled_before_they_are_ranked():
+    whole = records.cpu("numpy/tuned", 8)
+    part = replace(
+        whole, fraction=0.25, total=replace(whole.total, samples_s=(0.004,) * 7, median_s=0.016)
+    )
+    found = compare(records.run(whole), records.run(part))
+    assert found.changes[0].verdict == "slower"
+    assert any("extrapolated" in warning for warning in found.warnings)
+
+
+def test_whatever_else_differs_is_named():
+    before, after = records.gpu_run(), records.gpu_run()
+    assert compare(before, after).warnings == [
+        "Times are extrapolated: clusters photo numpy simple."
+    ]
+    after.cases[0] = replace(after.cases[0], input_sha256="00")
+    key = "clusters/cuda_tuned"
+    after.implementations[key] = replace(after.implementations[key], sha256="00")
+    after.policy = replace(after.policy, threads=4)
+    after.rows.pop()
+    text = " ".join(compare(before, after).warnings)
+    for words in ("inputs differ", f"sources differ: {key}", "threads 16 → 4", "Only one run has"):
+        assert words in text
+
+
+def test_portability_is_a_harmonic_mean_and_zero_where_unsupported():
+    found = compare(records.gpu_run(), records.laptop_run())
+    values = {f"{one.row.backend}/{one.row.variant}": one.value for one in found.portability}
+    assert values["cuda/tuned"] == values["triton/simple"] == 0
+    assert values["taichi/simple"] == pytest.approx(2 / (48 / 3.91 + 1))
+    assert not compare(records.gpu_run(), records.gpu_run()).portability
+
+
+def saved(folder, run):
+    folder.mkdir()
+    save_run(run, folder)
+    return folder
+
+
+def test_the_command_fails_on_a_slower_or_broken_row_but_not_a_peer(tmp_path):
+    def run_of(tuned, simple, peer_ms):
+        return records.run(tuned, simple, records.cpu("peer/torch", peer_ms))
+
+    tuned, simple = records.cpu("numpy/tuned", 10), records.cpu("numpy/simple", 50)
+    before = saved(tmp_path / "a", run_of(tuned, simple, 5))
+    slower = saved(tmp_path / "b", run_of(records.cpu("numpy/tuned", 12.5), simple, 50))
+    broken = saved(tmp_path / "c", run_of(tuned, records.row("numpy/simple", "wrong"), 5))
+    result = crosskernel("compare", before, slower, "--fail-slower=1.1", "--json")
+    assert [row["verdict"] for row in json.loads(result.stdout)["rows"]] == [
+        "slower",
+        "same",
+        "slower",
+    ]
+    assert (result.returncode, result.stderr.count("Failed")) == (1, 1)
+    assert crosskernel("compare", before, slower, "--fail-slower=1.3").returncode == 0
+    assert crosskernel("compare", before, broken, "--fail-slower=1.3").returncode == 1
+    assert_refused(crosskernel("compare", before, slower, "--fail-slower=0.1"), "above 1")
+
+
+def test_two_machines_are_shown_side_by_side(tmp_path):
+    runs = saved(tmp_path / "a", records.gpu_run()), saved(tmp_path / "b", records.laptop_run())
+    result = crosskernel("compare", *runs)
+    assert result.returncode == 0
+    assert "GPU copy ceiling" in result.stdout and "Portability" in result.stdout
+    other = saved(tmp_path / "c", records.run(records.cpu("numpy/tuned", 1, case="other")))
+    assert_refused(crosskernel("compare", runs[0], other), "no row")

@@ -1,0 +1,108 @@
+"""What is concluded from sweeps and searches whose answers are known."""
+
+import pytest
+from msgspec.structs import replace
+from studies.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
+
+from crosskernel.reports import write_html
+from crosskernel.reports.document import Findings, Table, walk
+from crosskernel.reports.studies import payback, study_sections
+from crosskernel.reports.studies.crossover import crossovers
+from crosskernel.reports.studies.series import curves_of
+
+
+def findings(run):
+    blocks = [block for block in walk(study_sections(run)) if isinstance(block, Findings)]
+    return {finding.topic: finding.text for block in blocks for finding in block.items}
+
+
+def against_numpy(model):
+    return size_sweep({"cuda/tuned": model, "numpy/tuned": lambda n: n * 1e-4})
+
+
+@pytest.mark.parametrize("true_size", [2_000, 10_000, 777_777])
+def test_the_interval_holds_the_true_crossover(true_size):
+    run = against_numpy(lambda n: (n * 1e-5, true_size * 9e-5))
+    (found,) = crossovers(curves_of(run))
+    assert found.last_loss < true_size < found.first_win == 4 * found.last_loss
+    assert found.estimate == pytest.approx(true_size, rel=0.05)
+    assert f"from rows = {found.first_win:,.0f}" in findings(run)["CUDA tuned (GPU)"]
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (lambda n: (n * 2e-4, 0.01), "No crossover in range"),
+        (lambda n: (n * 1e-5, 0.01), "any crossover is below rows = 1,024"),
+        (lambda n: (n * 0.5e-4, n * 0.49e-4), "No crossover in range"),  # A tie is no win.
+        (lambda n: (n * 1e-5, 1e3 if n == SIZES[-1] else 0.01), "although it does at 1,024"),
+        (lambda n: (n * 1e-5, n * 9e-5 if n < 5000 else 0.1), "never clearly slower"),
+    ],
+)
+def test_no_more_is_said_than_the_intervals_allow(model, words):
+    assert words in findings(against_numpy(model))["CUDA tuned (GPU)"]
+
+
+def test_a_tie_widens_the_interval():
+    (found,) = crossovers(curves_of(against_numpy(lambda n: (n * 1e-5, SIZES[3] * 9e-5))))
+    assert (found.last_loss, found.last_short, found.first_win) == tuple(SIZES[2:5])
+
+
+def test_an_extrapolated_time_is_owned_up_to():
+    run = against_numpy(lambda n: (n * 1e-5, 1))
+    run.rows[-1] = replace(run.rows[-1], fraction=0.5)
+    assert "extrapolated" in findings(run)["CUDA tuned (GPU)"]
+
+
+def test_what_repays_transfers_and_compiling():
+    """20 steps take 4 ms here and 24 on the CPU, so each gains 1 ms."""
+    curves = curves_of(size_sweep({"cuda/tuned": lambda n: (9.5, 4), "numpy/tuned": lambda n: 24}))
+    own, base = (curve.samples[-1] for curve in curves.all)
+    assert payback.steps_to_repay_transfers(own, base).likely == 10
+    calls = payback.calls_to_repay_compiling(curves.all[0], own, base)  # 420 ms, at 10.5 a call.
+    assert calls.least <= 40 <= calls.likely <= calls.most <= 41
+
+
+def test_nothing_repays_a_slower_step():
+    curves = curves_of(size_sweep({"cuda/tuned": lambda n: (1, 30), "numpy/tuned": lambda n: 24}))
+    own, base = (curve.samples[-1] for curve in curves.all)
+    assert payback.steps_to_repay_transfers(own, base) is None
+    assert payback.calls_to_repay_compiling(curves.all[0], own, base) is None
+
+
+def test_speed_ups_are_over_one_thread_and_all():
+    run = thread_sweep()
+    assert "On 16 threads it is 6.40×" in findings(run)["NumPy tuned"]
+    assert "efficiency of 40%" in findings(run)["NumPy tuned"]
+    (table,) = (
+        b for b in walk(study_sections(run)) if isinstance(b, Table) and b.name == "speed-ups"
+    )
+    assert [cell.text for cell in table.lines[0].cells][1:] == ["4.00 ms", "250×", "39.1×"]
+
+
+def test_a_search_names_its_winner_and_its_failures():
+    text = findings(searched())["CUDA tuned"]
+    assert text.startswith("tile=32, block_rows=8 computes 2.85×")
+    assert "tile=64, block_rows=16 (error)" in text
+
+
+def test_a_best_candidate_that_ties_afresh_does_not_win():
+    run = searched()
+    run.searches[0].best = replace(run.searches[0].default, tuning={"tile": 32, "block_rows": 8})
+    assert "none clearly beats the default" in findings(run)["CUDA tuned"]
+
+
+@pytest.mark.parametrize(
+    ("run", "charts"),
+    [
+        (size_sweep(MODELS), 2),
+        (size_sweep(MODELS, SIZES[:1]), 2),
+        (size_sweep({"cuda/tuned": MODELS["cuda/tuned"]}), 1),
+        (thread_sweep(), 1),
+        (thread_sweep([1]), 0),
+        (searched(), 2),
+    ],
+)
+def test_each_study_is_drawn(tmp_path, run, charts):
+    write_html(run, tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text("utf-8").count("<svg") >= charts

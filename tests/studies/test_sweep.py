@@ -1,0 +1,114 @@
+"""Choosing a sweep's points, and running them."""
+
+import shutil
+
+import pytest
+from running import PLANTED, assert_refused, crosskernel
+
+from crosskernel.core.catalogue import built_in, find_workload
+from crosskernel.core.errors import InputError
+from crosskernel.core.store import load_run
+from crosskernel.harness.axis import growing_extents, make_axis
+from crosskernel.harness.options import make_options
+from crosskernel.reports.studies.crossover import crossovers
+from crosskernel.reports.studies.series import curves_of
+
+PACED = PLANTED.with_name("paced")
+OPTIONS = make_options(size="full", threads=12)
+
+
+def axis_of(over, name="kmeans", case="rodinia"):
+    workload = find_workload(name)
+    return make_axis(over, workload, workload.cases[case], OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("over", "values"),
+    [
+        ("size", (200, 800, 3200, 12800, 51200, 204800, 819200)),
+        ("k=64,2,8,8", (2, 8, 64)),
+        ("k=2,4,...,20", (2, 4, 8, 16, 20)),
+        ("rows=1e3,2e3,3e3,...,5000", (1000, 2000, 3000, 4000, 5000)),
+        ("init=first,kmeans++", ("first", "kmeans++")),
+        ("threads", (12, 8, 4, 2, 1)),
+        ("threads=1,2,4,...", (12, 8, 4, 2, 1)),
+        ("threads=2,3", (3, 2, 1)),
+        ("block=128,64", (64, 128)),
+    ],
+)
+def test_the_values_of_an_axis(over, values):
+    assert axis_of(over).values == values
+
+
+@pytest.mark.parametrize(
+    ("over", "words"),
+    [
+        ("k", "list its values"),
+        ("k=2,,8", "a value is missing"),
+        ("k=2,many", "many"),
+        ("rows=0,8", '"0" is not a whole number'),
+        ("k=8,4,...,1", "rising"),
+        ("rows=1,2,3,...,1e9", "more than 1,000 points"),
+    ],
+)
+def test_a_bad_axis_is_refused(over, words):
+    with pytest.raises(InputError, match=words):
+        axis_of(over)
+
+
+def test_two_extents_grow_together():
+    axis = axis_of("size", "transpose", "square")
+    assert axis.options_at(axis.values[0], OPTIONS).settings == {"height": 128, "width": 128}
+    assert axis.options_at(axis.between(128**2, 256**2), OPTIONS).settings["width"] == 176
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_every_workload_has_a_size_to_sweep(name):
+    workload = find_workload(name)
+    assert any(growing_extents(workload, case) for case in workload.cases.values())
+
+
+def test_a_size_sweep_narrows_its_crossover(tmp_path):
+    """The baseline takes 20 µs a row, and the other 20 ms, so they cross at 1,000 rows."""
+    options = ["--variant=tuned", "--threads=1", "--report-dir=out"]
+    result = crosskernel("sweep", PACED, *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "rows=1 is left out: too few rows" in result.stderr
+    run = load_run(tmp_path / "out")
+    (found,) = crossovers(curves_of(run))
+    assert run.complete and len(run.sweep.points) == 6 + 2
+    assert found.last_loss < found.estimate < found.first_win
+    assert found.estimate == pytest.approx(1000, rel=0.5)
+    assert "The crossover is between" in " ".join(result.stdout.split())
+    assert run.command.startswith("crosskernel sweep ./paced --over=size ")
+
+
+def test_each_point_of_a_thread_sweep_gets_its_threads(tmp_path):
+    workload = tmp_path / "paced"
+    shutil.copytree(PACED, workload)
+    shutil.copy(workload / "numpy_simple.py", workload / "numpy_tuned.py")
+    options = ["--over=threads=1,4", "--backend=numpy", "--report-dir=out"]
+    assert crosskernel("sweep", workload, *options, cwd=tmp_path).returncode == 0
+    rows = load_run(tmp_path / "out").rows
+    assert [(row.variant, row.threads) for row in rows] == [
+        ("simple", 1),
+        ("tuned", 4),
+        ("tuned", 1),
+    ]
+    assert rows[2].total.median_s >= 4096 * 2e-5 > min(rows[1].total.samples_s)
+
+
+def test_an_interrupted_sweep_keeps_its_finished_points(tmp_path):
+    options = ["--over=mood=calm,glad,impatient,sad", "--backend=numpy", "--variant=tuned"]
+    result = crosskernel("sweep", PACED, *options, "--size=tiny", "--report-dir=out", cwd=tmp_path)
+    assert result.returncode != 0
+    run = load_run(tmp_path / "out")
+    assert [row.case for row in run.rows] == ["ones mood=calm", "ones mood=glad"]
+    assert not run.complete
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "ended before mood = impatient and sad" in page
+
+
+def test_an_unknown_setting_is_refused_before_anything_runs(tmp_path):
+    assert_refused(crosskernel("sweep", "kmeans", "--over=kk=2,4", cwd=tmp_path), '"k"')
+    assert not list(tmp_path.iterdir())
