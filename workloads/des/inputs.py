@@ -10,7 +10,7 @@ import numpy as np
 
 from crosskernel.core.errors import InputError
 from crosskernel.core.memory import require_host_memory
-from crosskernel.core.problem import Buffer
+from crosskernel.core.problem import require_indexable
 
 BLOCK_BYTES = 8
 _KEY_ADVICE = "give 16 hexadecimal digits, such as --set key=133457799BBCDFF1"
@@ -81,7 +81,7 @@ def _read_bytes(path: Path) -> bytearray:
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            Buffer((size // BLOCK_BYTES + 1,), "int64")  # Refuses what kernels cannot index.
+            require_indexable((size // BLOCK_BYTES + 1,))
             require_host_memory(size, str(path))
             data = bytearray(size)
             del data[file.readinto(data) :]

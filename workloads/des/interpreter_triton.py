@@ -1,8 +1,11 @@
 """Triton's interpreter, which has no assembly, and pays by the operation whatever its width."""
 
+import dataclasses
+import itertools
 from typing import Any
 
 import triton
+import triton.language as tl
 
 INTERPRETED = triton.knobs.runtime.interpret
 _WIDEST = 1 << 16
@@ -13,10 +16,8 @@ def widened(block: int, count: int) -> int:
     return min(max(block, triton.next_power_of_2(count) // 2), _WIDEST) if INTERPRETED else block
 
 
-def plain_gate(table: Any, *wires: Any) -> Any:
-    """A gate by `and` and `xor`: its value if the first wire is 0, and what a 1 there changes."""
-    if not wires:
-        return 0xFFFFFFFF * int(table)
-    high, low = divmod(int(table), 1 << (1 << len(wires) - 1))
-    value = plain_gate(low, *wires[1:])
-    return value if high == low else wires[0] & plain_gate(high ^ low, *wires[1:]) ^ value
+def plain_gate(table: Any, a: Any, b: Any, c: Any) -> Any:
+    """What `lop3` gives. It works on the arrays inside the tensors, which is many times faster."""
+    cells = itertools.product(*((~wire.handle.data, wire.handle.data) for wire in (a, b, c)))
+    data = sum(x & y & z for i, (x, y, z) in enumerate(cells) if int(table) >> i & 1)
+    return tl.tensor(dataclasses.replace(c.handle, data=data), c.type)

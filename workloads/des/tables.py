@@ -22,7 +22,8 @@ def _boxes() -> np.ndarray:
     six = np.arange(64)
     entries = standard.BOXES[:, six >> 4 & 2 | six & 1, six >> 1 & 15]
     weights = (1 << 31 - np.argsort(standard.PERMUTATION)).reshape(8, 1, 4)
-    return ((entries[..., None] >> np.arange(3, -1, -1) & 1) * weights).sum(2).astype(np.int32)
+    bits = entries[..., None] >> np.arange(3, -1, -1) & 1
+    return (bits * weights).sum(2).astype(np.int32, "C")
 
 
 _STATE = np.arange(63, -1, -1)

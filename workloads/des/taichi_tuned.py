@@ -48,6 +48,8 @@ def one_round(state: Constant, keys: Constant, first, two, MULTIPLY: Constant):
         state[32 + i] = sums[PERMUTATION[i]]
 
 
+# A thread owns 32 blocks, turned so that each register holds one bit of them all. Permutations then
+# cost nothing and no table is read. It needs no shared memory, so it also runs on the CPU.
 @ti.kernel
 def cipher(
     source: Blocks,
@@ -61,6 +63,7 @@ def cipher(
     ti.loop_config(block_dim=BLOCK)
     for thread in range((count + 1023) // 1024 * 32):
         first = (thread >> 5 << 10) + (thread & 31)
+        # Past the end, a thread does the last block again: a test would hold up the loads.
         at = [ti.min(first + 32 * i, count - 1) for i in ti.static(range(32))]
         words = [ti.u32(source[i] >> half) for half in ti.static((0, 32)) for i in ti.static(at)]
         transpose(words)

@@ -20,7 +20,7 @@ SELECT = tl.constexpr(0xCA)  # The table of "b where a, otherwise c".
 
 @triton.jit
 def lop3(TABLE: tl.constexpr, a, b, c):
-    # Any function of three words in one instruction. From operators, the compiler finds more.
+    # Any function of three words in one instruction. Operators would compile to more.
     asm: tl.constexpr = f"lop3.b32 $0, $1, $2, $3, {TABLE};"
     return tl.inline_asm_elementwise(asm, "=r,r,r,r", [a, b, c], tl.uint32, True, 1)
 
@@ -48,7 +48,8 @@ def apart(words):
         evens, odds = (), ()
         for i in tl.static_range(1 << level):
             even, odd = tl.split(planes[i].reshape(words.shape[0], 32 >> level, 2))
-            evens, odds = evens + (even,), odds + (odd,)
+            evens += (even,)
+            odds += (odd,)
         planes = evens + odds
     return planes
 
@@ -65,16 +66,16 @@ def together(planes):
 
 
 @triton.jit
-def pick(planes, ORDER: tl.constexpr):
+def pick(planes, ORDER: tl.constexpr, COUNT: tl.constexpr):
     picked = ()
-    for i in tl.static_range(len(ORDER)):
+    for i in tl.static_range(COUNT):
         picked += (planes[ORDER[i]],)
     return picked
 
 
 @triton.jit
 def one_round(state, keys, two, MULTIPLY: tl.constexpr):
-    expanded, left, sums = pick(state[32:], EXPANSION), pick(state, ADDED_TO), ()
+    expanded, left, sums = pick(state[32:], EXPANSION, 48), pick(state, ADDED_TO, 32), ()
     for box in tl.static_range(8):
         wires = ()
         for i in tl.static_range(6 * box, 6 * box + 6):
@@ -87,7 +88,7 @@ def one_round(state, keys, two, MULTIPLY: tl.constexpr):
             a, b, c = wires[GATES[box][i + 1]], wires[GATES[box][i + 2]], wires[GATES[box][i + 3]]
             wires += (gate(GATES[box][i], a, b, c),)
         sums += wires[len(wires) - 4 :]
-    return state[32:] + pick(sums, PERMUTATION)
+    return state[32:] + pick(sums, PERMUTATION, 32)
 
 
 # A program owns 32 × BLOCK blocks, turned into 64 tensors that each hold one bit of them all.
@@ -107,10 +108,10 @@ def cipher(
     i = (tl.program_id(0) * 32 + tl.arange(0, 32)[None, :]) * BLOCK + tl.arange(0, BLOCK)[:, None]
     loaded = tl.load(source + i, mask=i < count, other=0)
     words = tl.join(loaded.to(tl.uint32), (loaded >> 32).to(tl.uint32)).permute(0, 2, 1)
-    state = pick(apart(transpose(words)), ENTRY)
+    state = pick(apart(transpose(words)), ENTRY, 64)
     for turn in tl.range(16, loop_unroll_factor=UNROLL):
         state = one_round(state, keys + 48 * turn, two, MULTIPLY)
-    words = transpose(together(pick(state[32:] + state[:32], EXIT)).reshape(BLOCK, 2, 32))
+    words = transpose(together(pick(state[32:] + state[:32], EXIT, 64)).reshape(BLOCK, 2, 32))
     low, high = tl.split(words.permute(0, 2, 1))
     tl.store(target + i, high.to(tl.int64) << 32 | low.to(tl.int64), mask=i < count)
 

@@ -20,6 +20,7 @@ __all__ = ["Params", "check", "oracle", "standard"]
 
 TITLE = "DES"
 PATTERN = "bit permutations and table look-ups"
+RESEMBLES = {"bit manipulation": "large"}
 EQUALITY = "Every block is exactly what the standard's steps give, followed bit by bit."
 ROWS = Rows("map", ("source", "target"))
 BENCHMARK = {"key": "133457799BBCDFF1"}
