@@ -2,7 +2,7 @@
 """E and M for any shape, with the shares in global memory between them.
 
 Both give a thread a tile in registers, as a matrix product does, so each load feeds many
-operations. A tile's components are a lane's width apart, so that neighbouring lanes' loads coalesce.
+operations. Neighbouring lanes take neighbouring components, so their loads coalesce.
 """
 
 import taichi as ti

@@ -30,7 +30,7 @@ def load_point(points: ti.template(), p, plan: ti.template()):
 
 @ti.func
 def flush(sums: ti.template(), totals: ti.template(), t, plan: ti.template()):
-    """Add a block's sums up, by shuffles and then in shared memory, for one atomic addition each."""
+    """Total a block's sums, by shuffles and in shared memory, for one atomic addition each."""
     d, lanes, size = ti.static(plan.d, plan.lanes, plan.width * plan.lanes)
     table = block.SharedArray((THREADS // 32 * size,), ti.f32)
     for m, at in ti.static(enumerate(used_cells(plan))):

@@ -30,6 +30,6 @@ def diagonals(covariances: np.ndarray) -> np.ndarray:
     return np.einsum("cii->ci", covariances) if covariances.ndim == 3 else covariances
 
 
-def outer(left: np.ndarray, right: np.ndarray, full: bool) -> np.ndarray:
+def outer(left: Any, right: Any, full: bool) -> Any:
     """Each row's outer product, or only its diagonal."""
     return left[:, :, None] * right[:, None, :] if full else left * right
