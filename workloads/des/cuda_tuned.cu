@@ -15,8 +15,7 @@ __device__ __forceinline__ int evaluate(int box, unsigned* w) {
   return n;
 }
 
-// Turns two squares of 32×32 bits, by exchanging ever smaller corners. Whole bytes move in one
-// step.
+// Turns two squares of 32×32 bits, by exchanging ever smaller corners. Bytes need no shift.
 __device__ __forceinline__ void transpose(unsigned* words) {
   constexpr int SELECT = 0xCA;  // a ? b : c
 #pragma unroll
@@ -54,13 +53,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 1)
   for (int i = 0; i < 32; ++i) left[i] = words[entry[i]], right[i] = words[entry[32 + i]];
 #pragma unroll unrolled
   for (int round = 0; round < 16; ++round) {
-    unsigned keyed[48];
+    alignas(int4) unsigned keyed[48];
 #pragma unroll
-    for (int i = 0; i < 12; ++i) {
-      const int4 key = keys[12 * round + i];
-      keyed[4 * i] = key.x, keyed[4 * i + 1] = key.y, keyed[4 * i + 2] = key.z,
-                keyed[4 * i + 3] = key.w;
-    }
+    for (int i = 0; i < 12; ++i) reinterpret_cast<int4*>(keyed)[i] = keys[12 * round + i];
 #pragma unroll
     for (int i = 0; i < 48; ++i) {
       // With a key of 0 or −1 these are equal, and products run on a unit that is otherwise idle.

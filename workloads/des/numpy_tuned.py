@@ -11,7 +11,7 @@ from .workload import Params
 
 # The most blocks in a tile. Large tiles leave the cache, but with small ones the calls are so short
 # that threads queue for the interpreter lock.
-TUNABLE = {"tile": (65536, 8192, 16384, 32768, 131072)}
+TUNABLE = {"tile": (65536, 16384, 32768, 131072)}
 LEAST_SHARE = 4096  # The blocks that are worth one more thread.
 TWELVE = np.arange(4096)
 
