@@ -1,6 +1,6 @@
 """One launch for all the cells: one-warp programs sweep strips, and hand their edges on."""
 
-# Triton grows tuples, which mypy holds to their first length.
+# Triton grows tuples as it compiles, which mypy cannot follow.
 # mypy: disable-error-code="assignment, var-annotated"
 
 from collections.abc import Mapping
