@@ -26,6 +26,11 @@ _ONE = np.uint64(1)
 class Search:
     """`candidates` has a row for each itemset to count, in order, and is empty at the end."""
 
+    items: np.ndarray  # The frequent ones. `lasts` and `masks` know an item by its place here.
+    lasts: np.ndarray  # Of each candidate.
+    faces: np.ndarray  # By the place of the item left out, then by frequent itemset.
+    masks: np.ndarray  # A row of words for each frequent itemset of the faces' size.
+
     def __init__(self, items: int, params: "Params") -> None:
         self.params = params
         self.candidates = np.arange(items, dtype=np.int32)[:, None]
@@ -43,7 +48,7 @@ class Search:
         kept = np.flatnonzero(counts >= self.least)
         if size == 1:
             # Kernels that are only compiled count no baskets. A few items then reach them all.
-            kept = self.items = kept[1 : None if self.transactions else 5].astype(np.int32)
+            kept = self.items = kept[1 : None if self.transactions else 5]
         frequent = self.candidates.take(kept, axis=0)
         if len(kept):
             self.found.append((frequent, counts[kept]))

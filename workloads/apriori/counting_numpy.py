@@ -1,5 +1,7 @@
 """Counting a level's candidates on the host's threads."""
 
+from functools import reduce
+
 import numpy as np
 
 from crosskernel.core.job import blocks
@@ -46,12 +48,12 @@ def count_in_threads(
                     common = _gather(bits, eldest, shared)
                     for items in rest:
                         common &= _gather(bits, items, other)
-                    joint[:n] &= common if families == 1 else _gather(common, whose, other)
+                    joint[:n] &= _gather(common, whose, other)
                 np.bitwise_count(joint[:n], out=tally[:n])
                 counts[part] += tally[:n].sum(axis=1, dtype=np.uint16)
         return counts
 
-    return np.sum(parallel_for(len(baskets), count_share, threads), axis=0, dtype=np.int32)
+    return reduce(np.add, parallel_for(len(baskets), count_share, threads))
 
 
 def _gather(source: np.ndarray, rows: np.ndarray, scratch: np.ndarray) -> np.ndarray:

@@ -5,23 +5,26 @@ constexpr int QUADS = 8;  // An item's int4s in a group.
 
 __device__ int4 operator&(int4 a, int4 b) { return {a.x & b.x, a.y & b.y, a.z & b.z, a.w & b.w}; }
 
-// One multiply-add. The compiler's own addressing would take the logic units from the bitsets.
+// The compiler's own addressing takes more instructions, on the units that the bitsets need.
 __device__ int4 load(const int4* words, unsigned item) {
   asm("mad.wide.u32 %0, %1, 128, %0;" : "+l"(words) : "r"(item));
   return __ldg(words);
 }
 
+// Any function of three words, as one instruction. Written out, an adder's three become five.
+constexpr int A = 0xf0, B = 0xcc, C = 0xaa;
+template <int TABLE>
+__device__ int lop3(int a, int b, int c) {
+  asm("lop3.b32 %0, %0, %1, %2, %3;" : "+r"(a) : "r"(b), "r"(c), "n"(TABLE));
+  return a;
+}
+
 // A population count costs four logical operations, so a carry-save adder halves their number. It
 // adds a0 & b0 and a1 & b1 to the bits of `ones`, in three LOP3s, and counts the carries.
 __device__ int carries(int& ones, int a0, int b0, int a1, int b1) {
-  int half, sum, carry;
-  asm("lop3.b32 %0, %1, %2, %3, 0x78;" : "=r"(half) : "r"(ones), "r"(a0), "r"(b0));  // a ^ b & c
-  asm("lop3.b32 %0, %1, %2, %3, 0x78;" : "=r"(sum) : "r"(half), "r"(a1), "r"(b1));
-  asm("lop3.b32 %0, %1, %2, %3, 0x74;"
-      : "=r"(carry)
-      : "r"(ones), "r"(half), "r"(sum));  // b ? ~c : a
-  ones = sum;
-  return __popc(carry);
+  const int before = ones, half = lop3<A ^ (B & C)>(before, a0, b0);
+  ones = lop3<A ^ (B & C)>(half, a1, b1);
+  return __popc(lop3<(A & ~B) | (B & ~C)>(before, half, ones));
 }
 
 __device__ int carries(int& ones, int4 a, int4 b) {

@@ -63,8 +63,8 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
         )
     ranks = np.full(len(numbers), -1)
     ranks[[numbers[name] for name in names]] = np.arange(len(names))
-    baskets = bitsets(transactions, len(names), _occurrences(parts, ranks))
-    return mining(baskets, params, names, notes, left_out=len(numbers) - len(names))
+    bits = bitsets(transactions, len(names), _occurrences(parts, ranks))
+    return mining(bits, params, names, notes, left_out=len(numbers) - len(names))
 
 
 def _occurrences(

@@ -59,7 +59,7 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
         detail = f"it counted {outputs['transactions']} baskets, not {expected['transactions']}"
         return failed(_MEASURE, detail)
     sizes = outputs["by_size"]
-    lengths = sizes.sum(), sizes @ np.arange(1, 1 + len(sizes))
+    lengths = int(sizes.sum()), int(sizes @ np.arange(1, 1 + len(sizes)))
     if (sizes < 0).any() or lengths != (outputs["counts"].size, outputs["itemsets"].size):
         return failed(_MEASURE, "by_size disagrees with the lengths of counts and itemsets")
     got, right = _counts(outputs), _counts(expected)

@@ -26,8 +26,9 @@ def xor_and(a, b, c):
     # One LOP3. Left to itself, the compiler "simplifies" an adder's three into five.
     if INTERPRETED:
         return a ^ (b & c)
-    lop3: tl.constexpr = "lop3.b32 $0, $1, $2, $3, 0x78;"
-    return tl.inline_asm_elementwise(lop3, "=r,r,r,r", [a, b, c], tl.int32, is_pure=True, pack=1)
+    return tl.inline_asm_elementwise(
+        "lop3.b32 $0, $1, $2, $3, 0x78;", "=r,r,r,r", [a, b, c], tl.int32, is_pure=True, pack=1
+    )
 
 
 @triton.jit
