@@ -1,11 +1,15 @@
 """Parametrising tests over a workload's implementations."""
 
+import os
+
 import pytest
 
 from crosskernel.backends import find_backends
 from crosskernel.backends.gpu import find_gpu
 from crosskernel.core.catalogue import find_workload
 
+# Without a GPU, Triton is interpreted and Taichi compiles on few cores.
+THOROUGH = bool(find_gpu() or os.environ.get("CROSSKERNEL_SLOW_TESTS"))
 needs_gpu = pytest.mark.skipif(find_gpu() is None, reason="needs an NVIDIA GPU")
 
 
@@ -20,6 +24,11 @@ def on_every_implementation(name):
     return pytest.mark.parametrize(
         "implementation", implementations(name), ids=lambda one: one.path.stem
     )
+
+
+def skip_as_slow(slow=True):
+    if slow and not THOROUGH:
+        pytest.skip("slow without a GPU; set CROSSKERNEL_SLOW_TESTS=1 to run it")
 
 
 def assert_right(workload, problem, outputs):

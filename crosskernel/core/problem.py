@@ -78,6 +78,9 @@ class Work:
     # arithmetic of one call uses each input byte.
     reduction_bytes: int = 0
     uses_per_byte: float = 0.0
+    # Where the field quotes its rates in something else: "cell updates", and how many a step has.
+    item_name: str = ""
+    items_per_step: int = 0
 
 
 @dataclass(frozen=True)

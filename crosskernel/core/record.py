@@ -145,6 +145,8 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
     flops_per_step: int
     reduction_bytes: int = 0  # Of one partial result; 0 unless it is a generalised reduction.
     uses_per_byte: float = 0.0  # How many times one call's arithmetic uses each input byte.
+    item_name: str = ""  # What its field quotes rates in, such as "cell updates".
+    items_per_step: int = 0
     notes: tuple[str, ...] = ()
     exhibits: tuple[Exhibit, ...] = ()
 

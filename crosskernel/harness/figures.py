@@ -47,10 +47,13 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
     bytes_per_s = case.steps * case.bytes_per_step / seconds
     flops_per_s = case.steps * case.flops_per_step / seconds
     notes, warnings = list(row.notes), list(row.warnings)
-    if row.streaming or row.distribution:
-        notes.append("rates are over compute time, with launches and waits")
-    elif row.device == "gpu" and row.kernel_s is None:
-        notes.append("kernel-only time needs torch built for CUDA, so rates include launch cost")
+    if row.device == "gpu" and row.kernel_s is None:
+        cause = (
+            "is not taken here"
+            if row.streaming or row.distribution
+            else "needs torch built for CUDA"
+        )
+        notes.append(f"kernel-only time {cause}, so rates include launch cost")
     if tensor_cores:
         notes.append("uses tensor cores, which the multiply-add ceiling does not bound")
     copy_share = fma_share = None

@@ -113,6 +113,8 @@ class Subject:
             flops_per_step=self.work.flops_per_step,
             reduction_bytes=self.work.reduction_bytes,
             uses_per_byte=float(self.work.uses_per_byte),
+            item_name=self.work.item_name,
+            items_per_step=self.work.items_per_step,
             notes=self.problem.notes,
             exhibits=self.exhibits or (),
         )

@@ -74,6 +74,7 @@ _COLUMNS: dict[str, Callable[[Entry, Standings], Cell]] = {
     "warnings": lambda e, s: "; ".join(e.row.warnings),
     "other_algorithm": lambda e, s: e.other_algorithm,
     "searched": lambda e, s: e.row.searched,
+    "items_per_s": lambda e, s: s.items_per_s(e),
     "chunks": lambda e, s: e.row.streaming.chunks if e.row.streaming else None,
     "serial_s": lambda e, s: e.row.streaming.serial.median_s if e.row.streaming else None,
     "ranks": lambda e, s: e.row.distribution.ranks if e.row.distribution else None,

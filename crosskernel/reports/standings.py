@@ -205,6 +205,12 @@ class Standings:
             return False
         return entry.row.extrapolated or self.baseline.row.extrapolated
 
+    def items_per_s(self, entry: Entry) -> float | None:
+        """Of compute, with launches."""
+        if not (self.case.items_per_step and entry.timed and entry.compute):
+            return None
+        return self.case.steps * self.case.items_per_step / entry.compute.median_s
+
     def relative_effort(self, entry: Entry) -> float | None:
         if self.baseline is None or not (self.baseline.effort and self.baseline.sloc):
             return None

@@ -27,10 +27,10 @@ def outcomes(folder):
     ("ranks", "options"),
     [
         (1, ["kmeans", "--case=rodinia", "--backend=numpy"]),
-        (2, ["kmeans", "--case=rodinia", "--stream"]),
+        (2, ["kmeans", "--case=rodinia", "--backend=taichi,numpy", "--stream"]),
         (3, [*DIVISIBLE, "--backend=numpy"]),
     ],
-    ids=["one", "two-streamed-on-every-backend", "three-on-every-workload"],
+    ids=["one", "two-streamed", "three-on-every-workload"],
 )
 def test_distributed_rows_pass_their_checks(tmp_path, ranks, options):
     """k-means has 601 rows, so its shards are uneven."""

@@ -165,6 +165,7 @@ def costs_table(standings: Standings) -> Table | None:
         Column("Launches"),
         Column("Device memory", unit="bytes"),
         Column("Energy", unit="J"),
+        Column("Compute rate", f"G {standings.case.item_name}/s", unit="1/s"),
     ]
     every = (_costs(entry, standings) for entry in entries)
     cells = [line for line in every if any(cell.text for cell in line[1:])]
@@ -192,6 +193,7 @@ def _costs(entry: Entry, standings: Standings) -> list[Cell]:
     relative, productivity = standings.relative_effort(entry), standings.productivity(entry)
     estimated = standings.speedup_extrapolated(entry)
     compile_s, peak, energy_j = entry.compile_s, row.peak_device_bytes, row.energy_j
+    items = standings.items_per_s(entry)
     # Neither is scaled up with the times.
     part = "of the part" if row.extrapolated else ""
     return [
@@ -206,4 +208,5 @@ def _costs(entry: Entry, standings: Standings) -> list[Cell]:
         Cell(marked(f"{figure(energy_j)} J", row.extrapolated), "", energy_j)
         if energy_j
         else Cell(),
+        Cell(marked(figure(items / 1e9), row.extrapolated), "", items) if items else Cell(),
     ]

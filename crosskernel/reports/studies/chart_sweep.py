@@ -15,6 +15,7 @@ from .crossover import Crossover
 from .series import Curve, Curves, Sample, shown
 
 _PLOT_PT, _AXIS_PT, _LEGEND_ROW_PT, _LEGEND_COLUMNS = 200, 36, 14, 3
+_LANE = 0.04  # Of the height, for each crossover.
 _LEFT_PT, _RIGHT_PT = 58, WIDTH_PT - 14
 _PEER_DASHES = ((1, 1.5), (5, 1.5, 1, 1.5), (8, 2), (3, 1.5, 1, 1.5, 1, 1.5))
 _HOW = "Dashed lines and hollow marks are simple variants, and grey lines are libraries."
@@ -34,18 +35,22 @@ def totals_chart(curves: Curves, title: str) -> Chart:
 def speedups_chart(curves: Curves, found: Sequence[Crossover], title: str) -> Chart:
     baseline = curves.baseline
     assert baseline is not None
+    crossing = [crossover for crossover in found if crossover.estimate]
 
     def annotate(axes: Any) -> None:
         axes.axhline(1, color=INK, linewidth=0.9)
-        for crossover in found:
-            if crossover.estimate:
-                span = [crossover.last_loss, crossover.first_win]
-                colour = crossover.curve.entry.colour
-                axes.plot(span, [1, 1], color=colour, linewidth=7, alpha=0.4, solid_capstyle="butt")
+        low, high = axes.get_ylim()
+        axes.set_ylim(low / (high / low) ** (_LANE * len(crossing)), high)
+        below = {"transform": axes.get_xaxis_transform()}
+        for lane, crossover in enumerate(crossing, 1):
+            style, y = _style(crossover.curve, []), 0.85 * _LANE * lane
+            span = [crossover.last_loss, crossover.first_win]
+            axes.plot(span, [y, y], color=style["color"], linewidth=4, alpha=0.4, **below)
+            axes.plot(crossover.estimate, y, **style, **below)
 
     note = f"Above the black line, a row beats {baseline.entry.label} with its transfers counted."
-    if any(crossover.estimate for crossover in found):
-        note += " A band on that line is a crossover's interval."
+    if crossing:
+        note += " Each band at the foot is a crossover's interval, with its estimate marked."
     others = [curve for curve in curves.all if curve is not baseline]
 
     def speedup(_: Curve, sample: Sample) -> Bounds | None:
@@ -99,8 +104,8 @@ def _chart(
                 axes.plot([x, x], [low, high], color=curve.entry.colour, linewidth=0.8, zorder=1)
                 if sample.entry.row.extrapolated:
                     axes.annotate("≈", (x, y), (-10, 2), textcoords="offset points", color=MUTED)
-        annotate(axes)
         axes.set(yscale="log", ylabel=f"{quantity} (log scale)")
+        annotate(axes)
         axes.grid()
         low, high = axes.get_ylim()
         log_ticks(axes.yaxis, low, high, 2 * SMALL_PT / _PLOT_PT, time=name == "times")

@@ -52,7 +52,10 @@ def _fastest(curves: Curves) -> list[Finding]:
     parts = []
     for names, values in _leads(curves):
         who = names[0] if len(names) == 1 else f"a tie of {listed(names)}"
-        parts.append(f"{who} at {curves.sweep.over} = {listed(map(shown, values))}")
+        if len(values) > 2 and not isinstance(values[0], str):
+            parts.append(f"{who} from {curves.place(values[0])} to {shown(values[-1])}")
+        else:
+            parts.append(f"{who} at {curves.sweep.over} = {listed(map(shown, values))}")
     if not parts:
         return []
     text = "; ".join(parts)
@@ -61,7 +64,7 @@ def _fastest(curves: Curves) -> list[Finding]:
 
 
 def _crossing(crossover: Crossover, curves: Curves) -> Finding:
-    (own, base), over = crossover.pairs[-1], curves.sweep.over
+    own, base = crossover.pairs[-1]
     rival, smallest = f"{base.entry.name} ({base.entry.place})", crossover.pairs[0][0].value
 
     def size(number: float) -> str:
@@ -87,7 +90,7 @@ def _crossing(crossover: Crossover, curves: Curves) -> Finding:
         else:
             text += "At smaller sizes it is never clearly slower."
     text += (
-        f" At the largest {over} it is {ratio_with_interval(base.entry.total, own.entry.total)} "
+        f" At the largest size it is {ratio_with_interval(base.entry.total, own.entry.total)} "
         "as fast."
     )
     if crossover.extrapolated:

@@ -1,0 +1,64 @@
+"""The published figures are the recorded ones."""
+
+import re
+
+import pytest
+from running import ROOT
+
+from crosskernel.core.catalogue import find_workload
+from crosskernel.core.places import RECORDED
+from crosskernel.core.store import load_run
+from tools import publish, record, recorded, tables, targets
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
+
+
+@pytest.mark.parametrize("page", publish.PAGES, ids=lambda page: page.name)
+def test_a_page_matches_the_records(page):
+    text = page.read_text("utf-8")
+    assert publish.published(text) == text, "run: python -m tools.publish"
+    tampered = re.sub(r"(?s)(<!-- \w+ -->.*?)\d", r"\1?", text, count=1)
+    assert publish.published(tampered) != tampered
+
+
+def test_a_missed_target_is_called_missed(monkeypatch):
+    goals = [
+        {"case": "vecadd large", "measure": "copy", "best": 0.1, "each": each} for each in (0.1, 5)
+    ]
+    monkeypatch.setattr(targets, "settings", lambda: {"targets": goals})
+    met, missed = targets.targets_table().splitlines()[2:]
+    assert "| yes |" in met and "**no**: each" in missed
+
+
+def test_every_target_names_a_case_and_a_peer():
+    for target in (*recorded.settings()["targets"], *recorded.settings()["published"]):
+        name, case = target["case"].split()
+        workload = find_workload(name)
+        assert case in workload.cases
+        assert target.get("against") in [None, *(peer.name for peer in workload.peers())]
+
+
+def test_the_records_are_whole_and_small_and_can_be_made_again():
+    paths = list(RECORDED.rglob("run.json"))
+    assert all(load_run(path).complete for path in paths)
+    assert {path.parent.relative_to(RECORDED).as_posix() for path in paths} <= {
+        *record.recordings()
+    }
+    assert sum(path.stat().st_size for path in RECORDED.rglob("*") if path.is_file()) < 8e6
+
+
+def test_the_advice_is_near_the_winner_nine_times_in_ten():
+    if not (trials := tables.advice_trials()):
+        pytest.skip("no size sweep is recorded")
+    assert sum(ratio <= tables.NEAR_WINNER for ratio in trials) >= 0.9 * len(trials)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

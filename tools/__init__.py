@@ -1,0 +1,1 @@
+"""For maintainers: recording the GPU runs, and publishing their figures. Not installed."""

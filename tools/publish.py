@@ -1,0 +1,50 @@
+"""Write the recorded figures into the README and the results page.
+
+    python -m tools.publish
+
+It replaces what lies between `<!-- NAME -->` and `<!-- end -->`, and redraws the README's chart.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from crosskernel.reports.canvas import render
+from crosskernel.reports.chart_effort import effort_chart
+
+from . import tables, targets
+from .recorded import case_named
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+CHART, CHARTED = ROOT / "docs" / "effort.png", "kmeans rodinia"
+_BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_PARTS: dict[str, Callable[[], str]] = {
+    "headline": targets.headline_table,
+    "targets": targets.targets_table,
+    "numpy": targets.numpy_table,
+    "machines": tables.machines,
+    "status": tables.status,
+    "workloads": tables.workloads,
+    "since2008": tables.since_2008,
+    "studies": tables.findings,
+    "advice": tables.advice,
+    "scaling": tables.scaling_model,
+}
+
+
+def published(text: str) -> str:
+    return _BLOCK.sub(lambda block: f"{block[1]}{_PARTS[block[2]]()}\n{block[3]}", text)
+
+
+def main() -> None:
+    for page in PAGES:
+        page.write_text(published(page.read_text(encoding="utf-8")), encoding="utf-8")
+    standings = case_named(CHARTED)
+    chart = effort_chart(standings) if standings else None
+    if chart:
+        CHART.write_bytes(render(chart, ["png"], "readme")[0])
+
+
+if __name__ == "__main__":
+    main()

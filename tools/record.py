@@ -1,0 +1,93 @@
+"""Make the runs under reports/recorded/, on a machine with a GPU.
+
+    python -m tools.record [NAME]... [--into DIR]
+
+Without names, all of them. One replaces its folder only if every row passed.
+"""
+
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from crosskernel.core.catalogue import built_in, find_workload
+from crosskernel.core.places import RECORDED
+
+STREAMED_INPUT = "points-16GiB.npy"
+_GPU = "--backend=cuda,triton,taichi"
+_STUDIES = {
+    "kmeans-threads": "sweep kmeans --case=plane --over=threads --variant=tuned --set=iterations=5",
+    "kmeans-tuning": f"tune kmeans --case=plane {_GPU} --no-store",
+    "transpose-tuning": f"tune transpose {_GPU} --no-store",
+    "kmeans-streamed": (
+        f"run kmeans --input={STREAMED_INPUT} --set=k=16 --set=iterations=3 {_GPU} "
+        "--variant=tuned --no-peers --device-memory=2GiB --budget=60"
+    ),
+    # Tuned kernels are far quicker than their copies. These take about as long.
+    "kmeans-overlapped": (
+        f"run kmeans --case=rodinia --set=rows=32768000 --set=k=10 --set=iterations=8 {_GPU} "
+        "--variant=simple --no-peers --device-memory=1GiB --budget=60"
+    ),
+}
+
+
+def recordings() -> dict[str, str]:
+    """By folder, the arguments of `crosskernel`."""
+    found = {name: f"run {name} --case=all --variant=all --budget=0.5" for name in built_in()}
+    for name in built_in():
+        for case in getattr(find_workload(name).module, "RESEMBLES", {}).values():
+            found[f"studies/{name}-{case}-sizes"] = f"sweep {name} --case={case} --budget=0.5"
+    return found | {f"studies/{name}": arguments for name, arguments in _STUDIES.items()}
+
+
+def record(arguments: str, folder: Path, scratch: Path) -> bool:
+    if STREAMED_INPUT in arguments and not (scratch / STREAMED_INPUT).exists():
+        _write_points(scratch / STREAMED_INPUT)
+    draft = Path(tempfile.mkdtemp(dir=scratch))
+    command = [
+        sys.executable,
+        "-m",
+        "crosskernel",
+        *shlex.split(arguments),
+        f"--report-dir={draft}",
+    ]
+    # An empty home, so that no stored tuning shapes a published figure.
+    environment = os.environ | {"CROSSKERNEL_HOME": str(scratch)}
+    if subprocess.run(command, cwd=scratch, env=environment, check=False).returncode:
+        return False
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("run.json", "results.csv"):
+        shutil.copy(draft / name, folder)
+    return True
+
+
+def _write_points(path: Path, rows: int = 1 << 26, columns: int = 64, step: int = 1 << 20) -> None:
+    rng = np.random.default_rng(0)
+    with path.open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (rows, columns)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for _ in range(rows // step):
+            rng.random((step, columns), np.float32).tofile(file)
+
+
+def main() -> None:
+    known, parser = recordings(), argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
+    parser.add_argument("--into", type=Path, default=RECORDED)
+    asked = parser.parse_args()
+    if unknown := [name for name in asked.names if name not in known]:
+        parser.error(f"no recording {unknown[0]}; choose from {', '.join(known)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        names = asked.names or list(known)
+        failed = [n for n in names if not record(known[n], asked.into / n, Path(scratch))]
+    sys.exit(f"failed, and left as they were: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()

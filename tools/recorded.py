@@ -1,0 +1,58 @@
+"""The recorded runs, as the published tables read them."""
+
+import tomllib
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from crosskernel.core.places import RECORDED
+from crosskernel.core.record import Row, Run
+from crosskernel.core.store import RECORD_NAME, load_run
+from crosskernel.reports.standings import Entry, Standings, standings_of
+
+GPU_BACKENDS = {"cuda": "CUDA", "triton": "Triton", "taichi": "Taichi"}
+NONE_YET = "None is recorded yet."
+
+
+@cache
+def settings() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("targets.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def runs() -> dict[str, Run]:
+    """By workload, with only the rows that may be quoted."""
+    found = {path.parent.name: load_run(path) for path in sorted(RECORDED.glob(f"*/{RECORD_NAME}"))}
+    return {name: replace(run, rows=[*filter(_quotable, run.rows)]) for name, run in found.items()}
+
+
+def _quotable(row: Row) -> bool:
+    """A library that fails the check on a part may have done other work there."""
+    doubted = "extrapolated" in " ".join(row.warnings) or (row.check and not row.check.passed)
+    return not (row.extrapolated and doubted)
+
+
+@cache
+def studies() -> list[Run]:
+    return [load_run(path) for path in sorted(RECORDED.glob(f"studies/*/{RECORD_NAME}"))]
+
+
+def case_named(name: str) -> Standings | None:
+    """Such as "kmeans photo"."""
+    workload, case = name.split()
+    run = runs().get(workload)
+    return next((standings_of(run, c) for c in run.cases if c.name == case), None) if run else None
+
+
+def entry_of(standings: Standings | None, backend: str, variant: str) -> Entry | None:
+    timed = [entry for entry in standings.entries if entry.timed] if standings else []
+    return next((e for e in timed if (e.row.backend, e.row.variant) == (backend, variant)), None)
+
+
+def table(headings: Sequence[str], lines: Iterable[Sequence[str]], words: int = 1) -> str:
+    """In Markdown. The first `words` columns are set left."""
+    rule = ["---" if index < words else "---:" for index in range(len(headings))]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (headings, rule, *lines))
