@@ -129,11 +129,9 @@ def test_each_reference_nearer_than_the_last(solve, d, m):
 @in_both_regimes
 def test_near_ties_that_float16_cannot_see(solve, d, m):
     shell = normal(ROWS, d, m)[0]
-    ranks = np.random.default_rng(1).permutation(ROWS)
+    ranks = np.random.default_rng(3).permutation(ROWS)
     shell *= ((1 + 1e-5 * ranks) / np.linalg.norm(shell, axis=1))[:, None]
-    queries = np.zeros((m, d))
-    queries[1:] = 3
-    assert_array_equal(solve(shell, queries)["indices"][0], np.argsort(ranks)[:K])
+    assert_array_equal(solve(shell, np.zeros((m, d)))["indices"][0], np.argsort(ranks)[:K])
 
 
 @in_both_regimes

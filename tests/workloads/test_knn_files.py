@@ -57,6 +57,11 @@ def test_a_bad_value_is_found_anywhere_in_an_array(row, value, cause):
         problem_of(references, [[1, 1, 1]], 1)
 
 
+def test_references_that_indices_cannot_count_are_refused():
+    with pytest.raises(InputError, match="2,147,483,648 references are too many"):
+        problem_of(np.broadcast_to(np.float32(0), (2**31, 1)), [0], 1)
+
+
 def test_one_query_as_a_setting_or_a_file(read):
     assert read(POINTS, query="-1.5, 2e1").inputs["queries"].tolist() == [[-1.5, 20]]
     assert read(POINTS, "-1.5,20\n").inputs["queries"].tolist() == [[-1.5, 20]]

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta, structs
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Buffer, Problem, format_shape
+from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, format_shape
 from crosskernel.core.tables import Table, TableParams, read_table, wording
 
 # Outside these, sums of squared differences overflow or vanish in float32.
@@ -30,12 +30,18 @@ def search(
         raise InputError(
             f"k={k:,} is more than the {wording.count(n, 'reference')}; use --set k={n} or less"
         )
+    if n > MAX_ELEMENTS:
+        raise InputError(
+            f"{n:,} references are too many for 32-bit indices, which allow {MAX_ELEMENTS:,}; "
+            "search parts of the file in turn"
+        )
     _require_scale(references, queries)
+    asked = "1 query" if m == 1 else f"{m:,} queries"
     return Problem(
         inputs={"references": references, "queries": queries},
         outputs={"indices": Buffer((m, k), "int32"), "distances": Buffer((m, k))},
         params=params,
-        shape=f"{format_shape(references.shape)}, {m:,} {'query' if m == 1 else 'queries'}, k={k:,}",
+        shape=f"{format_shape(references.shape)}, {asked}, k={k:,}",
         notes=tuple(notes),
     )
 

@@ -49,9 +49,9 @@ PEERS = (
         _scikit_learn,
         requires=("sklearn", "sklearn.neighbors"),
         note=(
-            "NearestNeighbors.fit and kneighbors, with their validation of the input. It uses brute "
-            f"force below {_TREE_QUERIES} queries, and otherwise chooses its own algorithm. Equal "
-            "distances come in any order."
+            "NearestNeighbors.fit and kneighbors, with their validation of the input. It uses "
+            f"brute force below {_TREE_QUERIES} queries, and otherwise chooses its own algorithm. "
+            "Equal distances come in any order."
         ),
     ),
     Peer(

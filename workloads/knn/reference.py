@@ -14,7 +14,7 @@ from crosskernel.core.threads import parallel_for, usable_cores
 
 from .inputs import Params
 
-_BLOCK_ELEMENTS, _BLOCK_ROWS, _BLOCK_QUERIES = 1 << 21, 1 << 16, 32
+_BLOCK_ELEMENTS, _BLOCK_ROWS, _BLOCK_QUERIES = 1 << 21, 1 << 15, 32
 
 
 def tolerance(d: int) -> float:
@@ -84,14 +84,18 @@ def _nearest_in(block: np.ndarray, first: int, queries: np.ndarray, k: int) -> A
     """Expanding the square rules most references out. Direct differences rank the others."""
     k, centred = min(k, len(block)), block - block[0]
     lengths = np.einsum("ij,ij->i", centred, centred)
+    tile = np.empty((min(len(queries), _BLOCK_QUERIES), len(block)))
+    runs = np.arange(0, len(block), blocks(len(block), 32 * k))
     indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
     for top in range(0, len(queries), _BLOCK_QUERIES):
         rows = slice(top, top + _BLOCK_QUERIES)
         moved = queries[rows] - block[0]
-        scores = (-2 * moved) @ centred.T
+        scores = np.matmul(-2 * moved, centred.T, out=tile[: len(moved)])
         scores += lengths
         rounding = (block.shape[1] + 8) * 2.0**-48 * ((moved**2).sum(axis=1) + lengths.max())
-        bars = np.partition(scores, k - 1, axis=1)[:, k - 1] + rounding
+        # The least scores of any k runs belong to k references, so the k nearest are no further.
+        least = np.minimum.reduceat(scores, runs, axis=1)
+        bars = np.partition(least, k - 1, axis=1)[:, k - 1] + rounding
         near = np.flatnonzero((scores <= bars[:, None]).any(axis=0))
         measured = cdist(queries[rows], block[near])
         order = np.argsort(measured, axis=1, kind="stable")[:, :k]

@@ -85,7 +85,7 @@ def settle(
 
         for turn in range((classes - t + threads - 1) // threads):
             c, least = turn * threads + t, FAR * FAR
-            for i in ti.static(range((layout.groups + classes - 1) // classes)):
+            for i in range((layout.groups + classes - 1) // classes):
                 value = minima[b, min(c + i * classes, groups - 1)]
                 least = min(least, ti.select(c + i * classes < groups, value, least))
             pool[c] = key_of(bits_of(least), 0)
@@ -102,7 +102,7 @@ def settle(
         block.sync()
         bar = min(bar, pool[k - 1])
         limit, near = widen(distance_of(bar), length, d) ** 2, ti.u64(0)
-        for i in ti.static(range(layout.groups // threads)):
+        for i in range(layout.groups // threads):
             near |= ti.u64(minima[b, min(i * threads + t, groups - 1)] <= limit) << i
         g = t
         while near != 0 and g < groups:
@@ -114,7 +114,7 @@ def settle(
         start, total = 0, counts[1] << shift
         while start < total:
             rows, wanted = ti.Vector([0] * AHEAD), 0
-            for u in ti.static(range(AHEAD)):
+            for u in range(AHEAD):
                 at = start + (threads * u + t) // lanes
                 row = ti.i32(chosen[min(at, total - 1) >> shift]) << shift | at & (1 << shift) - 1
                 rows[u] = min(row, n - 1)

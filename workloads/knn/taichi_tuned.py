@@ -24,6 +24,11 @@ MAX_K = 1024  # The pool and the chosen groups fit the 48 KiB that Taichi gives 
 SHARING = 4  # Queries measured against each row that is read, by direct differences.
 
 
+@ti.func
+def counting(count: ti.template()):
+    return ti.Vector([i for i in ti.static(range(count))])  # noqa: C416
+
+
 @ti.kernel
 def search_direct(
     references: Array,
@@ -45,11 +50,11 @@ def search_direct(
     for thread in range((count + sharing - 1) // sharing * groups * 32):
         tiles, lane = (count + sharing - 1) // sharing, thread & 31
         group, tile = (thread >> 5) // tiles, (thread >> 5) % tiles
-        asked = top + ti.min(tile * sharing + ti.Vector(list(range(sharing))), count - 1)
+        asked = top + ti.min(tile * sharing + counting(sharing), count - 1)
         least = ti.Vector([FAR * FAR] * sharing)
         start, last = group << shift, min((group + 1) << shift, references.shape[0]) - 1
         while start <= last:
-            rows = ti.min(start + (32 * ti.Vector(list(range(AHEAD))) + lane) // lanes, last)
+            rows = ti.min(start + (32 * counting(AHEAD) + lane) // lanes, last)
             sums = measure(references, rows, queries, asked, lane, layout)
             for q in ti.static(range(sharing)):
                 least[q] = min(least[q], sums[q, :].min())

@@ -99,8 +99,8 @@ def settle_kernel(
     BLOCK: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
-    # A program owns a query. It measures groups in the order of their minima, and stops at the first
-    # that cannot improve the list. A minimum's low bits name its group, which only lowers it.
+    # A program owns a query. It measures groups in the order of their minima, and stops at the
+    # first that cannot improve the list. A minimum's low bits are given over to its group's number.
     q, groups = top + tl.program_id(0), tl.arange(0, GROUPS)
     UNIT: tl.constexpr = 0.0 if frame is None else 1.02 * 2.0**-11
     length, scale = 0.0, 1.0
