@@ -133,10 +133,11 @@ def advice() -> str:
         return (
             "No size sweep is recorded yet, so the advice has not been tested on a GPU's figures."
         )
+    near = sum(ratio <= NEAR_WINNER for ratio in trials)
     return (
         "With each size of each recorded sweep left out in turn, the advice was the measured "
-        f"winner or within {NEAR_WINNER - 1:.0%} of it for {sum(t <= NEAR_WINNER for t in trials)} of "
-        f"{counted(len(trials), 'size')}. At worst it took {times(max(trials))} the winner's time."
+        f"winner or within {NEAR_WINNER - 1:.0%} of it for {near} of {counted(len(trials), 'size')}"
+        f". At worst it took {times(max(trials))} the winner's time."
     )
 
 

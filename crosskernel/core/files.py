@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""What readers and writers of files share. A file is written whole or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+
+from .errors import InputError
 
 ARRAY_SUFFIXES = (".npy", ".csv")
 
@@ -19,6 +21,19 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_plain_file(path: Path) -> None:
+    """For a reader that makes several passes."""
+    if path.is_dir():
+        raise InputError(f"{path}: a folder, not a file; name a file inside it")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: a pipe or a device, which cannot be reread; save it to a file")
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a name such as "=1+1". An apostrophe keeps it text."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def write_array(path: Path, values: np.ndarray) -> None:

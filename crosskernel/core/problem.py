@@ -81,6 +81,7 @@ class Work:
     # Where the field quotes its rates in something else: "cell updates", and how many a step has.
     item_name: str = ""
     items_per_step: int = 0
+    integer: bool = False  # Its operations size its parts, but meet no floating-point ceiling.
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ class Subject:
         if asked not in self.parts:
             problem = self._ask("shrink", self.problem, asked)
             work = self._ask("work", problem)
-            self.parts[asked] = Part(problem, _amount(work) / _amount(self.work))
+            fraction = _amount(work) / _amount(self.work)
+            self.parts[asked] = Part(problem, fraction) if fraction < 1 else self.parts[1.0]
         return self.parts[asked]
 
     def judge(
@@ -110,7 +111,7 @@ class Subject:
             steps=self.work.steps,
             step_name=self.work.step_name,
             bytes_per_step=self.work.bytes_per_step,
-            flops_per_step=self.work.flops_per_step,
+            flops_per_step=0 if self.work.integer else self.work.flops_per_step,
             reduction_bytes=self.work.reduction_bytes,
             uses_per_byte=float(self.work.uses_per_byte),
             item_name=self.work.item_name,

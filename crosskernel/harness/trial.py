@@ -107,6 +107,7 @@ class Trial:
         # By its file, since a tuned row may have only the simple one's.
         simple = (self.row.source or "").endswith("_simple")
         serial = simple and find_backends()[self.item.backend].simple_is_serial
+        serial = self.peer.serial if self.peer else serial
         self.row = replace(
             self.row,
             device="gpu" if on_gpu else "cpu",

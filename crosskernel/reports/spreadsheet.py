@@ -4,13 +4,11 @@ import csv
 from collections.abc import Callable
 from pathlib import Path
 
-from ..core.files import replacing
+from ..core.files import as_spreadsheet_text, replacing
 from ..core.record import Run, Timing
 from .standings import Entry, Standings, all_standings
 
 Cell = str | int | float | bool | None
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _median_s(timing: Timing | None) -> float | None:
@@ -107,7 +105,4 @@ def cell_text(cell: Cell) -> str:
         return ""
     if isinstance(cell, bool):
         return "true" if cell else "false"
-    # A spreadsheet would run a file's name such as "=1+1.csv". An apostrophe keeps it text.
-    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
-        return "'" + cell
-    return str(cell)
+    return as_spreadsheet_text(cell) if isinstance(cell, str) else str(cell)

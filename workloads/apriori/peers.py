@@ -76,8 +76,9 @@ PEERS = (
         _run,
         requires=("mlxtend", "mlxtend.frequent_patterns"),
         audit=_audit,
+        serial=True,
         note=(
-            "frequent_patterns.apriori, on one thread. It starts from a one-hot DataFrame as the "
+            "frequent_patterns.apriori. It starts from a one-hot DataFrame as the "
             "implementations start from bitsets: the same baskets and items, encoded in host "
             "memory before the clock starts. From a support of 0.1 up it runs in its default mode "
             "if that fits in memory, and otherwise with low_memory=True, each on the memory order "

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from crosskernel.core.errors import InputError
+from crosskernel.core.files import require_plain_file
 from crosskernel.core.problem import Problem
 from crosskernel.core.tables import wording
 from crosskernel.core.tables.encoding import TextFile, survey
@@ -115,10 +116,7 @@ def _baskets_of(path: Path, params: Params, notes: list[str]) -> Iterator[list[s
 
 
 def _open(path: Path, encoding: str | None) -> TextFile:
-    if path.is_dir():
-        raise InputError(f"{path}: a folder, not a file; name a file inside it")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: a pipe or a device, which cannot be reread; save it to a file")
+    require_plain_file(path)
     with path.open("rb") as file:
         start = file.read(8)
     for signature, advice in _OTHER_FORMATS.items():

@@ -11,13 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import as_spreadsheet_text, replacing
 from crosskernel.core.problem import Arrays, Problem
 
 from .inputs import Params
 
 Counted = Mapping[tuple[int, ...], int]
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_outputs(found: Counted, transactions: int) -> dict[str, np.ndarray]:
@@ -42,8 +41,7 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     """A row for each itemset, by size and then commonest first, with a cell for each item."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"--output {path}: itemsets are written as CSV; name a .csv file")
-    # A spreadsheet would run a name such as "=1+1". An apostrophe keeps it text.
-    names = ["'" * name.startswith(_FORMULA_STARTS) + name for name in problem.context["names"]]
+    names = [as_spreadsheet_text(name) for name in problem.context["names"]]
     encoding = "ascii" if all(map(str.isascii, names)) else "utf-8-sig"  # Excel needs the mark.
     transactions, longest = int(outputs["transactions"]), len(outputs["by_size"])
     with replacing(path) as draft, draft.open("w", newline="", encoding=encoding) as text:

@@ -41,6 +41,7 @@ def work(problem: Problem[Params]) -> Work:
         "level",
         reduction_bytes=4 * max(level.candidates for level in levels),
         uses_per_byte=uses / baskets.shape[1],
+        integer=True,
     )
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from msgspec import structs
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing, write_array
+from crosskernel.core.files import as_spreadsheet_text, replacing, write_array
 from crosskernel.core.images import exhibit, is_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Rows, Work
 from crosskernel.core.record import Exhibit
-from crosskernel.core.tables import read_table
+from crosskernel.core.tables import read_stacked
 
 from .cases import CASES
 from .inputs import Params, clustering
@@ -37,21 +37,11 @@ TYPICAL_ROWS, LEAST_PASSES = 128, 5  # To a centre; and enough to outweigh setti
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
-    """The rows of several files are stacked."""
-    first, *others = tables = [read_table(path, params, mapped=True) for path in paths]
-    for path, table in zip(paths[1:], others, strict=True):
-        if table.names != first.names:
-            raise InputError(
-                f"{path} has the columns {', '.join(table.names)}, but {paths[0]} has "
-                f"{', '.join(first.names)}; stacked files need the same columns"
-            )
-    points = np.concatenate([table.values for table in tables]) if others else first.values
-    is_picture = not others and points.shape[1] in (1, 3)  # Two of its colours make none.
-    problem = clustering(points, params, first.image_shape if is_picture else None)
-    notes = tuple(note for table in tables for note in table.notes)
-    return dataclasses.replace(
-        problem, notes=notes, context={**problem.context, "names": first.names}
-    )
+    table = read_stacked(paths, params)
+    is_picture = table.values.shape[1] in (1, 3)  # Two of its colours make none.
+    problem = clustering(table.values, params, table.image_shape if is_picture else None)
+    context = {**problem.context, "names": table.names}
+    return dataclasses.replace(problem, notes=table.notes, context=context)
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -107,7 +97,7 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     elif suffix == ".csv":
         with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
             table = csv.writer(text)
-            table.writerow([*problem.context["names"], "cluster"])
+            table.writerow([*map(as_spreadsheet_text, problem.context["names"]), "cluster"])
             rows = zip(problem.inputs["points"], labels, strict=True)
             table.writerows([*point, label] for point, label in rows)
     elif is_image(path) and problem.context["image_shape"]:

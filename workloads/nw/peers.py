@@ -41,4 +41,4 @@ def _path(alignment: Any) -> np.ndarray:
     return np.repeat(moves, np.maximum(down, across))
 
 
-PEERS = (Peer("biopython", "numpy", _biopython, ("Bio",), note="it runs on one thread"),)
+PEERS = (Peer("biopython", "numpy", _biopython, ("Bio",), serial=True),)

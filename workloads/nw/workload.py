@@ -95,7 +95,13 @@ def work(problem: Problem[Params]) -> Work:
     rows, cols = problem.inputs["pairs"][:, [HEIGHT, WIDTH]].T.astype(np.int64)
     cells = int(rows @ cols)
     least_bytes = int((rows + cols + 4).sum()) + cells * problem.params.traceback
-    return Work(least_bytes, _OPERATIONS_PER_CELL * cells)
+    return Work(
+        least_bytes,
+        _OPERATIONS_PER_CELL * cells,
+        item_name="cell updates",
+        items_per_step=cells,
+        integer=True,
+    )
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:

@@ -1,6 +1,6 @@
 """Tables of numbers, read from text, arrays and pictures as people save them."""
 
-from .formats import read_table
+from .formats import read_stacked, read_table
 from .table import Table, TableParams
 
-__all__ = ["Table", "TableParams", "read_table"]
+__all__ = ["Table", "TableParams", "read_stacked", "read_table"]

@@ -1,10 +1,15 @@
 """Telling a file's format from its first bytes, and handing it to that format's reader."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import InputError
+from ..files import require_plain_file
 from ..images import is_image, read_image
+from ..memory import require_host_memory
 from . import binary
 from .arrays import table_from_array
 from .table import Table, TableParams
@@ -37,10 +42,7 @@ def read_table(path: Path, params: TableParams = _DETECT_EVERYTHING, mapped: boo
 
 
 def _read(path: Path, params: TableParams, mapped: bool) -> Table:
-    if path.is_dir():
-        raise InputError(f"{path}: a folder, not a file; name a file inside it")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: a pipe or a device, which cannot be reread; save it to a file")
+    require_plain_file(path)
     with path.open("rb") as file:
         start = file.read(8)
     if not start:
@@ -70,3 +72,19 @@ def _read_pixels(path: Path, params: TableParams) -> Table:
     names = ("grey",) if pixels.ndim == 2 else ("red", "green", "blue")
     table = table_from_array(pixels.reshape(height * width, -1), path.name, params, names)
     return replace(table, image_shape=(height, width))
+
+
+def read_stacked(paths: Sequence[Path], params: TableParams) -> Table:
+    """The rows of several files, one after another. A single large file may stay on disk."""
+    first, *others = tables = [read_table(path, params, mapped=True) for path in paths]
+    for path, table in zip(paths[1:], others, strict=True):
+        if table.names != first.names:
+            raise InputError(
+                f"{path} has the columns {', '.join(table.names)}, but {paths[0]} has "
+                f"{', '.join(first.names)}; stacked files need the same columns"
+            )
+    if not others:
+        return first
+    require_host_memory(sum(table.values.nbytes for table in tables), "stacking the files")
+    notes = tuple(note for table in tables for note in table.notes)
+    return Table(np.concatenate([table.values for table in tables]), first.names, notes)
