@@ -6,7 +6,8 @@ from typing import Any
 
 _ONES = 0xFF
 _INPUTS = (0xF0, 0xCC, 0xAA)  # The tables of a, b and c themselves.
-_OPERATORS = (operator.xor, operator.and_, operator.or_)
+# Earlier ones win ties. The compiler regroups chains of xor across gates, which then fuse worse.
+_OPERATORS = (operator.or_, operator.and_, operator.xor)
 
 
 def _shortest() -> dict[int, tuple[Any, ...]]:
