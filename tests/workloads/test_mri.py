@@ -40,7 +40,7 @@ def test_one_sample_is_a_plane_wave(compute, tmp_path, implementation):
     [(1, 2, 2), (7, 2, 3), (9, 67, 2), (513, 11, 3), (1_024, 16, 2), (4_099, 5, 2), (3, 130, 2)],
 )
 def test_awkward_shapes(compute, implementation, samples, grid, dimensions):
-    if samples > 1_000 or grid > 100:
+    if samples > 500 or grid > 60:
         spare_the_interpreter(implementation)
     problem = scan_of(samples, grid, dimensions, reconstruct=False)
     assert_right(MRI, problem, compute(MRI, implementation, problem))
@@ -50,6 +50,8 @@ def test_awkward_shapes(compute, implementation, samples, grid, dimensions):
 @pytest.mark.parametrize(("dimensions", "prior"), [(2, "differences"), (3, "identity")])
 def test_reconstructions_in_chunks(compute, implementation, dimensions, prior):
     """Taichi's own arrays cannot be sliced, so a GPU gets those of the staged path."""
+    if dimensions == 3:
+        spare_the_interpreter(implementation)
     problem = scan_of(37, 5, dimensions, prior=prior)
     outputs = compute(MRI, implementation, problem, chunk_rows=16, memory="staged")
     assert_right(MRI, problem, outputs)

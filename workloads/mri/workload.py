@@ -52,11 +52,14 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
 def work(problem: Problem[Params]) -> Work:
     """Of the sums. The solver runs on the host, and is the same for all."""
     voxels = sum(buffer.shape[0] for buffer in problem.outputs.values())
+    pairs = len(problem.inputs["k"]) * voxels
     return Work(
         sum(a.nbytes for name, a in problem.inputs.items() if name != "links") + 8 * voxels,
-        _FLOPS_PER_PAIR * len(problem.inputs["k"]) * voxels,
+        _FLOPS_PER_PAIR * pairs,
         reduction_bytes=problem.download_bytes,
         uses_per_byte=voxels,
+        item_name="sample-voxel pairs",
+        items_per_step=pairs,
     )
 
 
