@@ -6,8 +6,6 @@ The standard numbers bits from 1, starting at the high bit of the first byte. He
 
 import numpy as np
 
-ROUNDS = 16
-
 
 def _numbers(text: str) -> np.ndarray:
     return np.array(text.split(), np.int64)

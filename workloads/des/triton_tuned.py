@@ -67,7 +67,7 @@ def together(planes):
 
 @triton.jit
 def pick(planes, ORDER: tl.constexpr, COUNT: tl.constexpr):
-    picked = ()
+    picked = ()  # type: tuple
     for i in tl.static_range(COUNT):
         picked += (planes[ORDER[i]],)
     return picked
@@ -77,7 +77,7 @@ def pick(planes, ORDER: tl.constexpr, COUNT: tl.constexpr):
 def one_round(state, keys, two, MULTIPLY: tl.constexpr):
     expanded, left, sums = pick(state[32:], EXPANSION, 48), pick(state, ADDED_TO, 32), ()
     for box in tl.static_range(8):
-        wires = ()
+        wires = ()  # type: tuple
         for i in tl.static_range(6 * box, 6 * box + 6):
             # With a key of 0 or −1 these are equal, and products run on a unit that is otherwise
             # idle. A literal 2 would be compiled to a shift, on the busy one.

@@ -26,6 +26,8 @@ ROWS = Rows("map", ("source", "target"))
 BENCHMARK = {"key": "133457799BBCDFF1"}
 LADDERS = {"cuda": ["simple", "replicated", "tuned"]}
 
+_OPERATIONS_PER_BLOCK = 16 * 8 * 4  # For each box of each round: a shift, the key, a load, a sum.
+
 
 def message(source: np.ndarray, params: Params) -> Problem[Params]:
     """No grid can be empty, so an empty message is given a block, whose result is not kept."""
@@ -67,7 +69,14 @@ CASES = (
 def work(problem: Problem[Params]) -> Work:
     if not problem.context["kept_bytes"] and problem.params.padding == "none":
         raise InputError("an empty file without padding leaves nothing to time; give a longer one")
-    return Work(bytes_per_step=2 * problem.inputs["source"].nbytes, flops_per_step=0)
+    count = len(problem.inputs["source"])
+    return Work(
+        2 * BLOCK_BYTES * count,
+        _OPERATIONS_PER_BLOCK * count,
+        item_name="blocks",
+        items_per_step=count,
+        integer=True,
+    )
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
