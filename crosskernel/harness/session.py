@@ -80,7 +80,7 @@ class Session:
         if trial.started and row.outcome == "ok" and not brief:
             processor = machine.gpu if row.device == "gpu" and machine.gpu else machine.cpu
             # The least work of the workload's algorithm says nothing of another's rates.
-            if not (isinstance(item.program, Implementation) and item.program.other_algorithm):
+            if not item.program.other_algorithm:
                 row = with_rates(row, case, processor, trial.started.tensor_cores)
             if row.device == "gpu" and self._strangers():
                 row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))

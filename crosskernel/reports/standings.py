@@ -206,8 +206,8 @@ class Standings:
         return entry.row.extrapolated or self.baseline.row.extrapolated
 
     def items_per_s(self, entry: Entry) -> float | None:
-        """Of compute, with launches."""
-        if not (self.case.items_per_step and entry.timed and entry.compute):
+        """Of compute, with launches. Another algorithm has no rates, since its work differs."""
+        if not (self.case.items_per_step and entry.row.bytes_per_s and entry.compute):
             return None
         return self.case.steps * self.case.items_per_step / entry.compute.median_s
 

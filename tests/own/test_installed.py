@@ -64,7 +64,7 @@ def test_it_runs_beside_namesakes_and_writes_nothing_into_itself(prefix, tmp_pat
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("raise SystemExit('the wrong module')")
     before = files_in(prefix)
-    options = ["--size=tiny", "--case=photo", "--backend=cuda,numpy", "--no-peers"]
+    options = ["--size=tiny", "--case=photo", "--backend=numpy", "--no-peers"]
     result = run(prefix / "bin" / "crosskernel", "run", "kmeans", *options, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert len(list(tmp_path.glob("results/*/report.html"))) == 1

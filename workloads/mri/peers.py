@@ -63,9 +63,10 @@ PEERS = (
         "numpy",
         _finufft,
         ("finufft",),
+        other_algorithm="a non-uniform FFT",
         note=(
             "Another algorithm, on the CPU: a non-uniform FFT in float32, asked for about 1e-5. "
-            "Its work grows as samples plus voxels, not their product, so its rates mean nothing."
+            "Its work grows as samples plus voxels, not their product, so it has no rates."
         ),
     ),
 )

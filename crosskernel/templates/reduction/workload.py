@@ -17,13 +17,13 @@ def problem_of(x: np.ndarray, params: Params) -> kit.Problem:
     return kit.Problem({"x": x}, {"sums": sums}, params, kit.format_shape(x.shape))
 
 
-def normal(params: Params, rng: np.random.Generator, rows: int, columns: int) -> kit.Problem:
-    return problem_of(rng.standard_normal((rows, columns), np.float32), params)
+def normal(params: Params, rng: np.random.Generator, rows: int, width: int) -> kit.Problem:
+    return problem_of(rng.standard_normal((rows, width), np.float32), params)
 
 
 # The tiny size is a multiple of no block, so that it finds faults at the edges.
 SHAPES = {"tiny": (301, 37), "small": (65536, 64), "full": (1048576, 64)}
-SIZES = {size: {"rows": rows, "columns": columns} for size, (rows, columns) in SHAPES.items()}
+SIZES = {size: {"rows": rows, "width": width} for size, (rows, width) in SHAPES.items()}
 CASES = [kit.Case("normal", "Standard normal values", normal, SIZES)]
 
 

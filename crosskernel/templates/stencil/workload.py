@@ -23,13 +23,13 @@ def problem_of(x: np.ndarray, params: Params) -> kit.Problem:
     return kit.Problem({"x": x}, {"y": kit.Buffer(x.shape)}, params, kit.format_shape(x.shape))
 
 
-def normal(params: Params, rng: np.random.Generator, rows: int, columns: int) -> kit.Problem:
-    return problem_of(rng.standard_normal((rows, columns), np.float32), params)
+def normal(params: Params, rng: np.random.Generator, rows: int, width: int) -> kit.Problem:
+    return problem_of(rng.standard_normal((rows, width), np.float32), params)
 
 
 # The tiny size is a multiple of no block, so that it finds faults at the edges.
 SHAPES = {"tiny": (19, 37), "small": (768, 768), "full": (4096, 4096)}
-SIZES = {size: {"rows": rows, "columns": columns} for size, (rows, columns) in SHAPES.items()}
+SIZES = {size: {"rows": rows, "width": width} for size, (rows, width) in SHAPES.items()}
 CASES = [kit.Case("normal", "Standard normal values", normal, SIZES)]
 
 
