@@ -60,8 +60,6 @@ def work(problem: Problem[Params]) -> Work:
         uses_per_byte=voxels,
         item_name="sample-voxel pairs",
         items_per_step=len(problem.inputs["k"]) * voxels,
-        item_name="sample-voxel pairs",
-        items_per_step=pairs,
     )
 
 
