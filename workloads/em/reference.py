@@ -15,7 +15,7 @@ from .mixture import LEAST_COUNT, diagonals, join, outer, split
 # Expanding a square loses this factor of float64's precision, at most, and keeps 32 bits.
 MOST_CANCELLED = 2.0**20
 ROUNDING = 2.0**-46  # Of a float64 moment. Added to diagonals, it keeps covariances positive.
-_BLOCK_ELEMENTS = 1 << 19
+_BLOCK_ELEMENTS = 1 << 18  # Larger temporaries go back to the system, and fault in again.
 
 
 class Gaussians:

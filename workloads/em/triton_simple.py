@@ -12,7 +12,7 @@ from .finish_triton import finish_kernel, finisher, state_buffers
 from .steps import iterate, shares_buffer, total_rows
 from .workload import Params
 
-TUNABLE = {"elements": (4096, 2048, 8192)}  # In a block of points.
+TUNABLE = {"elements": (2048, 1024, 4096)}  # In a block of points.
 LEAST_SIDE = 16  # Of a tile in `tl.dot`.
 
 
