@@ -15,15 +15,15 @@ pytestmark = on_every_implementation("knn")
 # Few queries or columns are skimmed by direct differences, and others by a matrix product.
 in_both_regimes = pytest.mark.parametrize(("d", "m"), [(2, 1), (12, 9)])
 K, ROWS = 5, 3_001  # More than K groups in either regime, so that skimming rules some out.
-MOST_INTERPRETED = K  # Neighbours in all, which Triton's interpreter slows with.
+MOST_INTERPRETED = 500  # Of n × m × k. A test may allow Triton's interpreter more.
 SPARE_THE_INTERPRETER = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 @pytest.fixture
 def search(compute, implementation):
-    def search(problem, **options):
-        work = np.prod(problem.outputs["indices"].shape)
-        if SPARE_THE_INTERPRETER and implementation.backend == "triton" and work > MOST_INTERPRETED:
+    def search(problem, interpreted=MOST_INTERPRETED, **options):
+        work = len(problem.inputs["references"]) * np.prod(problem.outputs["indices"].shape)
+        if SPARE_THE_INTERPRETER and implementation.backend == "triton" and work > interpreted:
             pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         return compute(KNN, implementation, problem, **options)
 
@@ -98,7 +98,9 @@ def test_equal_distances_keep_index_order(solve, d, m, chunk_rows):
     """Taichi's own arrays cannot be sliced, so a GPU gets those of the staged path."""
     expected = by_sorting(problem_of(*lattice(ROWS, d, m), K))
     assert (np.diff(expected["distances"]) == 0).mean() > 0.5
-    outputs = solve(*lattice(ROWS, d, m), chunk_rows=chunk_rows, memory="staged")
+    outputs = solve(
+        *lattice(ROWS, d, m), interpreted=ROWS * K, chunk_rows=chunk_rows, memory="staged"
+    )
     assert_array_equal(outputs["indices"], expected["indices"])
 
 

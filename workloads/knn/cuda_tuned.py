@@ -2,11 +2,10 @@
 queries; then a block per query settles the few groups that matter in float32."""
 
 from crosskernel.backends.cuda import Kernels
-from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
-from .groups import padded, plan_for
+from .groups import padded, plan_for, require_limits
 from .walk import numbered_chunks
 from .workload import Params
 
@@ -26,12 +25,8 @@ def uses_tensor_cores(job: Job[Params]) -> bool:
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    (m, d), k = job.shapes["queries"], job.params.k
-    if k > MAX_K:
-        raise Unavailable(f"k={k:,} is above its limit of {MAX_K:,}")
-    for key, values in TUNABLE.items():
-        if job.tuning[key] not in values:
-            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    m, d = job.shapes["queries"]
+    require_limits(job, MAX_K, TUNABLE)
     plan = plan_for(job)
     minima = {"minima": Buffer((plan.batch, plan.groups))}
     if not plan.product:

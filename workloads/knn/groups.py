@@ -13,9 +13,10 @@ among the queries. If coordinates are rounded by a share u and sums by a share Î
 So rounding decides how many groups are settled, and never the answer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import MAX_ELEMENTS
 
@@ -48,6 +49,14 @@ class Plan:
 
 def padded(count: int, size: int = TILE) -> int:
     return size * blocks(count, size)
+
+
+def require_limits(job: Job[Params], max_k: int, tunable: Mapping[str, tuple[int, ...]]) -> None:
+    if job.params.k > max_k:
+        raise Unavailable(f"k={job.params.k:,} is above its limit of {max_k:,}")
+    for key, values in tunable.items():
+        if job.tuning[key] not in values:
+            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
 
 
 def plan_for(job: Job[Params]) -> Plan:

@@ -3,12 +3,11 @@ are many queries; then a block per query settles the few groups that matter. One
 
 import taichi as ti
 
-from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
 
 from . import product_taichi
-from .groups import padded, plan_for
+from .groups import padded, plan_for, require_limits
 from .layout_taichi import AHEAD, FAR, Array, Layout, exchanged, measure
 from .settle_taichi import settle
 from .walk import numbered_chunks
@@ -94,11 +93,7 @@ def layout_for(job: Job[Params], product: bool) -> Layout:
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    if job.params.k > MAX_K:
-        raise Unavailable(f"k={job.params.k:,} is above its limit of {MAX_K:,}")
-    for key, values in TUNABLE.items():
-        if job.tuning[key] not in values:
-            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    require_limits(job, MAX_K, TUNABLE)
     plan = plan_for(job)
     minima = {"minima": Buffer((plan.batch, plan.groups))}
     if not plan.product:

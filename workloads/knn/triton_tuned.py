@@ -4,12 +4,11 @@ queries; then a program per query settles groups in float32, nearest first."""
 import triton
 import triton.language as tl
 
-from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from . import product_triton
-from .groups import plan_for
+from .groups import plan_for, require_limits
 from .lists_triton import NEVER, absorb, distances_of, keys_of, load_list, places_for, store_list
 from .walk import numbered_chunks
 from .workload import Params
@@ -126,11 +125,7 @@ def uses_tensor_cores(job: Job[Params]) -> bool:
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    if job.params.k > MAX_K:
-        raise Unavailable(f"k={job.params.k:,} is above its limit of {MAX_K:,}")
-    for key, values in TUNABLE.items():
-        if job.tuning[key] not in values:
-            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    require_limits(job, MAX_K, TUNABLE)
     plan = plan_for(job)
     minima = {"minima": Buffer((plan.batch, plan.groups))}
     return minima | product_triton.scratch(job, plan) if plan.product else minima
