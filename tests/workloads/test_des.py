@@ -66,10 +66,12 @@ def test_the_oracle_gives_nists_answers(vectors):
 
 @everywhere
 @pytest.mark.usefixtures("not_interpreted")
-def test_nists_answers(cipher, vectors):
+def test_nists_answers(cipher, implementation, vectors):
     """Each key is a call. Where calls are spared, the keys with most blocks and some others."""
     calls = sorted(vectors.items(), key=lambda call: -len(call[1][0]))
-    for (key, decrypt), (given, expected) in calls if THOROUGH else calls[:4] + calls[4::15]:
+    if not (find_gpu() or (THOROUGH and implementation.backend != "triton")):
+        calls = calls[:4] + calls[4::15]
+    for (key, decrypt), (given, expected) in calls:
         assert cipher(given, key, decrypt) == expected, f"key {key}, decrypt={decrypt}"
 
 
