@@ -156,3 +156,15 @@ def test_every_tunable_value(solve, implementation, d, k, covariance):
     for key, values in implementation.tunable.items():
         for value in values[1:]:
             solve(problem, tuning={key: value})
+
+
+@pytest.mark.parametrize(("d", "k", "covariance"), [*SHAPES, (8, 32, "full")])
+@pytest.mark.parametrize("distinct", [1, 2])
+def test_long_runs_of_repeats_collapse_a_component_at_once(solve, d, k, covariance, distinct):
+    """Their rounding errors are alike, and outweigh what is added to the diagonal."""
+    points = 1e3 * blobs(d, rows=distinct)[np.arange(6_001) % distinct]
+    problem = problem_of(points, k, covariance, iterations=2)
+    _, means, covariances = parts_of(problem, problem.inputs["start"])
+    means += 777.7
+    covariances[:] = 1e6 * (np.eye(d) if covariance == "full" else 1)
+    solve(problem)

@@ -5,6 +5,8 @@ import pytest
 from em_problems import EM, blobs, parts_of, plain_step, problem_of
 from numpy.testing import assert_allclose
 
+from crosskernel.core.modules import import_file
+
 both_kinds = pytest.mark.parametrize("covariance", ["full", "diag"])
 
 
@@ -81,6 +83,14 @@ def test_the_oracle_keeps_reg_exact_when_a_component_collapses_in_one_step(covar
     problem = problem_of(points, covariance=covariance, iterations=1)
     covariances = parts_of(problem, EM.module.oracle(problem)["mixture"])[2]
     assert covariances[0].max() == pytest.approx(1e-6)
+
+
+def test_an_indefinite_covariance_is_whitened_by_the_size_of_its_pivots():
+    whiten = import_file(EM.folder / "mixture.py").whiten
+    covariances = np.array([np.cov(blobs(3).T), [[4, 2, 0], [2, 0.75, 0], [0, 0, 9]]])
+    sound, indefinite = whiten(covariances)
+    assert_allclose(sound, np.linalg.inv(np.linalg.cholesky(covariances[0])), atol=1e-14)
+    assert_allclose(indefinite, [[0.5, 0, 0], [-1, 2, 0], [0, 0, 1 / 3]])
 
 
 @both_kinds

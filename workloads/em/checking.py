@@ -21,7 +21,7 @@ from .reference import Block, Gaussians, maximised, oracle
 SCORE_ROUNDING = 2.0**-21  # Of the terms of a log density: eight float32 roundings.
 SUM_ROUNDING = 2.0**-15  # Of a quotient of two float32 sums of 512 terms, at worst.
 RUN_TOLERANCE = 1e-5  # Of the number of columns plus the log-likelihood's size.
-NUDGE, PARTED = 2.0**-20, 1 / 16  # Of a parameter's scale; and of the run's tolerance.
+NUDGE, PARTED = 2.0**-20, 1 / 64  # Of a parameter's scale; and of the run's tolerance.
 ULP = 2.0**-23
 
 
@@ -32,11 +32,11 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
             return failed("shape", f"{name} has shape {shape}, expected {buffer.shape}")
         if count := int(np.count_nonzero(~np.isfinite(outputs[name]))):
             return failed("values that are not finite", f"{name} holds {count:,} of them", count)
-    try:
-        with np.errstate(divide="raise", invalid="raise"):
-            before, after = (Gaussians(outputs[name], d, full) for name in ("previous", "mixture"))
-    except (FloatingPointError, np.linalg.LinAlgError):
-        return failed("no mixture", "a weight or a covariance is not positive")
+    mixtures = outputs["previous"], outputs["mixture"]
+    weights, _, covariances = split(np.vstack(mixtures), d, full)
+    if min(weights.min(), diagonals(covariances).min()) <= 0:
+        return failed("no mixture", "a weight or a variance is not positive")
+    before, after = (Gaussians(mixture, d, full) for mixture in mixtures)
     last_step = worst_of(_last_step(problem, outputs, before, after))
     run = _run(problem, outputs, expected, excusable=last_step.passed)
     if last_step.passed and run.passed:

@@ -70,15 +70,16 @@ __device__ void refit(float* row, const double* sums, double rows, double reg, d
     row[MEAN + i] += shift;
     for (int j = FULL ? 0 : i; j <= i; ++j) {
       const double second = sums[cell(i, j)] / count;
-      const double added = i == j ? fmax(reg, least_reg * second) : 0;
-      row[cell(i, j)] = row[cell(j, i)] = second - shift * sums[MEAN + j] / count + added;
+      double value = second - shift * sums[MEAN + j] / count;
+      if (i == j) value = fabs(value) + fmax(reg, least_reg * second);
+      row[cell(i, j)] = row[cell(j, i)] = value;
     }
   }
 }
 
 // Cholesky's method and forward substitution, a row at a time. `work` holds the root below its
 // diagonal, and the root's inverse, transposed, on and above it.
-__device__ void factor(const float* row, float* model, double* work, double least_reg) {
+__device__ void factor(const float* row, float* model, double* work, double least_pivot) {
   double constant = log((double)row[0]) - D * 0.9189385332046727;  // ln(2π)/2 for each column.
   for (int i = 0; i < D; ++i) {
     const int first = FULL ? 0 : i;
@@ -89,7 +90,7 @@ __device__ void factor(const float* row, float* model, double* work, double leas
       work[cell(i, j)] = value *= work[cell(j, j)];
       pivot -= value * value;
     }
-    const double scale = rsqrt(fmax(pivot, least_reg / 16 * row[cell(i, i)]));
+    const double scale = rsqrt(fmax(fabs(pivot), least_pivot * row[cell(i, i)]));
     for (int j = first; j <= i; ++j) {
       double value = i == j;
       for (int l = j; l < i; ++l) value -= work[cell(i, l)] * work[cell(j, l)];
@@ -103,13 +104,14 @@ __device__ void factor(const float* row, float* model, double* work, double leas
 
 extern "C" __global__ void finish(const float* start, float* mixture, float* previous, float* model,
                                   double* sums, double* log_likelihoods, int step, double rows,
-                                  double reg, double least_reg, double least_count) {
+                                  double reg, double least_reg, double least_count,
+                                  double least_pivot) {
   const int row = blockIdx.x * WIDTH;
   for (int at = row; at < row + WIDTH; ++at) {
     previous[at] = mixture[at] = step ? mixture[at] : start[at];
   }
   if (step) refit(mixture + row, sums + row, rows, reg, least_reg, least_count);
-  factor(mixture + row, model + row, sums + row, least_reg);
+  factor(mixture + row, model + row, sums + row, least_pivot);
   for (int at = row; at < row + WIDTH; ++at) sums[at] = 0;
   if (row == 0) log_likelihoods[step] = 0;
 }

@@ -7,7 +7,7 @@ from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .steps import iterate, shares_buffer, total_rows
-from .workload import LEAST_COUNT, LEAST_REG, Params
+from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params
 
 TUNABLE = {"block": (128, 64, 256), "slab": (1024, 256, 4096)}
 MOST_SLABS = 65_535  # A grid's height.
@@ -28,9 +28,10 @@ def run(job: Job[Params]) -> None:
     k, width = job.shapes["start"]
     module = kernels(D=job.shapes["points"][1], K=k, FULL=job.params.full)
     state = (a.start, a.mixture, a.previous, a.model, a.sums, a.log_likelihoods)
+    floors = (job.params.reg, LEAST_REG, LEAST_COUNT, LEAST_PIVOT)
 
     def finish(step: int) -> None:
-        module.finish[k, 1](*state, step, rows, job.params.reg, LEAST_REG, LEAST_COUNT)
+        module.finish[k, 1](*state, step, rows, *floors)
 
     def expect(points: Any, step: int) -> None:
         n = len(points)

@@ -47,7 +47,8 @@ __device__ void add_log_likelihood(double* mean, double own, double rows) {
 // end on the diagonal, and below it the inverse of the unit triangular factor.
 extern "C" __global__ void finish(const float* start, float* mixture, float* previous, float* model,
                                   double* sums, double* log_likelihoods, int step, double rows,
-                                  double reg, double least_reg, double least_count) {
+                                  double reg, double least_reg, double least_count,
+                                  double least_pivot) {
   constexpr bool FITS = WIDTH <= 4096;  // In shared memory; otherwise the spent sums are reused.
   __shared__ double near[FITS ? WIDTH : 1];
   const int c = blockIdx.x, t = threadIdx.x;
@@ -66,7 +67,7 @@ extern "C" __global__ void finish(const float* start, float* mixture, float* pre
       const int i = FULL ? (at - MATRIX) / D : at - MATRIX, j = (at - MATRIX) % D;
       const double second = sums[cell(max(i, j), min(i, j))] * share;
       value = second - sums[MEAN + i] * sums[MEAN + j] * share * share;
-      if (i == j) value += fmax(reg, least_reg * second);
+      if (i == j) value = fabs(value) + fmax(reg, least_reg * second);
     }
     mixture[at] = step ? value : old;
   }
@@ -75,7 +76,7 @@ extern "C" __global__ void finish(const float* start, float* mixture, float* pre
   __syncthreads();
 
   const auto pivot = [&](int i) {
-    return fmax(work[cell(i, i)], least_reg / 16 * mixture[cell(i, i)]);
+    return fmax(fabs(work[cell(i, i)]), least_pivot * mixture[cell(i, i)]);
   };
   for (int j = 0; j < (FULL ? D - 1 : 0); ++j) {
     for (int m = (j + 1) * D + t; m < D * D; m += blockDim.x) {

@@ -10,7 +10,7 @@ from crosskernel.core.problem import Buffer
 
 from .plan import MOST_TERMS, fused_grid, plan_for
 from .steps import iterate, shares_buffer, total_rows
-from .workload import LEAST_COUNT, LEAST_REG, Params
+from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params
 
 TUNABLE = {
     "resident": (3, 4, 2),  # Blocks on a multiprocessor, which bounds each thread's registers.
@@ -56,11 +56,10 @@ def run(job: Job[Params]) -> None:
         RUN=MOST_TERMS,
     )
     state = (a.start, a.mixture, a.previous, a.model, a.sums, a.log_likelihoods)
+    floors = (job.params.reg, LEAST_REG, LEAST_COUNT, LEAST_PIVOT)
 
     def finish(step: int) -> None:
-        module.finish[plan.padded_k, BLOCK](
-            *state, step, rows, job.params.reg, LEAST_REG, LEAST_COUNT
-        )
+        module.finish[plan.padded_k, BLOCK](*state, step, rows, *floors)
 
     def fused(points: Any, step: int) -> None:
         n = len(points)

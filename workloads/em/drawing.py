@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from .mixture import split
+from .mixture import split, whiten
 from .reference import Block, Gaussians
 
 MOST_POINTS = 3_000  # More would hide the ellipses, and swell the record.
@@ -27,10 +27,11 @@ def draw(points: np.ndarray, mixture: np.ndarray, full: bool, names: Sequence[st
     size = np.clip(4_000 / len(sample), 2, 12)
     axes.scatter(sample[:, 0], sample[:, 1], size, colours[owners], alpha=0.5, linewidths=0)
     angles = np.linspace(0, 2 * np.pi, 97)
+    circle = 2 * np.stack([np.cos(angles), np.sin(angles)])
     weights, means, covariances = split(mixture.astype(np.float64), d, full)
     for weight, mean, covariance, colour in zip(weights, means, covariances, colours, strict=True):
         plane = covariance[:2, :2] if full else np.diag(covariance[:2])
-        ring = 2 * np.linalg.cholesky(plane) @ [np.cos(angles), np.sin(angles)] + mean[:2, None]
+        ring = np.linalg.solve(whiten(plane[None])[0], circle) + mean[:2, None]
         axes.plot(*ring, color=0.8 * colour[:3], linewidth=0.5 + 1.3 * weight / weights.max())
     axes.scatter(means[:, 0], means[:, 1], 30, "black", marker="+", linewidths=1, zorder=3)
     # A column's name is not a formula, whatever signs it holds.

@@ -20,7 +20,7 @@ from . import workload
 from .workload import Params
 
 LEAST_COUNT, LEAST_REG = tl.constexpr(workload.LEAST_COUNT), tl.constexpr(workload.LEAST_REG)
-LOG_TAU = tl.constexpr(math.log(2 * math.pi))
+LEAST_PIVOT, LOG_TAU = tl.constexpr(workload.LEAST_PIVOT), tl.constexpr(math.log(2 * math.pi))
 MOST_FULL, MOST_DIAGONAL = 128, 2048  # Columns: a component has to fit in one program's tile.
 
 
@@ -33,7 +33,7 @@ def eliminate(matrix, least, D: tl.constexpr, COLUMNS: tl.constexpr):
     pivots = tl.full([COLUMNS], 1.0, tl.float64)
     for column in range(D):
         row = tl.sum(tl.where(i == column, matrix, 0.0), axis=0)
-        pivot = tl.sum(tl.where(columns == column, tl.maximum(row, least), 0.0))
+        pivot = tl.sum(tl.where(columns == column, tl.maximum(tl.abs(row), least), 0.0))
         pivots = tl.where(columns == column, pivot, pivots)
         factors = row[:, None] * (1 / pivot)
         reduced = tl.where(j == column, -factors, matrix - factors * row[None, :])
@@ -77,9 +77,10 @@ def finish_kernel(
         shift = tl.load(sums + (1 + i) * K + c, mask=i < D, other=0.0) / count
         across = tl.load(sums + (1 + j) * K + c, mask=j < D, other=0.0) / count
         second = tl.load(sums + lower * K + c, mask=inside, other=0.0) / count
-        added = tl.where(i == j, tl.maximum(second * LEAST_REG, reg), 0.0)
+        central = second - shift * across
+        variance = tl.abs(central) + tl.maximum(second * LEAST_REG, reg)
         weight, mean = (count / rows).to(tl.float32), (mean + shift).to(tl.float32)
-        covariance = (second - shift * across + added).to(tl.float32)
+        covariance = tl.where(i == j, variance, central).to(tl.float32)
     tl.debug_barrier()  # Several threads may read a value that one of them overwrites.
     tl.store(mixture + row, weight)
     tl.store(mixture + row + 1 + i, mean, mask=i < D)
@@ -92,7 +93,7 @@ def finish_kernel(
     pivots = tl.sum(tl.where(i == j, covariance, 0.0), axis=1).to(tl.float64)
     pivots, unit = tl.where(columns < D, pivots, 1.0), 1.0
     if FULL:
-        pivots, unit = eliminate(covariance.to(tl.float64), pivots * (LEAST_REG / 16), D, COLUMNS)
+        pivots, unit = eliminate(covariance.to(tl.float64), pivots * LEAST_PIVOT, D, COLUMNS)
     logs = tl.sum(tl.log(pivots)) + tl.full([], D * LOG_TAU, tl.float64)
     tl.store(model + c, tl.log(weight.to(tl.float64)) - logs / 2)
     tl.store(model + (1 + i) * K + c, mean, mask=i < D)

@@ -6,7 +6,7 @@ import numpy as np
 
 from crosskernel.core.job import Job
 
-from .mixture import LEAST_COUNT, LEAST_REG, diagonals, join, outer, split
+from .mixture import LEAST_COUNT, LEAST_REG, diagonals, join, outer, split, whiten
 from .workload import Params
 
 
@@ -26,21 +26,16 @@ def refit(job: Job[Params], sums: np.ndarray, rows: int) -> np.ndarray:
     covariances = seconds - outer(shifts, shifts, full)
     if full:
         covariances = (covariances + covariances.transpose(0, 2, 1)) / 2
-    diagonals(covariances)[:] += np.maximum(job.params.reg, LEAST_REG * diagonals(seconds))
+    added = np.maximum(job.params.reg, LEAST_REG * diagonals(seconds))
+    diagonals(covariances)[:] = np.abs(diagonals(covariances)) + added
     return join(counts / rows, split(job.arrays.mixture, d, full)[1] + shifts, covariances)
 
 
 def prepare(mixture: np.ndarray, d: int, full: bool) -> Model:
     weights, means, covariances = split(mixture.astype(np.float64), d, full)
-    scales = diagonals(covariances) ** -0.5
-    constants = np.log(weights) + np.log(scales).sum(axis=1) - d / 2 * np.log(2 * np.pi)
-    if not full:
-        return Model(constants, means, scales * 0.5**0.5)
-    # Cholesky's method would raise an error where rounding has left a covariance singular.
-    values, vectors = np.linalg.eigh(covariances * outer(scales, scales, full))
-    values = np.maximum(values, LEAST_REG / 16)
-    whitening = vectors.transpose(0, 2, 1) * outer((2 * values) ** -0.5, scales, full)
-    return Model(constants - np.log(values).sum(axis=1) / 2, means, whitening)
+    whitening = whiten(covariances) if full else covariances**-0.5
+    constants = np.log(weights) + np.log(diagonals(whitening)).sum(axis=1)
+    return Model(constants - d / 2 * np.log(2 * np.pi), means, whitening * 0.5**0.5)
 
 
 def score(points: np.ndarray, model: Model) -> np.ndarray:

@@ -10,7 +10,7 @@ from crosskernel.core.problem import Arrays, Problem
 from crosskernel.core.threads import parallel_for, usable_cores
 
 from .inputs import Params
-from .mixture import LEAST_COUNT, diagonals, join, outer, split
+from .mixture import LEAST_COUNT, LEAST_PIVOT, diagonals, join, outer, split, whiten
 
 # Expanding a square loses this factor of float64's precision, at most, and keeps 32 bits.
 MOST_CANCELLED = 2.0**20
@@ -26,13 +26,14 @@ class Gaussians:
     for that uses differences too.
     """
 
-    def __init__(self, mixture: np.ndarray, d: int, full: bool) -> None:
-        """Raises LinAlgError unless the covariances are positive definite."""
+    def __init__(
+        self, mixture: np.ndarray, d: int, full: bool, least_pivot: float = LEAST_PIVOT
+    ) -> None:
         self.full = full
         weights, self.means, covariances = split(mixture.astype(np.float64), d, full)
         self.variances = diagonals(covariances)
         if full:
-            self.whitening = np.linalg.inv(np.linalg.cholesky(covariances))
+            self.whitening = whiten(covariances, least_pivot)
             self.precisions = np.square(self.whitening).sum(axis=1)  # Their diagonals.
         else:
             self.whitening, self.precisions = self.variances**-0.5, 1 / self.variances
@@ -108,7 +109,7 @@ def maximised(
     _, shifts, seconds = split(sums / counts[:, None], means.shape[1], params.full)
     covariances = seconds - outer(shifts, shifts, params.full)
     added = np.maximum(params.reg, least_reg * diagonals(seconds))
-    diagonals(covariances)[:] = np.maximum(diagonals(covariances), 0) + added
+    diagonals(covariances)[:] = np.abs(diagonals(covariances)) + added
     return join(counts / rows, means + shifts, covariances)
 
 
@@ -117,11 +118,11 @@ def oracle(problem: Problem[Params], update: Callable[..., np.ndarray] = maximis
     previous = mixture = problem.inputs["start"]
     totals = []
     for _ in range(params.iterations):
-        gaussians = Gaussians(mixture, points.shape[1], params.full)
+        gaussians = Gaussians(mixture, points.shape[1], params.full, ROUNDING)
         total, sums = gaussians.total(points, lambda b: (b.log_likelihood, b.moments(b.shares)))
         totals.append(total)
         previous, mixture = mixture, update(sums, gaussians.means, len(points), params)
-    gaussians = Gaussians(mixture, points.shape[1], params.full)
+    gaussians = Gaussians(mixture, points.shape[1], params.full, ROUNDING)
     totals += gaussians.total(points, lambda block: (block.log_likelihood,))
     means = np.array(totals) / len(points)
     return {"mixture": mixture, "previous": previous, "log_likelihoods": means}

@@ -13,7 +13,7 @@ import math
 import taichi as ti
 from taichi.lang.simt import block, warp
 
-from .workload import LEAST_COUNT, LEAST_REG
+from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG
 
 Array = ti.types.ndarray()
 THREADS = 128  # With more, Taichi's launch bounds allow too few registers.
@@ -73,7 +73,7 @@ def refit(state: ti.template(), sums: ti.template(), c, at, rows, reg, plan: ti.
         i, j = m // plan.d if ti.static(plan.full) else m, m % plan.d
         second = sums[cell(max(i, j), min(i, j), plan), c] / count
         value = second - sums[1 + i, c] * sums[1 + j, c] / count**2
-        value += max(reg, LEAST_REG * second) if i == j else 0
+        value = abs(value) + max(reg, LEAST_REG * second) if i == j else value
     state[own + plan.k * plan.width] = state[own]
     state[own] = ti.f32(value)
 
@@ -81,7 +81,7 @@ def refit(state: ti.template(), sums: ti.template(), c, at, rows, reg, plan: ti.
 @ti.func
 def pivot(state: ti.template(), work: ti.template(), c, i, plan: ti.template()):
     variance = state[ti.static(mixture_at(plan)) + c * plan.width + cell(i, i, plan)]
-    return max(work[cell(i, i, plan), c], LEAST_REG / 16 * variance)
+    return max(abs(work[cell(i, i, plan), c]), LEAST_PIVOT * variance)
 
 
 @ti.func

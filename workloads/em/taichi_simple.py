@@ -12,7 +12,7 @@ from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
 
 from .steps import iterate, shares_buffer, total_rows
-from .workload import LEAST_COUNT, LEAST_REG, Params
+from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params
 
 SLAB_ROWS, MOST_THREADS = 256, 1 << 22  # A slab outweighs the atomic addition that ends it.
 LOG_TAU = math.log(2 * math.pi)
@@ -93,7 +93,7 @@ def refit(
             second = sums[c, cell(i, j, d, full)] / count
             value = second - shift * sums[c, 1 + j] / count
             if i == j:
-                value += max(reg, LEAST_REG * second)
+                value = abs(value) + max(reg, LEAST_REG * second)
             mixture[c, cell(i, j, d, full)] = ti.f32(value)
             mixture[c, cell(j, i, d, full)] = ti.f32(value)
 
@@ -120,7 +120,7 @@ def factor(
             value *= work[c, cell(j, j, d, full)]
             work[c, cell(i, j, d, full)] = value
             pivot -= value**2
-        scale = 1 / ti.sqrt(max(pivot, LEAST_REG / 16 * variance))
+        scale = 1 / ti.sqrt(max(abs(pivot), LEAST_PIVOT * variance))
         for j in range(first, i + 1):
             value = ti.f64(1 if i == j else 0)
             for m in range(j, i):

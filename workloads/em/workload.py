@@ -21,10 +21,10 @@ from .cases import CASES
 from .checking import check
 from .drawing import draw
 from .inputs import Params, fitting
-from .mixture import LEAST_COUNT, LEAST_REG, split
+from .mixture import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, split
 from .reference import Block, Gaussians, oracle
 
-__all__ = ["CASES", "LEAST_COUNT", "LEAST_REG", "Params", "check", "oracle"]
+__all__ = ["CASES", "LEAST_COUNT", "LEAST_PIVOT", "LEAST_REG", "Params", "check", "oracle"]
 
 TITLE = "EM for a Gaussian mixture"
 PATTERN = "generalised reduction"
