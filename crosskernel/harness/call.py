@@ -25,7 +25,8 @@ class Program:
 
 
 def poison_for(dtype: str) -> float:
-    return np.nan if np.dtype(dtype).kind == "f" else int(np.iinfo(dtype).max) // 3
+    """Taichi's `fill` takes no integer of more than 32 bits."""
+    return np.nan if np.dtype(dtype).kind == "f" else min(int(np.iinfo(dtype).max), 2**31 - 1) // 3
 
 
 class Call:

@@ -3,11 +3,12 @@
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.interpreter import fitted
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Arrays
 
-from .interpreter_triton import fitted, popcount
 from .levels import Level, mine
+from .popcount_triton import popcount
 from .workload import WORDS, Params
 
 TUNABLE = {"block": (64, 32, 128), "parts": (64, 16, 256)}

@@ -4,11 +4,12 @@ import numpy as np
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.interpreter import fitted
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Arrays
 
-from .interpreter_triton import fitted, popcount
 from .levels import Level, mine, parts_for
+from .popcount_triton import popcount
 from .workload import Params
 
 TUNABLE = {

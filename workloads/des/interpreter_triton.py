@@ -1,4 +1,4 @@
-"""Triton's interpreter, which has no assembly, and pays by the operation whatever its width."""
+"""Triton's interpreter, which has no assembly."""
 
 import dataclasses
 import itertools
@@ -8,12 +8,6 @@ import triton
 import triton.language as tl
 
 INTERPRETED = triton.knobs.runtime.interpret
-_WIDEST = 1 << 16
-
-
-def widened(block: int, count: int) -> int:
-    """On a GPU, `block` itself. In the interpreter, enough to cover `count` in two programs."""
-    return min(max(block, triton.next_power_of_2(count) // 2), _WIDEST) if INTERPRETED else block
 
 
 def plain_gate(table: Any, a: Any, b: Any, c: Any) -> Any:

@@ -14,6 +14,4 @@ def with_pycryptodome(job: Job[Params]) -> None:
     apply(job.arrays.source.data.cast("B"), output=job.arrays.target.data.cast("B"))
 
 
-PEERS = (
-    Peer("pycryptodome", "numpy", with_pycryptodome, ("Crypto",), note="it runs on one thread"),
-)
+PEERS = (Peer("pycryptodome", "numpy", with_pycryptodome, ("Crypto",), serial=True),)

@@ -3,11 +3,12 @@
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.interpreter import fitted
 from crosskernel.core.job import Job, blocks
 
 from . import slicing
 from .circuits import CIRCUITS
-from .interpreter_triton import INTERPRETED, plain_gate, widened
+from .interpreter_triton import INTERPRETED, plain_gate
 from .workload import Params
 
 # `multiply` adds the key on the multiplier. Rounds unrolled in pairs need not swap their halves.
@@ -119,7 +120,7 @@ def cipher(
 def run(job: Job[Params]) -> None:
     source, target, tuning = job.arrays.source, job.arrays.target, job.tuning
     count, keys = len(source), job.send(slicing.key_planes(job.params))
-    block = widened(tuning["block"], blocks(count, 32))
+    block = fitted(tuning["block"], blocks(count, 32), 1 << 16)
     cipher[(blocks(count, 32 * block),)](
         source,
         target,

@@ -59,7 +59,7 @@ def work(problem: Problem[Params]) -> Work:
         reduction_bytes=problem.download_bytes,
         uses_per_byte=voxels,
         item_name="sample-voxel pairs",
-        items_per_step=len(problem.inputs["k"]) * voxels,
+        items_per_step=pairs,
     )
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.interpreter import fitted
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .channels import channels, shape_of, untouched
-from .interpreter_triton import fitted
 from .workload import Params, region_of
 
 TUNABLE = {"block": (1024, 256, 512, 2048)}

@@ -6,11 +6,11 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.interpreter import fitted
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .channels import channels, shape_of, untouched
-from .interpreter_triton import fitted
 from .workload import Params, region_of
 
 # `block` strips of `rows` × 4 pixels, one to a thread. A strip reads three rows more than it

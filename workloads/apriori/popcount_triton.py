@@ -1,4 +1,4 @@
-"""What lets the same kernels run in Triton's interpreter."""
+"""Counting a word's bits."""
 
 import triton
 import triton.language as tl
@@ -11,10 +11,3 @@ def popcount(words):
     x -= (x >> 1) & 0x55555555
     x = (x & 0x33333333) + ((x >> 2) & 0x33333333)
     return ((((x + (x >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24).to(tl.int32)
-
-
-def fitted(block: int, count: int, most: int) -> int:
-    """The interpreter pays by the operation, not the element, so it gets fewer, larger tiles."""
-    if triton.knobs.runtime.interpret:
-        return max(block, min(triton.next_power_of_2(count) // 2, most))
-    return block
