@@ -9,6 +9,7 @@ from msgspec import Meta
 from crosskernel.core.errors import InputError
 from crosskernel.core.problem import Buffer, Problem, format_shape
 from crosskernel.core.tables import TableParams, read_table
+from crosskernel.core.tables.extremes import extremes_of
 
 DEFAULT_K = 8
 # Outside these, sums of squared differences overflow or vanish in float32.
@@ -84,12 +85,7 @@ def _read_centres(points: np.ndarray, params: Params) -> np.ndarray:
 
 
 def _require_scale(points: np.ndarray, start: np.ndarray) -> None:
-    # Long rows make the reduction over a narrow table fast.
-    fold = max(1, 1024 // points.shape[1])
-    whole = len(points) // fold * fold
-    folded = points[:whole].reshape(-1, fold * points.shape[1])
-    extremes = [reduce(folded, axis=0).reshape(fold, -1) for reduce in (np.min, np.max) if whole]
-    bounds = np.concatenate([*extremes, points[whole:]], dtype=np.float64)
+    bounds = extremes_of(points).astype(np.float64)
     if not (np.isfinite(bounds).all() and np.isfinite(start).all()):
         raise InputError("the points hold NaN or infinity")
     # Far starting centres can overflow, but cannot stop the points' own distances vanishing.

@@ -10,10 +10,10 @@ from msgspec import Meta, structs
 from crosskernel.core.errors import InputError
 from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, format_shape
 from crosskernel.core.tables import Table, TableParams, read_table, wording
+from crosskernel.core.tables.extremes import extremes_of
 
 # Outside these, sums of squared differences overflow or vanish in float32.
 LEAST_SPAN, GREATEST_SPAN = 1e-12, 1e14
-_BLOCK_ELEMENTS, _LONG_ROW = 1 << 20, 1 << 10
 
 
 class Params(TableParams, frozen=True, kw_only=True):
@@ -55,7 +55,7 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
         )
     if params.query is not None and params.query_columns is not None:
         raise InputError("--set query_columns is for a file of queries; leave it out")
-    references = read_table(paths[0], params)
+    references = read_table(paths[0], params, mapped=True)
     notes = list(references.notes)
     if params.query is None:
         own = structs.replace(params, columns=params.query_columns or params.columns)
@@ -115,7 +115,7 @@ def _described(columns: Sequence[str]) -> str:
 
 
 def _require_scale(references: np.ndarray, queries: np.ndarray) -> None:
-    extremes = np.concatenate([_extremes(references), _extremes(queries)], dtype=np.float64)
+    extremes = np.concatenate([extremes_of(references), extremes_of(queries)], dtype=np.float64)
     if not np.isfinite(extremes).all():
         raise InputError("the references or the queries hold NaN or infinity")
     span = np.ptp(extremes, axis=0).max()
@@ -125,16 +125,3 @@ def _require_scale(references: np.ndarray, queries: np.ndarray) -> None:
             f"distances need a span from {LEAST_SPAN:g} to {GREATEST_SPAN:g} in float32; "
             "rescale the data"
         )
-
-
-def _extremes(table: np.ndarray) -> np.ndarray:
-    """Rows that hold each column's least and greatest value, in one pass over the table."""
-    d = table.shape[1]
-    fold = max(1, _LONG_ROW // d)  # NumPy reduces long rows far faster than narrow ones.
-    whole, step = len(table) // fold * fold, fold * max(1, _BLOCK_ELEMENTS // (fold * d))
-    found = table[whole:]
-    for first in range(0, whole, step):
-        block = table[first : min(first + step, whole)].reshape(-1, fold * d)
-        found = np.vstack([found, *(f(block, axis=0).reshape(fold, d) for f in (np.min, np.max))])
-        found = np.stack([found.min(axis=0), found.max(axis=0)])
-    return found
