@@ -88,7 +88,7 @@ def test_a_component_collapses_onto_repeats_of_one_point(solve, d, k, covariance
     points = blobs(d) * scale
     points[::7] = 30 * scale
     problem = problem_of(points, k, covariance, iterations=6)
-    outputs = solve(problem, always=(d, scale) == (3, 1e4))
+    outputs = solve(problem)
     weights, means, covariances = parts_of(problem, outputs["mixture"])
     assert weights[0] == pytest.approx(len(points[::7]) / ROWS)
     assert means[0].tolist() == [30 * scale] * d
@@ -147,7 +147,7 @@ def test_long_sums_of_equal_terms(solve, d, k, covariance):
 def test_chunks_with_a_ragged_last_one(solve, d, k, covariance):
     """Taichi's own arrays cannot be sliced, so a GPU gets those of the staged path."""
     problem = problem_of(blobs(d, rows=43), k, covariance, iterations=1)
-    solve(problem, always=d == 3, chunk_rows=16, memory="staged")
+    solve(problem, chunk_rows=16, memory="staged")
 
 
 @pytest.mark.parametrize(("d", "k", "covariance"), SHAPES[:2])
