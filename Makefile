@@ -1,5 +1,6 @@
 # `make bench` and `make test` set up .venv with the extras that suit this machine.
 PYTHON ?= python3
+JOBS ?= 2
 BIN := .venv/bin
 READY := .venv/ready
 
@@ -23,7 +24,7 @@ bench: $(READY)
 	$(BIN)/pytest --benchmark-only workloads/kmeans $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

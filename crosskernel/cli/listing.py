@@ -26,7 +26,10 @@ def _describe(workload: Workload) -> str:
     for backend in dict.fromkeys(one.backend for one in implementations):
         variants = (one.variant for one in implementations if one.backend == backend)
         lines.append(f"    {backend:<12}{', '.join(variants)}")
-    defaults = msgspec.to_builtins(workload.module.Params())
+    defaults = {
+        field.encode_name: None if field.default is msgspec.NODEFAULT else field.default
+        for field in msgspec.structs.fields(workload.module.Params)
+    }
     lists = {
         "peers": [peer.name for peer in workload.peers()],
         "parameters": [k if value is None else f"{k}={value}" for k, value in defaults.items()],

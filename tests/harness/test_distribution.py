@@ -26,9 +26,9 @@ def outcomes(folder):
 @pytest.mark.parametrize(
     ("ranks", "options"),
     [
-        (1, ["kmeans", "--case=rodinia", "--backend=numpy"]),
+        (1, ["em", "--backend=numpy", "--variant=tuned"]),
         (2, ["kmeans", "--case=rodinia", "--backend=taichi,numpy", "--stream"]),
-        (3, [*DIVISIBLE, "--backend=numpy"]),
+        (3, [*DIVISIBLE, "--backend=numpy", "--variant=tuned"]),
     ],
     ids=["one", "two-streamed", "three-on-every-workload"],
 )

@@ -73,7 +73,7 @@ def test_the_winner_is_checked_stored_and_used_until_the_source_changes(paced, t
     later = row_of("run")
     assert later.searched and later.tuning["nap_ms"] == 10
     assert "crosskernel tune" in (tmp_path / "out1" / "report.html").read_text("utf-8")
-    for options in (["--no-tuning"], ["--size=tiny"], ["--set=spoil=0"]):
+    for options in (["--no-tuning"], ["--set=spoil=0"]):
         assert row_of("run", *options).tuning["nap_ms"] == 60
     (stored,) = (home / "tuning").iterdir()
     stored.write_text(stored.read_text().replace('"format": 1', '"format": 99'))

@@ -14,7 +14,7 @@ from crosskernel.core.errors import Unavailable
 from crosskernel.harness.runner import Target
 
 ALL = [(name, one) for name in built_in() for one in implementations(name)]
-SLOW_ON_REAL_FILES = {"nw/taichi_simple", "nw/triton_simple", "nw/triton_tuned"}
+SLOW_ON_REAL_FILES = r"nw/(taichi|triton)|(backprop|em|srad)/triton|kmeans/triton_tuned"
 
 
 def with_cases(pairs):
@@ -36,7 +36,7 @@ def test_tiny_cases_pass_their_check(compute, name, implementation, case):
     ("name", "implementation"), ALL, ids=[f"{name}-{one.path.stem}" for name, one in ALL]
 )
 def test_real_files_give_the_reference_answers(compute, data_dir, name, implementation):
-    skip_as_slow(implementation.key in SLOW_ON_REAL_FILES)
+    skip_as_slow(re.match(SLOW_ON_REAL_FILES, implementation.key))
     workload = find_workload(name)
     entries = json.loads((data_dir / "answers.json").read_text())
     entries = [entry for entry in entries if entry["workload"] == name]

@@ -2,11 +2,11 @@
 mixtures, two kernels of register tiles. Large full covariances take the simple variant's products.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import triton
 
+from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
@@ -30,19 +30,6 @@ FEW_CELLS = 16  # A component this small leaves registers for twice the programs
 MOST_GROUP = 64  # Components in a tile: four for each of 16 lanes.
 
 
-def launcher(kernel: Any, **options: Any) -> Callable[..., None]:
-    """Finding a kernel's compiled form takes longer than a small step, so it is done once."""
-    found: list[Any] = []
-
-    def launch(programs: int, *arguments: Any) -> None:
-        if found:
-            found[0][programs, 1, 1](*arguments)
-        elif (compiled := kernel[(programs,)](*arguments, **options)) and arguments[0].is_cuda:
-            found.append(compiled)
-
-    return launch
-
-
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     return state_buffers(job) if plan_for(job).fused else triton_simple.scratch(job)
 
@@ -60,9 +47,9 @@ def run(job: Job[Params]) -> None:
     group = min(MOST_GROUP, triton.next_power_of_2(plan.k))
     block = THREADS * min(tuning["held"], 8 * group) // group
     columns = min(tuning["columns"], triton.next_power_of_2(plan.d))
-    launch_fused = launcher(fused_kernel, maxnreg=min(255, REGISTERS // THREADS // resident & -8))
-    launch_expect = launcher(expect_kernel)
-    launch_maximise = launcher(maximise_kernel, num_warps=max(1, min(4, columns * group // 512)))
+    launch_fused = Launcher(fused_kernel, maxnreg=min(255, REGISTERS // THREADS // resident & -8))
+    launch_expect = Launcher(expect_kernel)
+    launch_maximise = Launcher(maximise_kernel, num_warps=max(1, min(4, columns * group // 512)))
 
     def fused(points: Any, step: int) -> None:
         n = len(points)
@@ -79,5 +66,5 @@ def run(job: Job[Params]) -> None:
         grid = blocks(n, MOST_TERMS) * blocks(plan.d, columns) * blocks(plan.k, group)
         launch_maximise(grid, *arrays, n, *shape, MOST_TERMS, columns, group)
 
-    finish = finisher(job, rows, launcher(finish_kernel, num_warps=1 if plan.fused else 4))
+    finish = finisher(job, rows, Launcher(finish_kernel, num_warps=1 if plan.fused else 4))
     iterate(job, finish, *((fused,) if plan.fused else (expect, maximise)))

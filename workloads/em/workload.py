@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import as_spreadsheet_text, replacing
 from crosskernel.core.images import is_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Rows, Work
 from crosskernel.core.record import Exhibit
-from crosskernel.core.tables import read_table
+from crosskernel.core.tables import read_stacked
 
 from .cases import CASES
 from .checking import check
@@ -38,19 +38,9 @@ _LABELLED_ELEMENTS = 1 << 20
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
-    """The rows of several files are stacked."""
-    tables = [read_table(path, params) for path in paths]
-    names, points = tables[0].names, tables[0].values
-    for path, table in zip(paths, tables, strict=True):
-        if table.names != names:
-            raise InputError(
-                f"{path} has the columns {', '.join(table.names)}, but {paths[0]} has "
-                f"{', '.join(names)}; stacked files need the same columns"
-            )
-    if len(tables) > 1:
-        points = np.concatenate([table.values for table in tables])
-    notes = tuple(note for table in tables for note in table.notes)
-    return dataclasses.replace(fitting(points, params), notes=notes, context={"names": names})
+    table = read_stacked(paths, params)
+    problem = fitting(table.values, params)
+    return dataclasses.replace(problem, notes=table.notes, context={"names": table.names})
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -119,7 +109,7 @@ def _write_components(problem: Problem[Params], outputs: Arrays, path: Path) -> 
     step = max(1, _LABELLED_ELEMENTS // gaussians.means.size)
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
         table = csv.writer(text)
-        table.writerow([*_names(problem), "component", "share"])
+        table.writerow([*map(as_spreadsheet_text, _names(problem)), "component", "share"])
         for first in range(0, len(points), step):
             block = points[first : first + step]
             shares = Block(gaussians, block).shares.astype(np.float32).T

@@ -8,9 +8,10 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 
-from .tiles_triton import Launcher, add_points, relabel, tile_columns
+from .tiles_triton import add_points, relabel, tile_columns
 from .workload import Params
 
 WARPS = 4

@@ -8,9 +8,10 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 
-from .tiles_triton import Launcher, pitch, relabel, tile_rows
+from .tiles_triton import pitch, relabel, tile_rows
 from .workload import Params
 
 SLAB = 8  # Columns in a 32-byte sector.

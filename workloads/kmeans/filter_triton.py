@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .rounding_triton import frame_kernel, round_kernel
-from .tiles_triton import Launcher, add_points, relabel, squared_distances, tile_columns, tile_rows
+from .tiles_triton import add_points, relabel, squared_distances, tile_columns, tile_rows
 from .workload import Params
 
 NEVER = tl.constexpr(2**31 - 1)  # Above every key.

@@ -1,30 +1,9 @@
 """What the tuned Triton kernels share: distances, labels, sums and a quick launch."""
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
 WIDEST_TILE = 128  # Columns that one warp reads with one instruction.
-
-
-class Launcher:
-    """Launches a kernel whose arguments keep their types and alignment.
-
-    `kernel[grid](...)` inspects every argument to find its compiled form, which takes longer than
-    a small pass. This asks once.
-    """
-
-    def __init__(self, kernel: Any, **options: Any) -> None:
-        self.kernel, self.options, self.compiled = kernel, options, None
-
-    def __call__(self, programs: int, *arguments: Any) -> None:
-        if self.compiled is not None:
-            self.compiled[programs, 1, 1](*arguments)
-            return
-        compiled = self.kernel[(programs,)](*arguments, **self.options)
-        if arguments[0].is_cuda:  # The interpreter compiles nothing.
-            self.compiled = compiled
 
 
 def tile_columns(d: int) -> int:

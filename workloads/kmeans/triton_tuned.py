@@ -6,13 +6,14 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from . import direct_triton, few_triton, filter_triton
 from .lloyd import lloyd
-from .tiles_triton import Launcher, pitch, squared_distances, tile_columns
+from .tiles_triton import pitch, squared_distances, tile_columns
 from .workload import Params
 
 TUNABLE = {

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing, write_array
+from crosskernel.core.files import as_spreadsheet_text, replacing, write_array
 from crosskernel.core.problem import Arrays, Problem, Work
 
 from .cases import CASES
@@ -136,7 +136,8 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
         with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
             table = csv.writer(text)
             table.writerow(["first", "second", "score"])
-            table.writerows([*pair, score] for pair, score in zip(names, scores, strict=True))
+            rows = zip(names, scores, strict=True)
+            table.writerows([*map(as_spreadsheet_text, pair), score] for pair, score in rows)
     elif suffix in _FASTA_SUFFIXES and problem.params.traceback:
         pairs = zip(names, scores, _alignments(problem, outputs), strict=True)
         records = (

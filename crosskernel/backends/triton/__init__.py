@@ -18,6 +18,8 @@ _INTERPRETED = Hardware(2, 90, CARDS["H100"].shared_bytes, CARDS["H100"].cache_b
 
 def _import(interpret: bool) -> dict[str, str]:
     os.environ["TRITON_INTERPRET"] = str(int(interpret))  # Read when Triton is imported.
+    # As CUDA and Taichi do. Triton 3.10 stops fusing multiplies and adds unless it is asked.
+    os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")
     try:
         triton = need("triton", install("triton"))
     except Unavailable:
