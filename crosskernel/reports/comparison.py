@@ -1,25 +1,28 @@
 """Two runs side by side: two commits on one machine, or two machines."""
 
+import itertools
+import math
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import msgspec
 
 from ..core.record import FAILURES, PEER, Row, Run, Timing
 from .collection import hardware
-from .wording import listed
+from .wording import figure, listed
 
 SIGNIFICANCE = 0.01  # Five rounds against five can just reach it.
 # Rounds in one process share its memory layout and clocks, so a rank test alone finds differences
 # between two runs of the same code.
 LEAST_RATIO = 1.1
+LEAST_WITNESSES, SPREADS = 5, 3
 
-Verdict = Literal["faster", "slower", "same", "broken", "mended", "untimed"]
+Verdict = Literal["faster", "slower", "same", "unclear", "broken", "mended", "untimed"]
 _Key = tuple[str, str, str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     before: Row
     after: Row
@@ -49,6 +52,7 @@ class Comparison:
     before: Run
     after: Run
     least_ratio: float
+    noise_ratio: float  # What chance alone can do between these two runs, or 1 if unknown.
     changes: list[Change]
     warnings: list[str]
     portability: list[Portability]  # Empty on one machine.
@@ -69,6 +73,7 @@ class Comparison:
 
         return {
             "least_ratio": self.least_ratio,
+            "noise_ratio": self.noise_ratio,
             "warnings": self.warnings,
             "rows": [
                 named(change.after)
@@ -97,8 +102,41 @@ def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Compar
         if hardware(before.machine) != hardware(after.machine) and b.backend != PEER
     ]
     changes = [_change(a, b, least_ratio) for a, b in pairs]
+    witnesses = [c for c in changes if c.ratio and _is_unchanged(c, before, after)]
+    noise_ratio = _noise_ratio([change.ratio for change in witnesses if change.ratio])
+    changes = [_doubted(c, noise_ratio) if c in witnesses else c for c in changes]
     warnings = _differences(before, after, pairs)
-    return Comparison(before, after, least_ratio, changes, warnings, portability)
+    if noise_ratio > least_ratio:
+        warnings.append(
+            f"The machine was noisy: rows that did not change scatter so much that chance can give "
+            f"a ratio of {figure(noise_ratio)}. Within that, they are unclear, and others doubtful."
+        )
+    return Comparison(before, after, least_ratio, noise_ratio, changes, warnings, portability)
+
+
+def _is_unchanged(change: Change, before: Run, after: Run) -> bool:
+    """As far as the records can tell: shared code and libraries have no hash in them."""
+
+    def facts(row: Row, run: Run) -> tuple[object, ...]:
+        source = run.implementations.get(row.source or "")
+        case = next(c for c in run.cases if (c.workload, c.name) == key_of(row)[:2])
+        setting = hardware(run.machine), row.threads, *_how(row)
+        return source and source.sha256, case.input_sha256, case.params, *setting
+
+    return facts(change.before, before) == facts(change.after, after)
+
+
+def _noise_ratio(ratios: list[float]) -> float:
+    """From Rousseeuw and Croux's Qn, a spread that a real shift of many rows barely moves."""
+    if len(ratios) < LEAST_WITNESSES:
+        return 1.0
+    gaps = [abs(math.log(a / b)) for a, b in itertools.combinations(ratios, 2)]
+    return math.exp(SPREADS * 2.22 * statistics.quantiles(gaps, n=4, method="inclusive")[0])
+
+
+def _doubted(change: Change, noise_ratio: float) -> Change:
+    within = change.ratio and 1 / noise_ratio < change.ratio < noise_ratio
+    return replace(change, verdict="unclear") if within and change.verdict != "same" else change
 
 
 def key_of(row: Row) -> _Key:

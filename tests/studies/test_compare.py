@@ -13,12 +13,12 @@ from crosskernel.reports.comparison import compare
 from reports import records
 
 
-def noisy_run(seed, factor=1.0, rounds=10):
+def noisy_run(seed, factor=1.0, rounds=10, scatter=0.025):
     """Each row has an offset of its own, as a process has, and some rounds are disturbed."""
     rng, rows = np.random.default_rng(seed), []
     for number in range(100):
         disturbed = 1 + (rng.random(rounds) < 0.15) * rng.random(rounds) / 5
-        samples_s = factor * rng.normal(1, 0.025) * rng.normal(1, 0.01, rounds) * disturbed
+        samples_s = factor * rng.lognormal(0, scatter) * rng.normal(1, 0.01, rounds) * disturbed
         row = records.cpu("numpy/tuned", 1, case=f"case {number}")
         rows.append(replace(row, total=summarise(samples_s)))
     return records.run(*rows)
@@ -34,6 +34,17 @@ def test_noise_is_not_a_change_and_a_quarter_is():
     slowed = noisy_run(2, 1.25)
     assert verdicts(before, slowed).count("slower") >= 95
     assert verdicts(slowed, before).count("faster") >= 95
+
+
+def test_a_noisy_machine_raises_the_bar_for_rows_that_did_not_change():
+    before, after = (noisy_run(seed, scatter=0.14) for seed in (0, 1))
+    found = compare(before, after)
+    assert verdicts(before, after).count("slower") <= 5 < verdicts(before, after).count("unclear")
+    assert 1.5 < found.noise_ratio < 2.2 and "noisy" in found.warnings[-1]
+    assert verdicts(before, noisy_run(1, 4, scatter=0.14)).count("slower") >= 95
+    (key,) = after.implementations
+    after.implementations[key] = replace(after.implementations[key], sha256="00")
+    assert "unclear" not in verdicts(before, after)
 
 
 def test_extrapolated_samples_are_scaled_before_they_are_ranked():
