@@ -7,28 +7,27 @@ from crosskernel import kit
 from .lloyd import lloyd  # The built-in workload's own files can be imported as if they lay here.
 
 TUNABLE = {"tile": (256, 64, 128, 512)}
+FAR = 3e38  # In place of infinity, which fastmath assumes away.
 
 
 # A tile is transposed, so that the inner loops run along its points and fill the vector registers
 # whatever the dimension. Differences are squared as they are, which needs no care about rounding.
-@numba.njit(fastmath={"contract"})
-def search(
-    columns: np.ndarray, count: int, centres: np.ndarray, best: np.ndarray, work: np.ndarray
-) -> None:
-    distances, least = work[0], work[1]
-    least[:] = np.inf
-    best[:] = 0
+@numba.njit(fastmath=True)
+def search(columns: np.ndarray, count: int, centres: np.ndarray) -> np.ndarray:
+    distances, least = np.zeros(count, np.float32), np.full(count, FAR, np.float32)
+    best = np.zeros(count, np.int32)
     for c in range(len(centres)):
-        distances[:] = 0
         for j in range(len(columns)):
-            column, coordinate = columns[j], centres[c, j]
+            coordinate = centres[c, j]
             for i in range(count):
-                gap = column[i] - coordinate
+                gap = columns[j, i] - coordinate
                 distances[i] += gap * gap
         for i in range(count):
-            nearer = distances[i] < least[i]
-            best[i] = c if nearer else best[i]
-            least[i] = distances[i] if nearer else least[i]
+            # c only rises, so a maximum does for a choice, which would become a slow masked store.
+            best[i] = max(best[i], np.int32(c * (distances[i] < least[i])))
+            least[i] = min(distances[i], least[i])
+            distances[i] = 0
+    return best
 
 
 # A thread owns a stretch of the points and its own sums, whose last column counts.
@@ -38,8 +37,7 @@ def assign(
 ) -> int:
     (n, d), threads, changes = points.shape, len(sums), 0
     for thread in numba.prange(threads):
-        columns, work = np.empty((d, tile), np.float32), np.empty((2, tile), np.float32)
-        best, own = np.empty(tile, np.int32), np.zeros_like(sums[thread])
+        columns, own = np.empty((d, tile), np.float32), np.zeros_like(sums[thread])
         stop = n * (thread + 1) // threads
         for first in range(n * thread // threads, stop, tile):
             count = min(tile, stop - first)
@@ -47,13 +45,13 @@ def assign(
             for i in range(count):
                 for j in range(d):
                     columns[j, i] = rows[i, j]
-            search(columns, count, centres, best, work)
+            best = search(columns, count, centres)
             for i in range(count):
                 changes += labels[first + i] != best[i]
-                labels[first + i], total = best[i], own[best[i]]
+                labels[first + i] = c = best[i]
                 for j in range(d):
-                    total[j] += rows[i, j]
-                total[d] += 1
+                    own[c, j] += rows[i, j]
+                own[c, d] += 1
         sums[thread] += own
     return changes
 
