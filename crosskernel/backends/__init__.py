@@ -23,9 +23,8 @@ def find_backends() -> dict[str, Backend]:
 def _load(entry: EntryPoint, taken: set[str]) -> Backend:
     def refusal(cause: str) -> InputError:
         package = entry.dist.name if entry.dist else entry.module
-        return InputError(
-            f'the backend "{entry.name}" ({entry.value}) {cause}; mend it, or pip uninstall {package}'
-        )
+        remedy = f"mend it, or pip uninstall {package}"
+        return InputError(f'the backend "{entry.name}" ({entry.value}) {cause}; {remedy}')
 
     if entry.name in taken or not entry.name.isalnum():
         raise refusal("needs a name of its own, of letters and digits")
