@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from crosskernel.core.places import RECORDED
-from crosskernel.core.record import Row, Run
+from crosskernel.core.record import Run
 from crosskernel.core.store import RECORD_NAME, load_run
 from crosskernel.reports.standings import Entry, Standings, standings_of
 
@@ -26,13 +26,10 @@ def settings() -> dict[str, Any]:
 def runs() -> dict[str, Run]:
     """By workload, with only the rows that may be quoted."""
     found = {path.parent.name: load_run(path) for path in sorted(RECORDED.glob(f"*/{RECORD_NAME}"))}
-    return {name: replace(run, rows=[*filter(_quotable, run.rows)]) for name, run in found.items()}
-
-
-def _quotable(row: Row) -> bool:
-    """A library that fails the check on a part may have done other work there."""
-    doubted = "extrapolated" in " ".join(row.warnings) or (row.check and not row.check.passed)
-    return not (row.extrapolated and doubted)
+    return {
+        name: replace(run, rows=[row for row in run.rows if not row.extrapolation_in_doubt])
+        for name, run in found.items()
+    }
 
 
 @cache

@@ -120,6 +120,12 @@ class Row(Struct, frozen=True, kw_only=True):
     def extrapolated(self) -> bool:
         return self.fraction < 1
 
+    @property
+    def extrapolation_in_doubt(self) -> bool:
+        """A library that fails the check on a part may have done other work there."""
+        failed = self.check is not None and not self.check.passed
+        return self.extrapolated and (failed or "extrapolated" in " ".join(self.warnings))
+
 
 class Exhibit(Struct, frozen=True):
     """A small picture of an input or a result."""

@@ -10,6 +10,8 @@ from .wording import listed
 
 def sweep_failures(run: Run) -> list[Section]:
     untimed = [entry for standings in all_standings(run) for entry in standings.untimed]
+    # Those run at one point only, and the sweep's own findings open with them.
+    untimed = [entry for entry in untimed if entry.row.outcome not in ("checked", "compiled")]
     findings = []
     for alike in grouped(untimed, lambda e: (e.name, e.row.outcome, e.row.reason)).values():
         first, points = alike[0], [entry.row.case for entry in alike]

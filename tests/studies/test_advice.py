@@ -54,6 +54,13 @@ def test_a_library_wins_only_if_its_answers_are_right():
     assert advice(5000, run)["verdict"] == "gpu"
 
 
+def test_an_extrapolation_in_doubt_is_no_evidence():
+    run = size_sweep({"cuda/tuned": lambda n: (5, 5), "numpy/tuned": lambda n: 1})
+    doubt = {"fraction": 0.5, "warnings": ("the extrapolated time is far too high",)}
+    run.rows = [replace(row, **doubt) if row.backend == "numpy" else row for row in run.rows]
+    assert [row["name"] for row in advice(5000, run)["ranking"]] == ["CUDA tuned"]
+
+
 def test_constraints_narrow_the_choice():
     portable = portability(find_workload("kmeans"))
     assert advice(2_000_000, portable=portable)["choice"]["name"] == "Taichi simple"

@@ -58,7 +58,8 @@ def observations(run: Run, cases: Sequence[CaseInfo]) -> list[list[Observation]]
         for entry in standings_of(run, case).entries:
             row = entry.row
             plain = not (row.streaming or row.distribution or entry.other_algorithm)
-            if entry.timed and plain and row.check and row.check.passed:
+            sound = row.check and row.check.passed and not row.extrapolation_in_doubt
+            if entry.timed and plain and sound:
                 found.setdefault((row.backend, row.variant), []).append(Observation(case, entry))
     return list(found.values())
 

@@ -60,7 +60,7 @@ def _fastest(curves: Curves) -> list[Finding]:
         return []
     text = "; ".join(parts)
     text = text.replace("a tie", "A tie", 1) if text.startswith("a tie") else text
-    return [Finding("Fastest with transfers", f"{text}.")]
+    return [Finding("Fastest backend, with transfers", f"{text}.")]
 
 
 def _crossing(crossover: Crossover, curves: Curves) -> Finding:
@@ -106,7 +106,8 @@ def _charts(curves: Curves, found: Sequence[Crossover]) -> list[Chart]:
     if leads:
         names, values = leads[-1]
         where = "at every point" if len(leads) == 1 else f"at {curves.place(values[-1])}"
-        title = f"{listed(names)} {'is fastest' if len(names) == 1 else 'tie for fastest'} {where}"
+        verb = "is fastest" if len(names) == 1 else "tie for fastest"
+        title = f"Of the backends, {listed(names)} {verb} {where}"
     charts = [totals_chart(curves, title)]
     if curves.baseline and curves.rivals:
         baseline = curves.baseline.entry.name
@@ -132,7 +133,7 @@ def _totals(curves: Curves) -> list[Table]:
         text = marked(seconds(total_s), entry.row.extrapolated)
         return Cell(text, detail, total_s, strong=point.rank(entry) == 1)
 
-    note = "The fastest are bold, and a dash is a row that was not timed."
+    note = "The fastest backend is bold, and a dash is a row that was not timed."
     if curves.baseline:
         note = f"Under each time is its speed-up over {curves.baseline.entry.label}. {note}"
     if any(sample.entry.row.extrapolated for curve in curves.all for sample in curve.samples):
