@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from ..core.record import PEER, CaseInfo, Effort, Row, Run, Timing
-from ..core.statistics import ranks, tied
+from ..core.statistics import beats, ranks, tied
 from .wording import counted
 
 PEER_COLOUR = "#777777"
@@ -112,10 +112,6 @@ def total_of(entry: Entry) -> Timing:
 def compute_of(entry: Entry) -> Timing:
     assert entry.compute is not None, "only rows with a compute time are compared on it"
     return entry.compute
-
-
-def beats(a: Timing, b: Timing) -> bool:
-    return a.median_s < b.median_s and not tied(a, b)
 
 
 def by_speed(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:

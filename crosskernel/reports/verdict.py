@@ -7,10 +7,10 @@ tie a tie, and says if a figure is extrapolated.
 import math
 from collections.abc import Iterator, Sequence
 
-from ..core.statistics import tied
+from ..core.statistics import beats, tied
 from .document import Finding
 from .gaps import gaps, names
-from .standings import Clock, Entry, Standings, beats, by_speed, compute_of, leaders, total_of
+from .standings import Clock, Entry, Standings, by_speed, compute_of, leaders, total_of
 from .wording import counted, listed, seconds, sentence, shortfall, times
 
 FASTEST = "Fastest with transfers"

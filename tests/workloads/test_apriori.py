@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -10,9 +9,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_right, needs_gpu, on_every_implementation
+from support import THOROUGH, assert_right, needs_gpu, on_every_implementation
 
-from crosskernel.backends.gpu import find_gpu
 from crosskernel.backends.host import InPlace
 from crosskernel.core.backend import Hardware
 from crosskernel.core.catalogue import find_workload
@@ -25,7 +23,6 @@ inputs, candidates, results = (
     import_file(APRIORI.folder / f"{name}.py") for name in ("inputs", "candidates", "results")
 )
 (MLXTEND,) = APRIORI.peers()
-FAST = find_gpu() or os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 def problem_of(table, support, **params):
@@ -50,7 +47,7 @@ def found_in(outputs):
 @pytest.fixture
 def solve(compute, implementation):
     def solve(problem, slow=False, **options):
-        if slow and implementation.backend == "triton" and not FAST:
+        if slow and implementation.backend == "triton" and not THOROUGH:
             pytest.skip("slow in Triton's interpreter; set CROSSKERNEL_SLOW_TESTS=1")
         outputs = compute(APRIORI, implementation, problem, **options)
         assert_right(APRIORI, problem, outputs)
@@ -107,7 +104,7 @@ class TestEveryImplementation:
             compute(APRIORI, implementation, problem)
 
     def test_every_launch_parameter(self, solve, implementation):
-        if implementation.backend != "numpy" and not FAST:
+        if implementation.backend != "numpy" and not THOROUGH:
             pytest.skip("each compiles again; set CROSSKERNEL_SLOW_TESTS=1")
         problem = problem_of(random_table(35_000, 19, 0.6), "0.09")
         for key, values in implementation.tunable.items():

@@ -1,19 +1,17 @@
 """Every DES implementation, on NIST's vectors, against pycryptodome, and at awkward lengths."""
 
 import itertools
-import os
 import re
 from collections import defaultdict
 
 import numpy as np
 import pytest
-from support import assert_right, implementations, on_every_implementation
+from support import THOROUGH, assert_right, implementations, on_every_implementation
 
 from crosskernel.backends.gpu import find_gpu
 from crosskernel.core.catalogue import find_workload
 
 DES = find_workload("des")
-THOROUGH = bool(find_gpu() or os.environ.get("CROSSKERNEL_SLOW_TESTS"))
 KEY = "0f1e2d3c4b5a6978"
 everywhere = on_every_implementation("des")
 

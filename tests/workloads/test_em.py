@@ -1,19 +1,14 @@
 """Every implementation of EM, on the inputs that break fast ones."""
 
-import os
-
 import numpy as np
 import pytest
 from em_problems import EM, ROWS, blobs, parts_of, problem_of
-from support import on_every_implementation
-
-from crosskernel.backends.gpu import find_gpu
+from support import THOROUGH, on_every_implementation
 
 pytestmark = on_every_implementation("em")
 # Kernels are compiled for each shape, so the tests share these: fused, and with E and M apart.
 SHAPES = [(3, 5, "full"), (19, 5, "diag"), (9, 3, "full")]
 in_every_regime = pytest.mark.parametrize(("d", "k", "covariance"), SHAPES)
-QUICK = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 @pytest.fixture
@@ -27,7 +22,7 @@ def solve(compute, implementation):
     def solve(problem, always=False, **options):
         shape = (problem.inputs["points"].shape[1], problem.params.k, problem.params.covariance)
         slow = {"triton": True, "taichi": shape not in SHAPES}.get(implementation.backend)
-        if QUICK and slow and not always:
+        if not THOROUGH and slow and not always:
             pytest.skip("slow without a GPU; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         outputs = compute(EM, implementation, problem, **options)
         check = EM.module.check(problem, outputs, EM.module.oracle(problem))

@@ -1,7 +1,5 @@
 """Every implementation of k-means, on the inputs that break fast ones."""
 
-import os
-
 import numpy as np
 import pytest
 from kmeans_problems import (
@@ -16,16 +14,13 @@ from kmeans_problems import (
     problem_of,
 )
 from numpy.testing import assert_array_equal
-from support import on_every_implementation
-
-from crosskernel.backends.gpu import find_gpu
+from support import THOROUGH, on_every_implementation
 
 pytestmark = on_every_implementation("kmeans")
 # Short points are kept in registers, and long ones go through a matrix product.
 in_both_regimes = pytest.mark.parametrize("d", [4, 65])
 # Triton's interpreter slows with k × d × passes. A simple kernel has no second regime to reach.
 MOST_INTERPRETED = {"simple": 4_000, "tuned": 14_000}
-SPARE_THE_INTERPRETER = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 @pytest.fixture
@@ -37,7 +32,7 @@ def solve(compute, implementation):
 
     def solve(problem, all_in_doubt=False, **options):
         expected = KMEANS.module.oracle(problem)
-        if SPARE_THE_INTERPRETER and implementation.backend == "triton":
+        if not THOROUGH and implementation.backend == "triton":
             work = expected["centres"].size * expected["passes"] * (20 if all_in_doubt else 1)
             if work > MOST_INTERPRETED.get(implementation.level, 0):
                 pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")

@@ -1,29 +1,25 @@
 """Every implementation of kNN, on the inputs that break fast ones."""
 
-import os
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from knn_problems import KNN, by_sorting, lattice, normal, problem_of, shard_of
 from numpy.testing import assert_array_equal
-from support import assert_right, on_every_implementation
-
-from crosskernel.backends.gpu import find_gpu
+from support import THOROUGH, assert_right, on_every_implementation
 
 pytestmark = on_every_implementation("knn")
 # Few queries or columns are skimmed by direct differences, and others by a matrix product.
 in_both_regimes = pytest.mark.parametrize(("d", "m"), [(2, 1), (12, 9)])
 K, ROWS = 5, 3_001  # More than K groups in either regime, so that skimming rules some out.
 MOST_INTERPRETED = 500  # Of n × m × k. A test may allow Triton's interpreter more.
-SPARE_THE_INTERPRETER = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 @pytest.fixture
 def search(compute, implementation):
     def search(problem, interpreted=MOST_INTERPRETED, **options):
         work = len(problem.inputs["references"]) * np.prod(problem.outputs["indices"].shape)
-        if SPARE_THE_INTERPRETER and implementation.backend == "triton" and work > interpreted:
+        if not THOROUGH and implementation.backend == "triton" and work > interpreted:
             pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         return compute(KNN, implementation, problem, **options)
 

@@ -1,15 +1,13 @@
 """Every MRI implementation, on known answers and awkward shapes."""
 
 import dataclasses
-import os
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from mri_problems import MRI, complex_of, parboil_bytes, part, scan_of
-from support import assert_right, implementations, needs_gpu, on_every_implementation
+from support import THOROUGH, assert_right, implementations, needs_gpu, on_every_implementation
 
-from crosskernel.backends.gpu import find_gpu
 from crosskernel.backends.host import InPlace
 from crosskernel.core.backend import Hardware
 from crosskernel.core.errors import Unavailable
@@ -17,11 +15,10 @@ from crosskernel.core.job import Job
 
 every = on_every_implementation("mri")
 BY_NAME = {one.path.stem: one for one in implementations("mri")}
-SPARE_THE_INTERPRETER = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 
 
 def spare_the_interpreter(implementation):
-    if SPARE_THE_INTERPRETER and implementation.backend == "triton":
+    if not THOROUGH and implementation.backend == "triton":
         pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
 
 

@@ -1,17 +1,14 @@
 """Every Needleman–Wunsch implementation, on known answers and awkward pairs."""
 
-import os
-
 import numpy as np
 import pytest
-from support import assert_right, on_every_implementation
+from support import THOROUGH, assert_right, on_every_implementation
 
 from crosskernel.backends.gpu import find_gpu
 from crosskernel.core.catalogue import find_workload
 
 NW = find_workload("nw")
 pytestmark = on_every_implementation("nw")
-SPARE_THE_INTERPRETER = find_gpu() is None and not os.environ.get("CROSSKERNEL_SLOW_TESTS")
 MOST_INTERPRETED = 20  # Residues in all.
 PROTEIN = "ARNDCQEGHILKMFPSTWYVBZX*"
 
@@ -22,7 +19,7 @@ def solve(compute, implementation, tmp_path):
 
     def solve(pairs, tuning=None, **chosen):
         slow = sum(len(first + second) for first, second in pairs) > MOST_INTERPRETED
-        if implementation.backend == "triton" and SPARE_THE_INTERPRETER and slow:
+        if implementation.backend == "triton" and not THOROUGH and slow:
             pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         paths = [tmp_path / "first.fa", tmp_path / "second.fa"]
         for path, sequences in zip(paths, zip(*pairs, strict=True), strict=True):

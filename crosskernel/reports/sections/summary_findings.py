@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...core.statistics import beats
 from ..collection import grouped
 from ..document import Finding
 from ..gaps import OUTCOMES, names
@@ -15,7 +16,6 @@ from ..standings import (
     Clock,
     Entry,
     Standings,
-    beats,
     by_speed,
     compute_of,
     leaders,
