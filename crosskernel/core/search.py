@@ -1,9 +1,12 @@
-"""The order in which launch parameters are tried. It is the same for every backend."""
+"""The order in which launch parameters are tried, and which wins: alike for every backend."""
 
 import itertools
 import math
 import random
 from collections.abc import Callable, Mapping
+
+from .record import Row, Search
+from .statistics import beats
 
 Tuning = dict[str, int]
 Point = tuple[int, ...]
@@ -27,6 +30,14 @@ def search(
         if (price := cost(dict(zip(space, point, strict=True)))) < least:
             best, least = point, price
     return dict(zip(space, best, strict=True))
+
+
+def winner_of(found: Search) -> Row | None:
+    """The best candidate wins only by clearly beating the default. None if that was not timed."""
+    default, best = found.default, found.best
+    if default is None or default.compute is None:
+        return None
+    return best if best and best.compute and beats(best.compute, default.compute) else default
 
 
 def _differences(a: Point, b: Point) -> int:

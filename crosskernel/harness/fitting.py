@@ -42,7 +42,7 @@ class Fitting:
     def free_bytes(self) -> int | None:
         return telemetry.free_bytes() if self.device.mode == "gpu" else free_host_bytes()
 
-    def layout(self, whole: Problem[Any], rows: Rows, rereads: bool) -> Layout | None:
+    def layout(self, whole: Problem[Any], rows: Rows) -> Layout | None:
         """None where the whole problem stays resident."""
         free_bytes, on_gpu = self.free_bytes(), self.device.mode == "gpu"
         if not self.room.stream and self._fits(whole, free_bytes):
@@ -57,7 +57,7 @@ class Fitting:
             return self._streamed(whole, rows, Layout(chunk_rows, 0), HostLane()).fixed_bytes
 
         count = self.of_job.get("longest_shard") or count_rows(whole, rows)
-        return choose_layout(count, row_bytes, other_bytes, room_bytes, rereads)
+        return choose_layout(count, row_bytes, other_bytes, room_bytes, rows.kind == "reduction")
 
     def streamed(self, problem: Problem[Any], rows: Rows, layout: Layout) -> Call:
         self.device.transfers(self._streaming_path)

@@ -112,7 +112,7 @@ class Runner:
         if isinstance(task.program, str):
             fitting.require_within_limit(whole)
         elif rows:
-            layout = fitting.layout(whole, rows, rereads=rows.kind == "reduction")
+            layout = fitting.layout(whole, rows)
         if rows and layout:
             self.call = fitting.streamed(problem, rows, layout)
         else:

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from ..core.errors import InputError
 from ..core.implementation import Implementation
 from ..core.record import Row, Search
-from ..core.search import search
-from ..core.statistics import beats
+from ..core.search import search, winner_of
 from ..core.winners import Winner, save_winner
 from ..core.workload import Workload
 from .folders import tuning_folder
@@ -67,11 +66,10 @@ def tune(session: Session, item: Item, most_candidates: int, store: bool) -> Non
         session.keep(first)
         return
     best = search(found.space, cost, most_candidates)
-    winner = found.default = measure(default)
+    found.default = measure(default)
     if best != default:
         found.best = measure(best)
-        if found.best.compute and winner.compute and beats(found.best.compute, winner.compute):
-            winner = found.best
+    winner = winner_of(found) or found.default
     # The default's first call was the only cold one.
     session.keep(replace(winner, compile_s=first.compile_s, compile_cache=first.compile_cache))
     if store and winner.outcome == "ok":

@@ -4,7 +4,7 @@ import math
 import statistics
 
 from ...core.record import FAILURES, CaseInfo, Row, Run, Search
-from ...core.statistics import beats
+from ...core.search import winner_of
 from ..document import Block, Cell, Column, Finding, Findings, Line, Section, Table
 from ..wording import counted, listed, seconds, sentence, times
 from .series import ratio_with_interval
@@ -65,15 +65,8 @@ def _name(run: Run, search: Search) -> str:
     return f"{run.backends[search.backend].title} {search.variant}"
 
 
-def _kept(search: Search) -> Row | None:
-    default, best = search.default, search.best
-    if default is None or default.compute is None:
-        return None
-    return best if best and best.compute and beats(best.compute, default.compute) else default
-
-
 def _finding(search: Search, name: str) -> Finding:
-    kept, default, tried = _kept(search), search.default, len(search.candidates)
+    kept, default, tried = winner_of(search), search.default, len(search.candidates)
     if search.skipped:
         return Finding(name, sentence(f"Not searched: {search.skipped}"), alert=True)
     if kept is None or default is None:
@@ -97,7 +90,7 @@ def _finding(search: Search, name: str) -> Finding:
 
 
 def _line(run: Run, search: Search) -> Line | None:
-    kept, times_s = _kept(search), [compute_s(row) for row in counting(search)]
+    kept, times_s = winner_of(search), [compute_s(row) for row in counting(search)]
     if kept is None or search.default is None or not times_s:
         return None
     ratios = (

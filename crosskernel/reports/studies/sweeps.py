@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...core.memory import format_bytes
 from ...core.record import Setting
 from ..document import Block, Cell, Chart, Column, Finding, Findings, Line, Section, Table
-from ..standings import leaders
+from ..standings import Entry, leaders
 from ..wording import EXTRAPOLATED_LEGEND, listed, marked, seconds, times
 from . import payback
 from .crossover import Crossover, crossovers
@@ -159,8 +159,8 @@ def _paybacks(curves: Curves) -> list[Table]:
     base = curves.baseline.at(values[-1]) if curves.baseline and values else None
     if base is None:
         return []
-    lines = [_payback(c, own, base) for c in curves.rivals if (own := c.at(base.value))]
-    serial = [e for e in base.standings.ranked if e.row.threads == 1 and not e.peer]
+    serial = next((entry for entry in base.standings.ranked if entry.row.threads == 1), None)
+    lines = [_payback(c, own, base, serial) for c in curves.rivals if (own := c.at(base.value))]
     step = base.standings.case.step_name
     columns = [
         Column("Row", left=True),
@@ -179,7 +179,7 @@ def _paybacks(curves: Curves) -> list[Table]:
     return [Table("payback", title, columns, lines, note)] if lines else []
 
 
-def _payback(curve: Curve, own: Sample, base: Sample) -> Line:
+def _payback(curve: Curve, own: Sample, base: Sample, serial: Entry | None) -> Line:
     rough = own.standings.speedup_extrapolated(own.entry)
 
     def cost(time_s: float | None) -> Cell:
@@ -193,11 +193,10 @@ def _payback(curve: Curve, own: Sample, base: Sample) -> Line:
 
     total_s = own.entry.total.median_s
     speedup = base.entry.total.median_s / total_s
-    serial = [e for e in base.standings.ranked if e.row.threads == 1 and not e.peer]
     over_one = ""
     if serial:
-        estimated = own.entry.row.extrapolated or serial[0].row.extrapolated
-        over_one = marked(times(serial[0].total.median_s / total_s), estimated)
+        estimated = own.entry.row.extrapolated or serial.row.extrapolated
+        over_one = marked(times(serial.total.median_s / total_s), estimated)
     transfers_s, compile_s = payback.transfers_s(own), payback.compile_s(curve)
     return Line(
         [
