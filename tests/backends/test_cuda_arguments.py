@@ -14,6 +14,10 @@ extern "C" __global__ void __launch_bounds__(128, 2)
 X, FLAGS = np.zeros(8, np.float32), np.zeros(8, np.uint32)
 
 
+class LikeCupy(np.ndarray):
+    _c_contiguous = property(lambda self: self.flags.c_contiguous)
+
+
 @pytest.fixture
 def module(tmp_path):
     (tmp_path / "cuda_simple.cu").write_text(SOURCE)
@@ -47,7 +51,9 @@ def test_scalars_take_their_declared_types(module):
         ((X, FLAGS, 0.5), "takes 4 arguments, not 3"),
     ],
 )
-def test_a_wrong_argument_is_named(module, args, cause):
+@pytest.mark.parametrize("kind", [np.ndarray, LikeCupy])
+def test_a_wrong_argument_is_named(module, args, cause, kind):
+    args = [arg.view(kind) if isinstance(arg, np.ndarray) else arg for arg in args]
     with pytest.raises(TypeError, match=cause):
         module[0].scale[1, 1](*args)
 

@@ -9,7 +9,7 @@ CuPy itself checks nothing: it would pass a Python float as a double, and ignore
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -43,6 +43,7 @@ _builders: list[Builder] = []
 
 def use(builder: Builder) -> None:
     _builders[:] = [builder]
+    _specialised.cache_clear()
     _module.cache_clear()
     _kernel.cache_clear()
     _symbol.cache_clear()
@@ -53,7 +54,7 @@ class Kernels:
         self._beside, self._options = beside, options
 
     def __call__(self, **constants: int) -> "Kernels":
-        return Kernels(self._beside, tuple(f"-D{k}={int(v)}" for k, v in constants.items()))
+        return _specialised(self._beside, tuple(constants.items()))
 
     def copy_to_symbol(self, name: str, array: Any) -> None:
         """From a device array that fits the variable, in order with the launches around it."""
@@ -65,23 +66,67 @@ class Kernels:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    declaration: str
+    dtype: np.dtype | None  # None for a type that is not known here.
+
+    @classmethod
+    def declared(cls, text: str) -> "Parameter":
+        c_type = " ".join(_QUALIFIER.sub(" ", text).split()).rstrip("24")  # float4 holds floats.
+        return cls(text, np.dtype(_TYPES[c_type]) if c_type in _TYPES else None)
+
+    @property
+    def is_pointer(self) -> bool:
+        return "*" in self.declaration
+
+    def objection(self, value: Any) -> str:
+        """What is wrong with this argument, if anything."""
+        if not self.is_pointer:
+            unfit = self.dtype is None or (self.dtype.kind != "f" and isinstance(value, float))
+            return repr(value) if unfit else ""
+        if not hasattr(value, "flags"):
+            return f"a value of type {type(value).__name__}"
+        if self.dtype is not None and value.dtype != self.dtype:
+            return f"an array of {value.dtype}"
+        return "" if value.flags.c_contiguous else "a strided array"
+
+
 class Kernel:
-    name: str
-    converters: tuple[Callable[[Any], Any], ...]
-    launch: Launch
+    """Launches are timed, and `objection` for each argument would double their cost. So the usual
+    ones pass a quicker test."""
+
+    def __init__(self, name: str, parameters: Sequence[Parameter], launch: Launch) -> None:
+        self.name, self.parameters, self.launch = name, parameters, launch
+        self.pointers = [(i, p.dtype) for i, p in enumerate(parameters) if p.is_pointer]
+        self.scalars = [(i, p.dtype) for i, p in enumerate(parameters) if not p.is_pointer]
 
     def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., None]:
-        return partial(self._call, *configuration, *(0,) * (3 - len(configuration)))
-
-    def _call(self, grid: Any, block: Any, shared_bytes: int, *args: Any) -> None:
-        if len(args) != len(self.converters):
-            raise TypeError(f"{self.name} takes {len(self.converters)} arguments, not {len(args)}")
-        self.launch(
+        grid, block = configuration[:2]
+        return partial(
+            self._call,
             grid if isinstance(grid, tuple) else (grid,),
             block if isinstance(block, tuple) else (block,),
-            shared_bytes,
-            tuple([convert(arg) for convert, arg in zip(self.converters, args, strict=True)]),
+            configuration[2] if len(configuration) > 2 else 0,
         )
+
+    def _call(self, grid: Any, block: Any, shared_bytes: int, *args: Any) -> None:
+        if len(args) != len(self.parameters):
+            raise TypeError(f"{self.name} takes {len(self.parameters)} arguments, not {len(args)}")
+        values = list(args)
+        for i, dtype in self.pointers:
+            array = args[i]  # CuPy's `flags` builds an object, and this attribute does not.
+            if not getattr(array, "_c_contiguous", False) or array.dtype is not dtype:
+                self._require(i, array)
+        for i, dtype in self.scalars:
+            if dtype is None or (type(args[i]) is not int and dtype.kind != "f"):
+                self._require(i, args[i])
+            values[i] = dtype.type(args[i])  # type: ignore[union-attr]
+        self.launch(grid, block, shared_bytes, tuple(values))
+
+    def _require(self, index: int, value: Any) -> None:
+        parameter = self.parameters[index]
+        if found := parameter.objection(value):
+            raise TypeError(f'{self.name}: "{parameter.declaration}" was given {found}')
 
 
 def _read(path: Path) -> str:
@@ -93,6 +138,11 @@ def _read(path: Path) -> str:
         return f'{_read(path.parent / include[1])}\n#line {next_line} "{path.name}"'
 
     return f'#line 1 "{path.name}"\n{INCLUDE.sub(paste, text)}'
+
+
+@cache
+def _specialised(beside: str, constants: tuple[tuple[str, int], ...]) -> Kernels:
+    return Kernels(beside, tuple(f"-D{name}={int(value)}" for name, value in constants))
 
 
 @cache
@@ -110,34 +160,10 @@ def _kernel(beside: str, options: tuple[str, ...], name: str) -> Kernel:
     if name not in declarations:
         raise AttributeError(f"{Path(beside).stem}.cu has no kernel {name}")
     parameters = [" ".join(text.split()) for text in declarations[name].split(",") if text.strip()]
-    return Kernel(name, tuple(_converter(name, text) for text in parameters), find(name))
+    return Kernel(name, [Parameter.declared(text) for text in parameters], find(name))
 
 
 @cache
 def _symbol(beside: str, options: tuple[str, ...], name: str) -> Kernel:
     _, find = _module(beside, options)
-    return Kernel(name, (_converter(name, "void* source"),), find(SYMBOL + name))
-
-
-def _converter(kernel: str, parameter: str) -> Callable[[Any], Any]:
-    c_type = " ".join(_QUALIFIER.sub(" ", parameter).split()).rstrip("24")  # float4 holds floats.
-    known = np.dtype(_TYPES[c_type]) if c_type in _TYPES else None
-
-    def refuse(found: str) -> TypeError:
-        return TypeError(f'{kernel}: "{parameter}" was given {found}')
-
-    def pointer(array: Any) -> Any:
-        if not hasattr(array, "flags"):
-            raise refuse(f"a value of type {type(array).__name__}")
-        if known is not None and array.dtype != known:
-            raise refuse(f"an array of {array.dtype}")
-        if not array.flags.c_contiguous:
-            raise refuse("a strided array")
-        return array
-
-    def scalar(value: Any) -> Any:
-        if known is None or (known.kind != "f" and isinstance(value, float)):
-            raise refuse(repr(value))
-        return known.type(value)
-
-    return pointer if "*" in parameter else scalar
+    return Kernel(name, [Parameter.declared("void* source")], find(SYMBOL + name))
