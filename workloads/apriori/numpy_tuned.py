@@ -7,13 +7,14 @@ from .counting_numpy import count_in_threads
 from .levels import Level, mine
 from .workload import Params
 
-# Words a call, with few threads. More threads get more, since they queue for the interpreter lock.
+# Words a call, for each thread up to CROWD: more threads queue longer for the interpreter lock.
 TUNABLE = {"tile": (65536, 16384, 32768, 131072)}
+CROWD = 16
 
 
 def run(job: Job[Params]) -> Arrays:
     threads = job.hardware.processors
-    tile = job.tuning["tile"] * max(1, min(threads, 16) // 4)
+    tile = job.tuning["tile"] * min(threads, CROWD)
 
     def count(level: Level) -> None:
         for (baskets,) in job.chunks(job.arrays.baskets):

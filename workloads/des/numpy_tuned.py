@@ -9,9 +9,10 @@ from crosskernel.core.threads import parallel_for
 from .tables import BOXES, FINAL, INITIAL, box_keys
 from .workload import Params
 
-# The most blocks in a tile. Large tiles leave the cache, but with small ones the calls are so short
-# that threads queue for the interpreter lock.
-TUNABLE = {"tile": (65536, 16384, 32768, 131072)}
+# The most blocks in a tile, for each thread up to CROWD. Large tiles leave the cache, but with
+# small ones the calls are so short that threads queue for the interpreter lock.
+TUNABLE = {"tile": (32768, 8192, 16384, 65536)}
+CROWD = 4
 LEAST_SHARE = 4096  # The blocks that are worth one more thread.
 TWELVE = np.arange(4096)
 
@@ -56,7 +57,7 @@ def layout(job: Job[Params]) -> tuple[int, int]:
     """Threads, and the blocks in a tile."""
     (count,) = job.shapes["source"]
     threads = min(job.hardware.processors, blocks(count, LEAST_SHARE))
-    return threads, min(job.tuning["tile"], blocks(count, threads))
+    return threads, min(job.tuning["tile"] * min(threads, CROWD), blocks(count, threads))
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

@@ -16,7 +16,10 @@ from .mixture import diagonals, join, outer
 from .steps import iterate, total_rows
 from .workload import Params
 
-TUNABLE = {"block_kib": (8192, 1024, 2048, 4096, 16384)}  # Cache against the number of calls.
+# A block's size, for each thread up to CROWD. Large blocks leave the cache, but the more threads
+# there are, the longer each call must be to outweigh their queue for the interpreter lock.
+TUNABLE = {"block_kib": (2048, 512, 1024, 4096)}
+CROWD = 16
 MOST_CANCELLED = 2.0**20  # Of float64's precision, which leaves 32 bits.
 LEAST_SHARE = 1 << 19  # Of terms and scores: with less, a thread costs more than it saves.
 DIRECT_ELEMENTS = 1 << 19  # In a temporary of differences.
@@ -33,9 +36,9 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     (k, width), n, terms = job.shapes["start"], job.most_rows("points"), term_count(job)
     size = (terms or k * job.shapes["points"][1]) + 2 * k
     threads = min(job.hardware.processors, blocks(n * size, LEAST_SHARE))
-    share = blocks(n, threads)
+    share, elements = blocks(n, threads), 128 * job.tuning["block_kib"] * min(threads, CROWD)
     # Even blocks, whose rows are not a power of two apart and so do not evict each other.
-    block = 8 * (blocks(share, 8 * blocks(share * size, 128 * job.tuning["block_kib"])) | 1)
+    block = 8 * (blocks(share, 8 * blocks(share * size, elements)) | 1)
     return {
         "sums": Buffer((k, width), "float64"),
         "terms": Buffer((threads, terms, block), "float64"),

@@ -16,9 +16,12 @@ from .workload import Params
 
 TUNABLE = {
     "groups": (8192, 4096, 16384),  # More cost memory for minima; fewer, longer ones to settle.
-    # Elements in a call. Small tiles stay in cache, but queue more for the interpreter lock.
+    # Elements in a call, for each thread up to CROWD. Small tiles stay in cache, but queue more for
+    # the interpreter lock.
     "tile": (524288, 131072, 2097152),
 }
+CROWD = 3
+LONG_ROW = 64  # Of queries, from which NumPy is quicker across rows than along them.
 FEW_QUERIES = 2  # Copying the references for a product costs about as much as measuring these.
 QUERIES = 256  # In a tile of the product, so that BLAS repays packing the references.
 
@@ -29,13 +32,26 @@ def _plan(job: Job[Params]) -> Plan:
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     plan, d = _plan(job), job.shapes["queries"][1]
-    tile = max(job.tuning["tile"], (d + 1) << plan.shift)
+    tile = max(job.tuning["tile"] * min(job.hardware.processors, CROWD), (d + 1) << plan.shift)
     tiles = Buffer((job.hardware.processors, tile))
     return {"minima": Buffer((plan.batch, plan.groups)), "copies": tiles, "scores": tiles}
 
 
 def _shaped(tile: np.ndarray, *shape: int) -> np.ndarray:
     return tile[: np.prod(shape)].reshape(shape)
+
+
+def _least_products(
+    weights: np.ndarray, lifted: np.ndarray, size: int, scores: np.ndarray
+) -> np.ndarray:
+    """For each query, in each group. `reduceat` along one of two axes would hold the lock."""
+    m, n = len(weights), lifted.shape[1]
+    if m >= LONG_ROW and n % size == 0:
+        tile = np.matmul(lifted.T, weights.T, out=_shaped(scores, n, m))
+        return np.fmin.reduce(tile.reshape(-1, size, m), axis=1).T
+    tile = np.matmul(weights, lifted, out=_shaped(scores, m, n))
+    starts = np.add.outer(n * np.arange(m), np.arange(0, n, size))
+    return np.fmin.reduceat(tile.ravel(), starts.ravel()).reshape(m, -1)
 
 
 def skim(
@@ -66,9 +82,8 @@ def skim(
             np.subtract(block.T, origin[:, None], out=lifted[:d])
             np.einsum("ji,ji->i", lifted[:d], lifted[:d], out=lifted[d])
             for top in range(0, m, height):
-                part = weights[top : top + height]
-                tile = np.matmul(part, lifted, out=_shaped(scores, len(part), n))
-                np.fmin.reduceat(tile, starts, axis=1, out=minima[top : top + height, own])
+                rows = slice(top, top + height)
+                minima[rows, own] = _least_products(weights[rows], lifted, size, scores)
             continue
         width = size * d if n % size == 0 else d
         for q in range(m):

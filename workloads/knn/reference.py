@@ -94,7 +94,8 @@ def _nearest_in(block: np.ndarray, first: int, queries: np.ndarray, k: int) -> A
         scores += lengths
         rounding = (block.shape[1] + 8) * 2.0**-48 * ((moved**2).sum(axis=1) + lengths.max())
         # The least scores of any k runs belong to k references, so the k nearest are no further.
-        least = np.minimum.reduceat(scores, runs, axis=1)
+        starts = np.add.outer(len(block) * np.arange(len(moved)), runs)  # Flat, to free the lock.
+        least = np.minimum.reduceat(scores.ravel(), starts.ravel()).reshape(starts.shape)
         bars = np.partition(least, k - 1, axis=1)[:, k - 1] + rounding
         near = np.flatnonzero((scores <= bars[:, None]).any(axis=0))
         measured = cdist(queries[rows], block[near])

@@ -11,12 +11,18 @@ from crosskernel.core.threads import parallel_for
 from .sums import sum_and_solve
 from .workload import Params
 
-# A tile's pairs take 8 bytes each. Large tiles leave the cache, but queue less for the interpreter.
-TUNABLE = {"tile": (131072, 32768, 65536, 262144, 524288), "samples": (512, 128, 2048)}
+# A tile's pairs, of 8 bytes, for each thread up to CROWD. Large tiles leave the cache, but the more
+# threads there are, the longer each call must be to outweigh their queue for the interpreter lock.
+TUNABLE = {"tile": (65536, 16384, 32768, 131072), "samples": (512, 128, 2048)}
+CROWD = 16
+
+
+def tile_of(job: Job[Params]) -> int:
+    return job.tuning["tile"] * min(job.hardware.processors, CROWD)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    return {"phases": Buffer((job.hardware.processors, 2 * job.tuning["tile"]))}
+    return {"phases": Buffer((job.hardware.processors, 2 * tile_of(job)))}
 
 
 def run(job: Job[Params]) -> dict[str, Any]:
@@ -27,10 +33,10 @@ def run(job: Job[Params]) -> dict[str, Any]:
         factors = np.empty((4, 2, len(k)), np.float32)
         factors[:3], factors[3] = 2 * np.pi * k.T[:, None], np.angle(weights)
         factors[3, 0] += np.pi / 2
-        parts = blocks(len(k), min(job.tuning["samples"], job.tuning["tile"]))
+        parts = blocks(len(k), min(job.tuning["samples"], tile_of(job)))
         by_part = [part.reshape(4, -1) for part in np.array_split(factors, parts, axis=2)]
         sizes = np.array_split(np.abs(weights), parts)
-        height = job.tuning["tile"] // len(sizes[0])
+        height = tile_of(job) // len(sizes[0])
 
         def share(thread: int, start: int, end: int) -> None:
             for top in range(first + start, first + end, height):

@@ -14,7 +14,7 @@ from .workload import FIRST, HEIGHT, SECOND, WIDTH, Params, pitch_of
 TUNABLE = {
     # A group's columns, for each thread up to CROWD. Wide groups leave the cache, but the more
     # threads there are, the longer each call must be to outweigh their queue for the lock.
-    "group": (32768, 8192, 16384, 65536),
+    "group": (65536, 8192, 16384, 32768),
     # `accumulate` is ten times as slow as `maximum`, so it sees one column in this many, at the
     # price of as many calls.
     "stripe": (4, 2, 8, 16),

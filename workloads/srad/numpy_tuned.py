@@ -1,5 +1,7 @@
 """Threads take whole tiles through the coefficient, the update and the statistics."""
 
+import math
+
 import numpy as np
 
 from crosskernel.core.job import Job, blocks
@@ -11,7 +13,7 @@ from .workload import Params, Region, region_of
 
 # A tile's pixels, for each thread up to CROWD. Large tiles leave the cache, but the more threads
 # there are, the longer each call must be to outweigh their queue for the interpreter lock.
-TUNABLE = {"tile": (32768, 8192, 16384, 65536)}
+TUNABLE = {"tile": (65536, 8192, 16384, 32768, 131072)}
 CROWD = 16
 WIDEST = 2048  # Keeps a tile tall beside its three rows of halo.
 PLANES = 6
@@ -102,13 +104,19 @@ def diffuse(
     np.add(inside, inflow.reshape(-1, pitch)[:, 1:-2], out=target[tile.slices])
 
 
+def useful_threads(job: Job[Params]) -> int:
+    """As many as can each have a whole tile. With more, the queue makes an iteration slower."""
+    tiles = math.prod(shape_of(job)) // job.tuning["tile"]
+    return min(job.hardware.processors, max(1, math.isqrt(tiles), tiles // CROWD))
+
+
 def tiles_of(job: Job[Params]) -> list[Region]:
-    """Of even size, and as many as the threads or a multiple, unless the image is small."""
+    """Of even size, and as many as the threads or a multiple."""
     rows, cols = shape_of(job)
     width = blocks(cols, blocks(cols, WIDEST))
-    threads, tile = job.hardware.processors, job.tuning["tile"]
-    rounds = blocks(rows * width, tile * min(threads, CROWD) * threads)
-    height = max(blocks(rows, rounds * threads), blocks(tile, width))
+    threads, tile = useful_threads(job), job.tuning["tile"]
+    rounds = max(1, round(rows * width / (tile * min(threads, CROWD) * threads)))
+    height = blocks(rows, rounds * threads)
     return [
         Region(top, min(top + height, rows), left, min(left + width, cols))
         for top in range(0, rows, height)
@@ -118,7 +126,7 @@ def tiles_of(job: Job[Params]) -> list[Region]:
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     tiles = tiles_of(job)
-    threads = min(job.hardware.processors, len(tiles))
+    threads = min(useful_threads(job), len(tiles))
     return {
         "spare": Buffer(shape_of(job)),
         "moments": Buffer((len(tiles), 3), "float64"),
