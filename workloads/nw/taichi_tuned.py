@@ -16,7 +16,7 @@ from .workload import DIAGONAL, NORTH, PITCH, WEST, Params
 GPU_ONLY = True
 # More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
 # The weights of `unroll` steps are loaded together, and each step is compiled separately.
-TUNABLE = {"per_lane": (8, 4, 16), "unroll": (4, 8)}
+TUNABLE = {"per_lane": (8, 4, 16), "unroll": (8, 4, 16)}
 ALL = 0xFFFFFFFF
 MOST_PAIRS = 1 << 25  # With their further strips, at 32 threads each, they fit in 31 bits.
 

@@ -18,9 +18,11 @@ from .tracing import trace
 from .workload import Params
 
 # More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
-# The weights of `unroll` steps are loaded together, into a register each.
-TUNABLE = {"per_lane": (8, 4, 16), "unroll": (4, 2)}
+# The weights of `unroll` steps are loaded together.
+TUNABLE = {"per_lane": (8, 4, 16), "unroll": (16, 4, 8)}
+RESIDENT = 32  # Programs on a multiprocessor, which is as many as it takes.
 SIDE = tl.constexpr(32)  # Of the table of weights. Its last letter is for what is beyond the ends.
+INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
 
 
 @triton.jit(do_not_specialize=["slots", "letters", "gap"])
@@ -45,11 +47,41 @@ def edge_at(edges, row, rows, strip):
 
 
 @triton.jit
-def advance(above, northwest, west, weights):
+def build_profile(profile, weights, others, letters, WORDS: tl.constexpr, BITS: tl.constexpr):
+    # Every letter's weights against a lane's columns, packed, so that a step needs one look-up.
+    letter = 0
+    while letter <= letters:
+        row = tl.where(letter < letters, letter, SIDE - 1)
+        for w in tl.static_range(WORDS):
+            word = tl.zeros_like(others[0]).to(tl.int64)
+            for c in tl.static_range(min(64 // BITS, len(others))):
+                weight = tl.load(weights + (SIDE * row + others[64 // BITS * w + c]))
+                word |= (weight.to(tl.int64) & (1 << BITS) - 1) << BITS * c
+            tl.store(profile + 32 * (WORDS * row + w), word)
+        letter += 1
+    tl.debug_barrier()
+
+
+@triton.jit
+def plus_weight(cell, words, c: tl.constexpr, WEIGHT: tl.constexpr):
+    BITS: tl.constexpr = WEIGHT.primitive_bitwidth
+    half = (words[c * BITS // 64] >> (c * BITS & 32)).to(tl.int32)
+    if BITS == 32 or INTERPRETED:  # The interpreter runs no assembly.
+        total = cell + (half >> c * BITS % 32).to(WEIGHT)
+    else:  # A dot product with a unit vector picks a packed weight and adds it.
+        unit = tl.full([32], 1 << c % 4 * 8, tl.int32)
+        total = tl.inline_asm_elementwise(
+            "dp4a.s32.s32 $0, $1, $2, $3;", "=r,r,r,r", [half, unit, cell], tl.int32, True, 1
+        )
+    return total
+
+
+@triton.jit
+def advance(above, northwest, west, words, WEIGHT: tl.constexpr):
     # One row of the lanes' cells, and their moves in words of four.
     cells, moves, word = (), (), 0
     for c in tl.static_range(len(above)):
-        diagonal = northwest + weights[c]
+        diagonal = plus_weight(northwest, words, c, WEIGHT)
         best = tl.maximum(tl.maximum(diagonal, above[c]), west)
         word += tl.where(best == diagonal, 0, tl.where(best == west, 1, 2)) << c % 4 * 8
         if c % 4 == 3:
@@ -60,30 +92,28 @@ def advance(above, northwest, west, weights):
     return cells, moves
 
 
-@triton.jit(do_not_specialize=["count", "gap"])
-def sweep(
+@triton.jit
+def sweep_strip(
     residues,
-    pairs,
+    p,
     weights,
-    queue,
+    profile,
     edges,
-    scores,
+    score,
     moves,
-    count,
+    strip,
+    alphabet,
     gap,
     COLUMNS: tl.constexpr,
     UNROLL: tl.constexpr,
     TRACEBACK: tl.constexpr,
 ):
-    # A program is one warp, and owns a strip. Every tensor has an element a lane, so a tuple of
-    # them is a lane's registers, and `gather` is a shuffle. A lane runs a row behind its west
-    # neighbour. With no shared memory for a profile, each weight is a load from the L1 cache.
-    lane, pair = tl.arange(0, 32), tl.atomic_add(queue, 1, sem="relaxed")
-    strip = tl.zeros_like(pair)
-    if pair >= count:
-        entry = queue + 2 * (pair - count + 1)
-        pair, strip = tl.load(entry), tl.load(entry + 1)
-    p = pairs + 5 * pair
+    # A program is one warp. Every tensor has an element a lane, so a tuple of them is a lane's
+    # registers, and `gather` is a shuffle. A lane runs a row behind its west neighbour.
+    WEIGHT: tl.constexpr = weights.dtype.element_ty
+    WORDS: tl.constexpr = (COLUMNS * WEIGHT.primitive_bitwidth + 63) // 64
+    lane = tl.arange(0, 32)
+    profile += tl.program_id(0) * SIDE * WORDS * 32 + lane
     first, rows, second, cols = tl.load(p), tl.load(p + 1), tl.load(p + 2), tl.load(p + 3)
     col, last = (32 * strip + lane) * COLUMNS, (cols - 1) // (32 * COLUMNS)
     moves += (tl.load(p + 4) + col) // 4
@@ -94,6 +124,7 @@ def sweep(
     for c in tl.static_range(COLUMNS):
         others += (letters_at(residues + second, col + c, cols),)
         cells += (northwest,)
+    build_profile(profile, weights, others, alphabet, WORDS, WEIGHT.primitive_bitwidth)
     earlier, letters = northwest + (SIDE - 1), letters_at(residues + first, lane, rows)
     edge, top = edge_at(edges, lane, rows_in, strip), 0
     while top < rows + 32:
@@ -106,13 +137,18 @@ def sweep(
             loaded = ()
             for k in tl.static_range(UNROLL):
                 window = tl.where(lane <= start + k, letters, earlier)
-                against = SIDE * tl.gather(window, (start + k - lane) & 31, 0)
-                loaded += ([tl.load(weights + (against + other)) for other in others],)
+                own, words = (
+                    profile + 32 * WORDS * tl.gather(window, (start + k - lane) & 31, 0),
+                    (),
+                )
+                for w in tl.static_range(WORDS):
+                    words += (tl.load(own + 32 * w),)
+                loaded += (words,)
             for k in tl.static_range(UNROLL):
                 passed = tl.gather(cells[COLUMNS - 1], (lane - 1) & 31, 0)
                 west = tl.where(lane == 0, belt, passed)
                 belt = tl.gather(tl.where(lane == 0, passed, belt), (lane + 1) & 31, 0)
-                cells, made = advance(cells, northwest, west, loaded[k])
+                cells, made = advance(cells, northwest, west, loaded[k], WEIGHT)
                 northwest = west
                 if TRACEBACK:
                     row = top + start + k - lane
@@ -123,14 +159,51 @@ def sweep(
         tl.atomic_xchg(edges + row, tagged, mask=(row >= 0) & (row < rows_out), sem="relaxed")
         earlier, letters, top = letters, later, top + 32
     if strip >= last:
-        tl.store(scores + pair, tl.max(cells[COLUMNS - 1]) - gap * (rows + cols))
+        tl.store(score, tl.max(cells[COLUMNS - 1]) - gap * (rows + cols))
+
+
+@triton.jit(do_not_specialize=["count", "strips", "letters", "gap"])
+def sweep(
+    residues,
+    pairs,
+    weights,
+    profiles,
+    queue,
+    edges,
+    scores,
+    moves,
+    count,
+    strips,
+    letters,
+    gap,
+    COLUMNS: tl.constexpr,
+    UNROLL: tl.constexpr,
+    TRACEBACK: tl.constexpr,
+):
+    # Triton has no shared memory, so profiles are in global memory. A program takes strip after
+    # strip and reuses its own, which keeps them few and in the L1 cache.
+    ticket = tl.atomic_add(queue, 1, sem="relaxed")
+    while ticket < strips:
+        pair, strip = ticket, tl.zeros_like(ticket)
+        if ticket >= count:
+            entry = queue + 2 * (ticket - count + 1)
+            pair, strip = tl.load(entry), tl.load(entry + 1)
+        sweep_strip(
+            residues, pairs + 5 * pair, weights, profiles, edges, scores + pair, moves,
+            strip, letters, gap, COLUMNS, UNROLL, TRACEBACK,
+        )  # fmt: skip
+        ticket = tl.atomic_add(queue, 1, sem="relaxed")
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     layout, (_, rows, _, cols, _) = layout_of(job), job.host_inputs["pairs"].T
-    require_few_steps(int((rows + 32.0) @ (1 + cols // (32 * layout.columns))))
+    strips = 1 + cols // (32 * layout.columns)
+    require_few_steps(int((rows + 32.0) @ strips))
     weights = Buffer((SIDE.value**2,), "int8" if layout.pack == 4 else "int32")
-    return {**buffers(job), "weights": weights}
+    programs = min(int(strips.sum()), job.hardware.processors * RESIDENT)
+    words = blocks(layout.columns, 2 * layout.pack)
+    profiles = Buffer((programs, SIDE.value, words, 32), "int64")
+    return {**buffers(job), "weights": weights, "profiles": profiles}
 
 
 def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
@@ -141,6 +214,8 @@ def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
         prepare[(blocks(slots, len(a.weights)),)](
             a.matrix, a.weights, a.edges, slots, layout.letters, gap
         )
-        arrays = a.residues, a.pairs, a.weights, queue, a.edges, a.scores, a.moves
-        sweep[(strips,)](*arrays, len(a.pairs), gap, *constants, num_warps=1)
+        arrays = a.residues, a.pairs, a.weights, a.profiles, queue, a.edges, a.scores, a.moves
+        sweep[(min(strips, len(a.profiles)),)](
+            *arrays, len(a.pairs), strips, layout.letters, gap, *constants, num_warps=1
+        )
     return trace(job, "int32")
