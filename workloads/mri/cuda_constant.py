@@ -10,7 +10,7 @@ from .workload import Params
 
 __all__ = ["run", "scratch"]
 
-TUNABLE = {"block": (256, 64, 128, 512, 1024)}
+TUNABLE = {"block": (1024, 64, 128, 256, 512)}
 
 
 def run(job: Job[Params]) -> dict[str, Any]:

@@ -5,5 +5,5 @@
 __constant__ Sample batch[BATCH];
 
 extern "C" __global__ void add(const float* voxels, float* sums, int samples, int first, int stop) {
-  add_samples<true>(batch, voxels, sums, samples, first, stop);
+  add_samples<true, 32>(batch, voxels, sums, samples, first, stop);
 }

@@ -12,7 +12,7 @@ TUNABLE = {
     "block": (256, 128, 512),
     "tile": (512, 256, 1024),  # Samples a block. Smaller ones even out the last wave of blocks.
     "unroll": (8, 4, 16),
-    "voxels": (4, 2, 8),  # Of a thread. They share each read of a sample.
+    "voxels": (8, 4, 16),  # Of a thread. They share each read of a sample.
     "sines": (6, 5, 7, 8),  # Of eight samples, how many use the special function units.
 }
 kernels = Kernels(__file__)

@@ -13,22 +13,27 @@ extern "C" __global__ void pack(const float* k, const float2* phi, const float2*
                p.x * v.y - p.y * v.x};
 }
 
-// A thread's part of a launch: its voxel and its sum are in registers.
-template <bool FAST>
+// A thread's part of a launch: its voxel and its sum are in registers. With IN_STEP, the block
+// meets at a barrier every so many samples.
+template <bool FAST, int IN_STEP = 0>
 __device__ void add_samples(const Sample* packed, const float* voxels, float* sums, int samples,
                             int first, int stop) {
   const int i = first + blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= stop) return;
-  const float x = voxels[3 * i], y = voxels[3 * i + 1], z = voxels[3 * i + 2];
+  const float3 at = ((const float3*)voxels)[min(i, stop - 1)];
+  const int run = IN_STEP ? IN_STEP : samples;
   float real = 0, imag = 0;
-  for (int m = 0; m < samples; ++m) {
-    const Sample sample = packed[m];
-    const float phase = sample.x * x + sample.y * y + sample.z * z;
-    float sine, cosine;
-    FAST ? __sincosf(phase, &sine, &cosine) : sincosf(phase, &sine, &cosine);
-    real += sample.real * cosine - sample.imag * sine;
-    imag += sample.real * sine + sample.imag * cosine;
+  for (int start = 0; start < samples; start += run) {
+    for (int m = start; m < min(start + run, samples); ++m) {
+      const Sample sample = packed[m];
+      const float phase = sample.x * at.x + sample.y * at.y + sample.z * at.z;
+      float sine, cosine;
+      FAST ? __sincosf(phase, &sine, &cosine) : sincosf(phase, &sine, &cosine);
+      real += sample.real * cosine - sample.imag * sine;
+      imag += sample.real * sine + sample.imag * cosine;
+    }
+    if (IN_STEP) __syncthreads();
   }
+  if (i >= stop) return;
   sums[2 * i] += real;
   sums[2 * i + 1] += imag;
 }
