@@ -153,6 +153,11 @@ def test_every_tunable_value(solve, implementation, d, k, covariance):
             solve(problem, tuning={key: value})
 
 
+def test_steps_that_share_a_call(solve):
+    """With the last E these are six, which Taichi takes three at a time."""
+    solve(problem_of(blobs(3), 5, "full", iterations=5))
+
+
 @pytest.mark.parametrize(("d", "k", "covariance"), [*SHAPES, (8, 32, "full")])
 @pytest.mark.parametrize("distinct", [1, 2])
 def test_long_runs_of_repeats_collapse_a_component_at_once(solve, d, k, covariance, distinct):

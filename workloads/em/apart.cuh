@@ -103,12 +103,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
   add_log_likelihood(&log_likelihoods[step], log_likelihood, rows);
 }
 
+__device__ void prefetch(const float* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
+
 // A thread walks a run of rows with a tile of sums: four columns by four components, or, of one
 // full covariance, four columns by four more. Its neighbours have other tiles of the same run.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     maximise(const float* __restrict__ points, const float* __restrict__ model,
              const float* __restrict__ shares, double* sums, int n) {
-  constexpr int ACROSS = (D + 3) / 4, BLOCKS = FULL ? ACROSS * (ACROSS + 1) / 2 : ACROSS;
+  constexpr int AHEAD = 16, ACROSS = (D + 3) / 4;
+  constexpr int BLOCKS = FULL ? ACROSS * (ACROSS + 1) / 2 : ACROSS;
   const long long thread = (long long)blockIdx.x * BLOCK + threadIdx.x;
   if (thread / TILES * RUN >= n) return;
   const int first = thread / TILES * RUN, count = min(RUN, n - first), tile = thread % TILES;
@@ -124,8 +127,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     row_mean[m / 4] = model[(MEAN + min(i + m / 4, D - 1)) * PADDED + c];
   }
   points += first * D, shares += first * PADDED + c;
-#pragma unroll 4
-  for (int p = 0; p < count; ++p, points += D, shares += PADDED) {
+  const auto add_row = [&] {
     const Four x = load_four(points, j), other = FULL ? load_four(points, i) : *(const Four*)shares;
 #pragma unroll
     for (int r = 0; r < 4; ++r) {
@@ -138,7 +140,17 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         seconds[r][e] += weighted * (FULL ? other.at[r] - row_mean[r] : gap);
       }
     }
+    points += D, shares += PADDED;
+  };
+  // The compiler puts each load just before its use, so rows are asked into the cache early.
+  int p = 0;
+#pragma unroll 4
+  for (; p < count - AHEAD; ++p) {
+    prefetch(points + AHEAD * D + j), prefetch(shares + AHEAD * PADDED);
+    add_row();
   }
+#pragma unroll 4
+  for (; p < count; ++p) add_row();
 
 #pragma unroll
   for (int r = 0; r < 4; ++r) {

@@ -49,21 +49,18 @@ def flush(sums: ti.template(), totals: ti.template(), t, plan: ti.template()):
     block.sync()  # Taichi may give this block more threads' work.
 
 
-@ti.kernel
-def advance(
-    points: Array,
-    state: Array,
-    sums: Array,
-    log_likelihoods: Array,
-    fresh: ti.i32,
-    step: ti.i32,
-    rows: ti.f64,
-    reg: ti.f64,
-    grid: ti.i32,
+@ti.func
+def accumulate(
+    points: ti.template(),
+    state: ti.template(),
+    sums: ti.template(),
+    log_likelihoods: ti.template(),
+    step,
+    rows,
+    grid,
     batch: ti.template(),
     plan: ti.template(),
 ):
-    finish(state, sums, fresh, step, rows, reg, plan)
     d, lanes, entries = ti.static(plan.d, plan.lanes, triangle(plan))
     ti.loop_config(block_dim=THREADS)
     for thread in range(grid * THREADS):
@@ -99,3 +96,24 @@ def advance(
             log_likelihood += tops + ti.log(totals)
         add_log_likelihood(log_likelihoods, step, log_likelihood / (lanes * rows), thread)
         flush(sums, moments, thread & (THREADS - 1), plan)
+
+
+@ti.kernel
+def advance(
+    points: Array,
+    state: Array,
+    sums: Array,
+    log_likelihoods: Array,
+    fresh: ti.i32,
+    step: ti.i32,
+    rows: ti.f64,
+    reg: ti.f64,
+    grid: ti.i32,
+    batch: ti.template(),
+    steps: ti.template(),
+    plan: ti.template(),
+):
+    """Each top-level loop is a launch of its own, so one call can hold several steps."""
+    for i in ti.static(range(steps)):
+        finish(state, sums, fresh, step + i, rows, reg, plan)
+        accumulate(points, state, sums, log_likelihoods, step + i, rows, grid, batch, plan)

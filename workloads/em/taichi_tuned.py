@@ -7,7 +7,7 @@ from crosskernel.core.problem import MAX_ELEMENTS, Buffer
 
 from .apart_taichi import expect, maximise
 from .fused_taichi import advance
-from .plan import MOST_TERMS, fused_grid, plan_for
+from .plan import MOST_TERMS, Plan, fused_grid, plan_for
 from .state_taichi import THREADS, begin, end, previous_at
 from .steps import shares_buffer, total_rows
 from .workload import Params
@@ -17,6 +17,7 @@ TUNABLE = {
     "resident": (3, 2, 4),  # Fused blocks for each multiprocessor.
     "batch": (2, 1, 4),  # Points that a fused thread takes for one logarithm.
     "held": (8, 4),  # Points in a thread's tile, where E is apart. Halved for full covariances.
+    "burst": (3, 1, 7),  # Fused steps in a call, which takes longer than one of them.
 }
 FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
 
@@ -32,13 +33,20 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     }
 
 
+def steps_per_call(job: Job[Params], plan: Plan) -> int:
+    """Steps share a call if the host has nothing to do between them. Each is compiled."""
+    steps, burst = job.params.iterations + 1, job.tuning["burst"]
+    unbroken = job.chunk_rows is None and job.ranks == 1
+    return burst if plan.fused and unbroken and steps > burst and steps % burst == 0 else 1
+
+
 def run(job: Job[Params]) -> None:
     a, plan, rows, last = job.arrays, plan_for(job), total_rows(job), job.params.iterations
-    slots, batch = THREADS // plan.lanes, job.tuning["batch"]
+    slots, batch, burst = THREADS // plan.lanes, job.tuning["batch"], steps_per_call(job, plan)
     held = job.tuning["held"] // (2 if plan.full else 1)
     wave = job.hardware.processors * job.tuning["resident"] * (2 if plan.width <= FEW_CELLS else 1)
     begin(a.start, a.state, a.log_likelihoods, plan)
-    for step in range(last + 1):
+    for step in range(0, last + 1, burst):
         if step:
             job.merge(a.sums)
         for index, (points,) in enumerate(job.chunks(a.points)):
@@ -47,7 +55,7 @@ def run(job: Job[Params]) -> None:
             if plan.fused:
                 grid = fused_grid(blocks(n, slots * batch), batch, wave)
                 with job.stage("finish, E and M, fused"):
-                    advance(*arrays, *rest, grid, batch, plan)
+                    advance(*arrays, *rest, grid, batch, burst, plan)
                 continue
             with job.stage("finish and E, fused"):
                 expect(*arrays, a.shares, *rest, blocks(n, slots * held), held, plan)

@@ -22,7 +22,7 @@ TUNABLE = {
     "resident": (3, 4, 2),  # Fused programs on a multiprocessor, which bounds their registers.
     "batch": (2, 4, 1),  # Points that a fused thread takes for one logarithm. Each is compiled.
     "held": (32, 16, 64),  # Scores in a thread's tile, where E is apart.
-    "columns": (32, 64, 16),  # In a program's tile of sums, where M is apart.
+    "columns": (64, 32, 16),  # In a program's tile of sums, where M is apart.
     "elements": (2048,),  # The simple variant's, for large full covariances.
 }
 THREADS, REGISTERS = 128, 1 << 16  # Of a program, and of a multiprocessor.
