@@ -14,7 +14,7 @@ from .workload import Params
 
 TUNABLE = {
     "warps": (8, 4, 16),  # Four families each. They share one slab of baskets through the L1 cache.
-    "depth": (8, 4, 16),  # Groups in a slab. A thread holds four words of each.
+    "depth": (4, 2, 8),  # Groups in a slab. A thread holds four words of each.
     "blocks": (32, 8, 128),  # Of pairs, for each multiprocessor, if there is that much work.
 }
 MOST_CHILDREN = 32  # They are taken in turn, so larger families are cut.

@@ -11,7 +11,7 @@ from .workload import Params
 
 GPU_ONLY = True
 TUNABLE = {"burst": (4, 1, 2), "threads": (256, 128, 512)}
-SHORT_PASS = 1 << 28  # In multiply-adds. Below this, a call takes longer than its pass.
+SHORT_PASS = 1 << 30  # In multiply-adds. Below this, a call takes longer than its pass.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
