@@ -35,9 +35,10 @@ class Pool:
         in_process: bool = False,
         timeout_s: float | None = TIMEOUT_S,
         cold_caches: bool = True,
+        profiled: bool = False,
     ) -> None:
         self.threads, self.timeout_s = threads or launch.own_cores(), timeout_s
-        self.cold_caches = cold_caches
+        self.cold_caches, self.profiled = cold_caches, profiled
         self.kind: type[Worker] = InProcess if in_process else Worker
         if launch.ranks():
             from .distributed.worker import AcrossRanks
@@ -47,7 +48,9 @@ class Pool:
 
     def worker(self, target: Target) -> Worker:
         if target not in self.workers:
-            self.workers[target] = self.kind(target, self.threads, self.timeout_s, self.cold_caches)
+            self.workers[target] = self.kind(
+                target, self.threads, self.timeout_s, self.cold_caches, self.profiled
+            )
         return self.workers[target]
 
     def use_threads(self, threads: int) -> None:
@@ -102,6 +105,8 @@ class Pool:
         worker.call("start", task, folders=[workload.folder])
 
     def close(self) -> None:
+        for worker in self.workers.values():
+            worker.kill()
         while self.workers:
             self.workers.popitem()[1].close()
 

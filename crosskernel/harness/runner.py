@@ -25,6 +25,7 @@ from .ceilings import measure_ceilings
 from .fingerprint import Fingerprint, fingerprint
 from .fitting import Fitting, Room
 from .passes import Measured, Passes
+from .profiling import trace
 from .sampling import clock
 
 
@@ -83,8 +84,12 @@ class Runner:
         # NumPy rows bring their own threads, and BLAS's would fight them.
         self.library_threads: Any = threads if target.backend == PEER else {"blas": 1}
 
-    def open(self) -> Opened:
+    def open(self, profiled: bool = False) -> Opened:
         self.device = self._open_device()
+        # The profiler takes seconds to start, and slows later launches a little. Started here, it
+        # does so in all workers at once, and for all rows alike.
+        if profiled and self.device.mode == "gpu":
+            trace(self.device.synchronise)
         return Opened(self.device.mode, self.device.versions, self.device.paths())
 
     def ceilings(self) -> Ceilings:

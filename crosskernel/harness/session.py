@@ -42,7 +42,7 @@ class Session:
         if options.report_dir:
             require_unused(options.report_dir)
         self.items, self.options, self.say = list(items), options, say
-        self.pool = Pool(options.threads, options.in_process, options.timeout_s)
+        self.pool = Pool(options.threads, options.in_process, options.timeout_s, profiled=True)
         self.began = time.perf_counter()
         self.run = Run(
             version=__version__,

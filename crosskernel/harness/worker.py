@@ -54,9 +54,15 @@ class Worker:
     """Starts at once and opens its device in the background. After a failure it starts afresh."""
 
     def __init__(
-        self, target: Target, threads: int, timeout_s: float | None, cold_caches: bool
+        self,
+        target: Target,
+        threads: int,
+        timeout_s: float | None,
+        cold_caches: bool,
+        profiled: bool = False,
     ) -> None:
         self.target, self.threads, self.timeout_s = target, threads, timeout_s
+        self.profiled = profiled
         self.cache_variables = target.cache_variables if cold_caches else ()
         self._temporary = tempfile.TemporaryDirectory(
             prefix="crosskernel-", ignore_cleanup_errors=True
@@ -93,6 +99,11 @@ class Worker:
         self._send(method, args, list(folders))
         return self._receive(self.timeout_s)
 
+    def kill(self) -> None:
+        """Without waiting, so that several can give their memory back at once."""
+        if self._process is not None:
+            self._process.kill()
+
     def close(self) -> None:
         self._stop()
         self._temporary.cleanup()
@@ -124,7 +135,7 @@ class Worker:
 
         threading.Thread(target=listen, daemon=True).start()
         pickles.save((self.target, self.threads), self.folder / "target")
-        self._send("open", (), [])
+        self._send("open", (self.profiled,), [])
 
     def _send(self, method: str, args: tuple[Any, ...], folders: list[Path]) -> None:
         assert self._process is not None and self._process.stdin is not None
@@ -175,7 +186,7 @@ class InProcess(Worker):
         if self._opened is None:
             for name, value in self._environment().items():
                 os.environ.setdefault(name, value)
-            self._opened = _attempt(self._runner, "open", ())
+            self._opened = _attempt(self._runner, "open", (self.profiled,))
         return super().opened()
 
     def call(self, method: str, *args: Any, folders: Iterable[Path] = ()) -> Any:
