@@ -10,6 +10,9 @@ LEAST_FRACTION = 2.0**-12
 # costs or idle cores set its time, and scaling that up would be unfair to the row.
 LINEAR, DOUBTFUL = 1.7, 1.5
 STRETCH = 4  # How many budgets a call may take, for the sake of a part that does stand for it.
+# A time that is scaled up is an estimate however long its part took, so a part takes only a share
+# of the budget. Estimates run high, so the whole is still tried if it seems to be not far over.
+PART_SHARE, SHORT_PART_S, HOPEFUL = 0.25, 0.5, 1.5
 # Rates that nearly any implementation beats, as (operations, bytes) a second.
 _SLOW_CPU, _SLOW_GPU = (5e8, 3e8), (2e11, 2e9)
 
@@ -24,15 +27,13 @@ def first_fraction(work: Work, on_gpu: bool, budget_s: float) -> float:
 
 
 def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float) -> float:
-    """The largest within the budget, or a larger one if that does not stand for the whole."""
+    """The whole if it is within the budget; otherwise a part that stands for the whole."""
+    part_s = max(PART_SHARE * budget_s, min(budget_s, SHORT_PART_S))
     fraction = min(first, most)
-    # Fixed costs make a probe pessimistic, so each estimate is made again from a larger part.
-    while (larger := min(most, _scaled_to_fit(fraction, seconds(fraction), budget_s))) > fraction:
-        fraction = larger
-    while (smaller := _scaled_to_fit(fraction, seconds(fraction), budget_s)) < fraction:
-        if seconds(fraction) < DOUBTFUL * seconds(smaller):
-            break  # Less work would be no quicker.
-        fraction = smaller
+    if fraction < 1 or seconds(1) > budget_s:
+        fraction = _largest_within(seconds, fraction, most, part_s)
+    if seconds(fraction) / fraction <= HOPEFUL * budget_s:
+        fraction = _largest_within(seconds, fraction, most, budget_s)
     while fraction < most and (rate := growth(seconds, fraction)) < LINEAR:
         if rate * seconds(fraction) > STRETCH * budget_s:
             break
@@ -44,6 +45,17 @@ def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float
 def growth(seconds: Seconds, fraction: float) -> float:
     """2 where time is proportional to work, and 1 where it does not depend on it."""
     return seconds(fraction) / seconds(fraction / 2)
+
+
+def _largest_within(seconds: Seconds, fraction: float, most: float, limit_s: float) -> float:
+    # Fixed costs make a probe pessimistic, so each estimate is made again from a larger part.
+    while (larger := min(most, _scaled_to_fit(fraction, seconds(fraction), limit_s))) > fraction:
+        fraction = larger
+    while (smaller := _scaled_to_fit(fraction, seconds(fraction), limit_s)) < fraction:
+        if seconds(fraction) < DOUBTFUL * seconds(smaller):
+            break  # Less work would be no quicker.
+        fraction = smaller
+    return fraction
 
 
 def _scaled_to_fit(fraction: float, took_s: float, budget_s: float) -> float:

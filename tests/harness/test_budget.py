@@ -13,8 +13,17 @@ def test_work_within_the_budget_runs_whole(first):
 
 
 @FIRSTS
-def test_proportional_work_runs_the_largest_part_within_the_budget(first):
-    assert choose_fraction(lambda f: 100 * f, first, 1, budget_s=3) == 2**-6
+@pytest.mark.parametrize(
+    ("budget_s", "expected"), [(0.2, 2**-9), (0.5, 2**-8), (3, 2**-8), (50, 2**-3)]
+)
+def test_a_part_takes_a_quarter_of_the_budget_or_up_to_half_a_second(first, budget_s, expected):
+    assert choose_fraction(lambda f: 100 * f, first, 1, budget_s) == expected
+
+
+@FIRSTS
+@pytest.mark.parametrize("fixed_s", [0, 0.05, 0.2, 0.5, 2])
+def test_work_near_the_budget_runs_whole_whatever_its_fixed_cost(first, fixed_s):
+    assert choose_fraction(lambda f: fixed_s + (2.5 - fixed_s) * f, first, 1, budget_s=3) == 1
 
 
 @FIRSTS
