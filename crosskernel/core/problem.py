@@ -113,6 +113,15 @@ class Case:
     default: bool = False  # A workload's first case is a default anyway.
 
 
+def fewer_steps(steps: int, fraction: float, least: int) -> tuple[int, float]:
+    """For `shrink`: the steps to keep, and the fraction of each that is then wanted.
+
+    Steps go first, since less data would be shared out among threads and caches differently.
+    """
+    cut = min(round(1 / fraction), 1 << max(0, (steps // least).bit_length() - 1))
+    return steps // cut, fraction * cut
+
+
 def format_shape(shape: tuple[int, ...]) -> str:
     return "×".join(f"{extent:,}" for extent in shape)
 

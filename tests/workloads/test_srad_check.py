@@ -84,11 +84,15 @@ def test_the_oracles_bands_leave_no_seams():
 
 
 @pytest.mark.parametrize("roi", ["0-159,0-199", "150-159,3-9", "70-139,0-0"])
-def test_shrinking_keeps_the_iterations_and_starts_the_region_at_the_same_pixel(roi):
+def test_shrinking_cuts_iterations_before_rows_and_keeps_the_regions_first_pixel(roi):
     problem = make("rodinia", roi=roi)
-    part = SRAD.module.shrink(problem, 0.25)
+    quarter, part = (SRAD.module.shrink(problem, fraction) for fraction in (1 / 4, 1 / 32))
+    assert (quarter.inputs["grey"].shape, quarter.params.iterations) == (
+        problem.inputs["grey"].shape,
+        5,
+    )
     whole_work, part_work = SRAD.module.work(problem), SRAD.module.work(part)
-    assert (4 * part_work.bytes_per_step, part_work.steps) == (whole_work.bytes_per_step, 20)
+    assert (4 * part_work.bytes_per_step, part_work.steps) == (whole_work.bytes_per_step, 2)
     whole_region, part_region = (
         one.inputs["grey"][SRAD.module.region_of(one.params, *one.inputs["grey"].shape).slices]
         for one in (problem, part)

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from PIL import Image
 
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import as_spreadsheet_text, replacing
 from crosskernel.core.images import is_image, write_image
-from crosskernel.core.problem import Arrays, Problem, Rows, Work
+from crosskernel.core.problem import Arrays, Problem, Rows, Work, fewer_steps
 from crosskernel.core.record import Exhibit
 from crosskernel.core.tables import read_stacked
 
@@ -58,10 +59,12 @@ def work(problem: Problem[Params]) -> Work:
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
-    """Evenly spaced rows from the same start, and at least one for each component."""
+    """Fewer steps; and then evenly spaced rows, at least one for each component."""
+    # Every call has one more E, which must stay small beside the steps that are kept.
+    steps, fraction = fewer_steps(problem.params.iterations, fraction, least=5)
     points, start = problem.inputs["points"], problem.inputs["start"]
     stride = max(1, min(round(1 / fraction), len(points) // len(start)))
-    return fitting(points[::stride], problem.params, start)
+    return fitting(points[::stride], structs.replace(problem.params, iterations=steps), start)
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:

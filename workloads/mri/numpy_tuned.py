@@ -14,7 +14,7 @@ from .workload import Params
 # A tile's pairs, of 8 bytes, for each thread up to CROWD. Large tiles leave the cache, but the more
 # threads there are, the longer each call must be to outweigh their queue for the interpreter lock.
 TUNABLE = {"tile": (65536, 16384, 32768, 131072), "samples": (512, 128, 2048)}
-CROWD = 16
+CROWD = 8
 
 
 def tile_of(job: Job[Params]) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import write_array
 from crosskernel.core.images import exhibit, is_image, read_image, write_image
-from crosskernel.core.problem import Arrays, Problem, Work, format_shape
+from crosskernel.core.problem import Arrays, Problem, Work, fewer_steps, format_shape
 from crosskernel.core.record import Exhibit
 from crosskernel.core.tables import TableParams, read_table
 
@@ -61,8 +61,10 @@ def work(problem: Problem[Params]) -> Work:
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
-    """A band of rows, with as much of the region as it can hold."""
-    params, (rows, cols) = problem.params, next(iter(problem.inputs.values())).shape
+    """Fewer iterations; and then a band of rows, with as much of the region as it can hold."""
+    iterations, fraction = fewer_steps(problem.params.iterations, fraction, least=2)
+    params = msgspec.structs.replace(problem.params, iterations=iterations)
+    rows, cols = next(iter(problem.inputs.values())).shape
     region, kept = region_of(params, rows, cols), max(1, round(rows * fraction))
     first = min(region.top, rows - kept)
     if params.roi is not None:
