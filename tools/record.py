@@ -20,6 +20,8 @@ from crosskernel.core.catalogue import built_in, find_workload
 from crosskernel.core.places import RECORDED
 
 STREAMED_INPUT = "points-16GiB.npy"
+# Their baseline, on which every speed-up rests, runs whole in this many seconds. Others get 0.5.
+_BUDGETS = dict.fromkeys(("srad", "em", "knn", "apriori", "des", "nw"), 2)
 _GPU = "--backend=cuda,triton,taichi"
 _STUDIES = {
     "kmeans-threads": "sweep kmeans --case=plane --over=threads --variant=tuned --set=iterations=5",
@@ -39,7 +41,9 @@ _STUDIES = {
 
 def recordings() -> dict[str, str]:
     """By folder, the arguments of `crosskernel`."""
-    found = {name: f"run {name} --case=all --variant=all --budget=0.5" for name in built_in()}
+    found = {}
+    for name in built_in():
+        found[name] = f"run {name} --case=all --variant=all --budget={_BUDGETS.get(name, 0.5)}"
     for name in built_in():
         for case in getattr(find_workload(name).module, "RESEMBLES", {}).values():
             found[f"studies/{name}-{case}-sizes"] = f"sweep {name} --case={case} --budget=0.5"

@@ -14,7 +14,7 @@ from .candidates import Search
 from .counting_numpy import count_in_threads
 from .inputs import WORDS, Params, by_item, mining, transactions_in
 
-_TILE = 1 << 17
+_TILE = min(usable_cores(), 16) << 16  # More threads queue longer for the interpreter lock.
 _LEAST_COUNT = 32  # In a part. With a lower threshold, chance makes too much frequent.
 
 
