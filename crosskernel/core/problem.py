@@ -144,9 +144,8 @@ def empty(shape: tuple[int, ...], dtype: str = "float32") -> np.ndarray:
 def _plain(array: np.ndarray) -> np.ndarray:
     dtype = np.dtype("float32" if array.dtype.kind == "f" else array.dtype.name)
     if array.dtype == dtype and array.flags.aligned and place_of(array):
-        require_indexable(
-            array.shape[:1]
-        )  # It may be streamed, and then only its rows need be countable.
+        # It may be streamed, and then only its rows need be countable.
+        require_indexable(array.shape[:1])
         return np.asarray(array)
     require_indexable(array.shape)
     return np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"))

@@ -83,10 +83,8 @@ class Search:
         if size == 2:
             self.faces = np.stack([lasts, parents])
         else:  # A face is a child of its parent's face, and its number is the rank of its bit.
-            at, sizes = (
-                self.faces.take(parents, axis=1) * width + word,
-                np.bitwise_count(self.masks),
-            )
+            at = self.faces.take(parents, axis=1) * width + word
+            sizes = np.bitwise_count(self.masks)
             before = sizes.cumsum(dtype=np.intp) - sizes.ravel()
             ranks = before.take(at) + np.bitwise_count(self.masks.take(at) & (bit - _ONE))
             self.faces = np.concatenate([ranks, parents[None]])

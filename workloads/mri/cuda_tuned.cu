@@ -40,9 +40,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
         const float phase =
             fmaf(wave.x, at[v].x, fmaf(wave.y, at[v].y, fmaf(wave.z, at[v].z, wave.w)));
         float sine, cosine;
-        // SINES samples in eight, evenly spread, go to the hardware.
-        j* SINES % 8 < SINES ? __sincosf(phase, &sine, &cosine)
-                             : sincos_by_polynomial(phase, &sine, &cosine);
+        const bool by_hardware = j * SINES % 8 < SINES;  // SINES in eight, evenly spread.
+        by_hardware ? __sincosf(phase, &sine, &cosine)
+                    : sincos_by_polynomial(phase, &sine, &cosine);
         total[v].x += sizes[m + j] * cosine;
         total[v].y += sizes[m + j] * sine;
       }

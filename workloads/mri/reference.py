@@ -36,9 +36,8 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
     if not (sums.passed and problem.params.reconstruct):
         return sums
     # Stopped early, conjugate gradients amplify rounding, so only equal sums give equal images.
-    image = (expected if expected["residual"] <= SETTLED else _image_from(problem, outputs))[
-        "image"
-    ]
+    solved = expected if expected["residual"] <= SETTLED else _image_from(problem, outputs)
+    image = solved["image"]
     if "image" not in outputs or outputs["image"].shape != image.shape:
         return failed("shape", f"there is no image of shape {image.shape}")
     error = float(np.linalg.norm(outputs["image"] - image) / (np.linalg.norm(image) or 1))

@@ -12,7 +12,7 @@ import numpy as np
 
 from crosskernel.core.errors import InputError
 from crosskernel.core.memory import format_bytes, free_host_bytes
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, format_shape
+from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, format_shape, require_indexable
 
 from .scoring import Params, Scoring
 
@@ -39,7 +39,7 @@ def alignment(
 ) -> Problem[Params]:
     """`firsts` and `seconds` hold their sequences end to end; `rows` and `cols` are the lengths."""
     rows, cols = rows.astype(np.int64), cols.astype(np.int64)
-    Buffer((len(firsts) + len(seconds) + 1,), "uint8")
+    require_indexable((len(firsts) + len(seconds) + 1,))
     _require_range(rows + cols, scoring, params.gap)
     moves = rows * pitch_of(cols) * params.traceback
     _require_room(int(moves.sum()))

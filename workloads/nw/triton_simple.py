@@ -47,9 +47,8 @@ def fill(
     inner = inside & (row > 0) & (col > 0)
     letter = tl.load(residues + first + row - 1, mask=inner, other=0).to(tl.int32)
     other = tl.load(residues + second + col - 1, mask=inner, other=0)
-    diagonal = tl.load(older + at - 1, mask=inner, other=0) + tl.load(
-        matrix + letter * LETTERS + other
-    )
+    score = tl.load(matrix + letter * LETTERS + other)
+    diagonal = tl.load(older + at - 1, mask=inner, other=0) + score
     west = tl.load(last + at, mask=inner, other=0) - gap
     north = tl.load(last + at - 1, mask=inner, other=0) - gap
     best = tl.where(inner, tl.maximum(diagonal, tl.maximum(west, north)), -gap * number)
@@ -70,10 +69,8 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
     a, block, gap = job.arrays, job.tuning["block"], job.params.gap
     (older, last, new), count = a.diagonals, len(a.pairs)
-    inputs, constants = (
-        (a.residues, a.pairs, a.matrix),
-        (len(a.matrix), job.params.traceback, block),
-    )
+    inputs = a.residues, a.pairs, a.matrix
+    constants = len(a.matrix), job.params.traceback, block
     with job.stage("fill"):
         for number, span in enumerate(spans(job)):
             fill[(blocks(count * span, block),)](

@@ -137,10 +137,8 @@ def sweep_strip(
             loaded = ()
             for k in tl.static_range(UNROLL):
                 window = tl.where(lane <= start + k, letters, earlier)
-                own, words = (
-                    profile + 32 * WORDS * tl.gather(window, (start + k - lane) & 31, 0),
-                    (),
-                )
+                own = profile + 32 * WORDS * tl.gather(window, (start + k - lane) & 31, 0)
+                words = ()
                 for w in tl.static_range(WORDS):
                     words += (tl.load(own + 32 * w),)
                 loaded += (words,)
@@ -189,9 +187,20 @@ def sweep(
             entry = queue + 2 * (ticket - count + 1)
             pair, strip = tl.load(entry), tl.load(entry + 1)
         sweep_strip(
-            residues, pairs + 5 * pair, weights, profiles, edges, scores + pair, moves,
-            strip, letters, gap, COLUMNS, UNROLL, TRACEBACK,
-        )  # fmt: skip
+            residues,
+            pairs + 5 * pair,
+            weights,
+            profiles,
+            edges,
+            scores + pair,
+            moves,
+            strip,
+            letters,
+            gap,
+            COLUMNS,
+            UNROLL,
+            TRACEBACK,
+        )
         ticket = tl.atomic_add(queue, 1, sem="relaxed")
 
 
