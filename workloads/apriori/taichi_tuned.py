@@ -2,6 +2,7 @@
 
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Arrays
 
@@ -48,6 +49,7 @@ def load(baskets: ti.template(), starts, item):
     return ti.Vector([baskets[0, 0, starts[d] + item * WORDS] for d in ti.static(range(starts.n))])
 
 
+@Launcher
 @ti.kernel
 def count_pairs(
     baskets: Baskets, itemsets: Itemsets, counts: Counts, frequent: ti.i32, parts: ti.i32
@@ -93,6 +95,7 @@ def count_pairs(
                 ti.atomic_add(counts[(a * (2 * frequent - a - 3) >> 1) + b - 1], sums[0])
 
 
+@Launcher
 @ti.kernel
 def count_runs(
     baskets: Baskets,

@@ -2,6 +2,7 @@
 
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.job import Job
 
 from .circuits import CIRCUITS
@@ -50,6 +51,7 @@ def one_round(state: Constant, keys: Constant, first, two, MULTIPLY: Constant):
 
 # A thread owns 32 blocks, turned so that each register holds one bit of them all. Permutations then
 # cost nothing and no table is read. It needs no shared memory, so it also runs on the CPU.
+@Launcher
 @ti.kernel
 def cipher(
     source: Blocks,

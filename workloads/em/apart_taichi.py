@@ -7,6 +7,8 @@ operations. Neighbouring lanes take neighbouring components, so their loads coal
 
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
+
 from .plan import MOST_TERMS, TILE
 from .state_taichi import (
     NEVER,
@@ -45,6 +47,7 @@ def distances(
     return squares
 
 
+@Launcher
 @ti.kernel
 def expect(
     points: Array,
@@ -99,6 +102,7 @@ def expect(
         add_log_likelihood(log_likelihoods, step, log_likelihood / (lanes * rows), thread)
 
 
+@Launcher
 @ti.kernel
 def maximise(points: Array, state: Array, sums: Array, shares: Array, plan: ti.template()):
     """A thread walks a run of rows with a tile of sums: four columns by four components, or, of one

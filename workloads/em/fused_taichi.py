@@ -8,6 +8,8 @@ lanes of a point normalise their scores by shuffles, so the shares never reach m
 import taichi as ti
 from taichi.lang.simt import block
 
+from crosskernel.backends.taichi.launcher import Launcher
+
 from .state_taichi import THREADS, Array, add_log_likelihood, finish, max_over, sum_over, turns
 
 
@@ -98,6 +100,7 @@ def accumulate(
         flush(sums, moments, thread & (THREADS - 1), plan)
 
 
+@Launcher
 @ti.kernel
 def advance(
     points: Array,

@@ -1,9 +1,9 @@
 # mypy: ignore-errors
 """What lasts from step to step in the tuned Taichi kernels, and the finish that renews it.
 
-Each array argument costs a Taichi call tens of microseconds, so one flat array holds the model,
-the mixture and the previous mixture. The model gives a log density as constant − ‖whitening·(x −
-mean)‖². It and `sums` are transposed, so that lanes read and add to neighbouring components.
+Each array argument adds to a call's cost, so one flat array holds the model, the mixture and the
+previous mixture. The model gives a log density as constant − ‖whitening·(x − mean)‖². It and `sums`
+are transposed, so that lanes read and add to neighbouring components.
 
 Taichi checks no bounds, so the kernels read `points[0, at]` as the flat array that it is.
 """
@@ -12,6 +12,8 @@ import math
 
 import taichi as ti
 from taichi.lang.simt import block, warp
+
+from crosskernel.backends.taichi.launcher import Launcher
 
 from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG
 
@@ -138,6 +140,7 @@ def finish(state: ti.template(), sums: ti.template(), fresh, step, rows, reg, pl
                 sums[turn * THREADS + t, c] = 0
 
 
+@Launcher
 @ti.kernel
 def begin(start: Array, state: Array, log_likelihoods: Array, plan: ti.template()):
     """The model's padding takes no share."""
@@ -149,6 +152,7 @@ def begin(start: Array, state: Array, log_likelihoods: Array, plan: ti.template(
         log_likelihoods[step] = 0
 
 
+@Launcher
 @ti.kernel
 def end(state: Array, mixture: Array, previous: Array, plan: ti.template()):
     for c, at in ti.ndrange(plan.k, plan.width):

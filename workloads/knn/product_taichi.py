@@ -8,6 +8,8 @@ holds their coordinates about an origin and, in its last row, -1/2 of their squa
 import taichi as ti
 from taichi.lang.simt import block
 
+from crosskernel.backends.taichi.launcher import Launcher
+
 from .groups import RUN, TILE
 from .layout_taichi import FAR, Array, exchanged, small
 
@@ -37,6 +39,7 @@ def transpose(
     table[layout.columns, at] = -0.5 * length if i < rows.shape[0] else -FAR * FAR
 
 
+@Launcher
 @ti.kernel
 def prepare(references: Array, queries: Array, table: Array, rows: ti.i32, layout: ti.template()):
     for i in range(padded_queries(queries)):

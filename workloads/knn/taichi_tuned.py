@@ -3,6 +3,7 @@ are many queries; then a block per query settles the few groups that matter. One
 
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
 
@@ -28,6 +29,7 @@ def counting(count: ti.template()):
     return ti.Vector([i for i in ti.static(range(count))])  # noqa: C416
 
 
+@Launcher
 @ti.kernel
 def search_direct(
     references: Array,
@@ -66,6 +68,7 @@ def search_direct(
     settle(references, queries, None, minima, distances, indices, top, count, first, shift, layout)
 
 
+@Launcher
 @ti.kernel
 def search_product(
     table: Array,

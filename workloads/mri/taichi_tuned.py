@@ -6,6 +6,7 @@ import taichi as ti
 import taichi.math as tm
 from taichi.lang.simt import block
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 
 from .sums import sum_and_solve
@@ -43,6 +44,7 @@ def by_polynomial(phase):
     )
 
 
+@Launcher
 @ti.kernel
 def add_tiles(
     k: Rows,

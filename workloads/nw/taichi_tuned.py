@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.errors import Unavailable
 from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
@@ -82,6 +83,7 @@ def advance(cells: ti.template(), northwest, west, words, pack: ti.template()):
     return moves
 
 
+@Launcher
 @ti.kernel
 def sweep(
     residues: Bytes,

@@ -44,5 +44,7 @@ BACKEND = Backend(
         "Taichi cannot use tensor cores, and emits code for sm_86 at the newest.",
         "Shared memory and warp operations exist only on the GPU, so tuned kernels lose Taichi's "
         "portability. Its staged and pinned transfers go through torch tensors.",
+        "A call spends tens of microseconds in Python for each array. Kernels marked `@Launcher` "
+        "avoid most of that through Taichi's internals, in code that their lines leave out.",
     ),
 )
