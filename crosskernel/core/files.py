@@ -1,9 +1,11 @@
 """What readers and writers of files share. A file is written whole or not at all."""
 
+import csv
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,3 +45,23 @@ def write_array(path: Path, values: np.ndarray) -> None:
             np.save(file, values)
         else:
             np.savetxt(file, values, fmt="%s", delimiter=",")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """As `.npz`."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def write_csv(
+    path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]], names: Iterable[str] = ()
+) -> None:
+    """For a spreadsheet. `names` is any text in the rows, already `as_spreadsheet_text`.
+
+    Excel garbles anything but ASCII unless the file starts with a byte order mark.
+    """
+    encoding = "ascii" if all(map(str.isascii, (*header, *names))) else "utf-8-sig"
+    with replacing(path) as draft, draft.open("w", newline="", encoding=encoding) as text:
+        table = csv.writer(text)
+        table.writerow(map(as_spreadsheet_text, header))
+        table.writerows(rows)

@@ -80,3 +80,28 @@ def test_no_counted_source_escapes_the_formatters():
     for _, implementation in ALL:
         for name, text in implementation.sources().items():
             assert not re.search(r"fmt: *(skip|off)|clang-format off", text), name
+
+
+TABLE = "Größe,=mass\n1,2\n3,5\n4,9\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "settings"),
+    [
+        ("kmeans", [TABLE], {"k": "2"}),
+        ("em", [TABLE], {"k": "1"}),
+        ("apriori", ["Größe,=mass\n"], {}),
+        ("nw", [">Größe\nACGT\n", ">=mass\nACT\n"], {}),
+    ],
+)
+def test_names_in_a_written_csv_survive_a_spreadsheet(compute, tmp_path, name, texts, settings):
+    paths, output = [tmp_path / f"{i}.txt" for i in range(len(texts))], tmp_path / "out.csv"
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text, encoding="utf-8")
+    workload = find_workload(name)
+    (plain,) = (one for one in implementations(name) if one.path.stem == "numpy_simple")
+    problem = workload.read(paths, settings)
+    workload.module.write(problem, compute(workload, plain, problem), output)
+    text = output.read_text(encoding="utf-8")
+    assert text.startswith("\ufeff")
+    assert {"Größe", "'=mass"} <= set(re.split("[,\n]", text[1:]))

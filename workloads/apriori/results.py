@@ -4,14 +4,13 @@
 and then in order, and `counts` has the number of baskets that hold each.
 """
 
-import csv
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import as_spreadsheet_text, replacing
+from crosskernel.core.files import as_spreadsheet_text, write_csv
 from crosskernel.core.problem import Arrays, Problem
 
 from .inputs import Params
@@ -42,13 +41,14 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"--output {path}: itemsets are written as CSV; name a .csv file")
     names = [as_spreadsheet_text(name) for name in problem.context["names"]]
-    encoding = "ascii" if all(map(str.isascii, names)) else "utf-8-sig"  # Excel needs the mark.
     transactions, longest = int(outputs["transactions"]), len(outputs["by_size"])
-    with replacing(path) as draft, draft.open("w", newline="", encoding=encoding) as text:
-        table = csv.writer(text)
-        table.writerow(["support", "count", "size", *(f"item_{i + 1}" for i in range(longest))])
+
+    def rows() -> Iterator[list[object]]:
         for size, (itemsets, counts) in enumerate(levels_of(outputs), 1):
             padding = [""] * (longest - size)
             for row in np.argsort(-counts, kind="stable"):
                 count, items = int(counts[row]), (names[item] for item in itemsets[row].tolist())
-                table.writerow([count / transactions, count, size, *items, *padding])
+                yield [count / transactions, count, size, *items, *padding]
+
+    header = ["support", "count", "size", *(f"item_{i + 1}" for i in range(longest))]
+    write_csv(path, header, rows(), names)

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.core.files import write_arrays
 from crosskernel.core.problem import Arrays, Problem, Work
 
 from .cases import CASES
@@ -83,8 +83,7 @@ def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if path.suffix.lower() != ".npz":
         raise InputError(f"{path}: the trained weights are two arrays, w1 and w2; write .npz")
-    with replacing(path) as draft, draft.open("wb") as binary:
-        np.savez(binary, w1=outputs["w1"], w2=outputs["w2"])
+    write_arrays(path, {name: outputs[name] for name in ("w1", "w2")})
 
 
 def _remarks(file_name: str, rows: np.ndarray, targets: np.ndarray) -> Iterator[str]:

@@ -1,9 +1,8 @@
 """A Gaussian mixture by expectation-maximisation: share the points out, then refit each part."""
 
-import csv
 import dataclasses
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from msgspec import structs
 from PIL import Image
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import as_spreadsheet_text, replacing
+from crosskernel.core.files import write_arrays, write_csv
 from crosskernel.core.images import is_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Rows, Work, fewer_steps
 from crosskernel.core.record import Exhibit
@@ -75,11 +74,10 @@ def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     """The mixture as .npz, the points with their likeliest components as .csv, or a picture."""
     if path.suffix.lower() == ".npz":
-        arrays: dict[str, Any] = _parts(problem, outputs)
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, log_likelihoods=outputs["log_likelihoods"], **arrays)
+        steps = {"log_likelihoods": outputs["log_likelihoods"]}
+        write_arrays(path, steps | _parts(problem, outputs))
     elif path.suffix.lower() == ".csv":
-        _write_components(problem, outputs, path)
+        write_csv(path, [*_names(problem), "component", "share"], _labelled(problem, outputs))
     elif is_image(path) and (drawn := exhibits(problem, outputs)):
         write_image(path, np.asarray(Image.open(io.BytesIO(drawn[0].image)).convert("RGB")))
     else:
@@ -106,16 +104,13 @@ def _parts(problem: Problem[Params], outputs: Arrays) -> dict[str, np.ndarray]:
     return dict(zip(("weights", "means", "covariances"), parts, strict=True))
 
 
-def _write_components(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
+def _labelled(problem: Problem[Params], outputs: Arrays) -> Iterator[list[Any]]:
+    """Each point, its likeliest component, and that one's share of it."""
     points = problem.inputs["points"]
     gaussians = Gaussians(outputs["mixture"], points.shape[1], problem.params.full)
     step = max(1, _LABELLED_ELEMENTS // gaussians.means.size)
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
-        table = csv.writer(text)
-        table.writerow([*map(as_spreadsheet_text, _names(problem)), "component", "share"])
-        for first in range(0, len(points), step):
-            block = points[first : first + step]
-            shares = Block(gaussians, block).shares.astype(np.float32).T
-            table.writerows(
-                [*point, own.argmax(), own.max()] for point, own in zip(block, shares, strict=True)
-            )
+    for first in range(0, len(points), step):
+        block = points[first : first + step]
+        shares = Block(gaussians, block).shares.astype(np.float32).T
+        for point, own in zip(block, shares, strict=True):
+            yield [*point, own.argmax(), own.max()]

@@ -1,6 +1,5 @@
 """Lloyd's k-means: assign each point to its nearest centre, then move each centre to their mean."""
 
-import csv
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import as_spreadsheet_text, replacing, write_array
+from crosskernel.core.files import write_array, write_csv
 from crosskernel.core.images import exhibit, is_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Rows, Work
 from crosskernel.core.record import Exhibit
@@ -95,11 +94,9 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if suffix == ".npy":
         write_array(path, labels)
     elif suffix == ".csv":
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
-            table = csv.writer(text)
-            table.writerow([*map(as_spreadsheet_text, problem.context["names"]), "cluster"])
-            rows = zip(problem.inputs["points"], labels, strict=True)
-            table.writerows([*point, label] for point, label in rows)
+        pairs = zip(problem.inputs["points"], labels, strict=True)
+        rows = ([*point, label] for point, label in pairs)
+        write_csv(path, [*problem.context["names"], "cluster"], rows)
     elif is_image(path) and problem.context["image_shape"]:
         write_image(path, _picture(problem, outputs["centres"][labels]))
     else:

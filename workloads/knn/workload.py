@@ -1,6 +1,5 @@
 """Exact k nearest neighbours: each query's nearest references, ordered by (distance, index)."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing, write_array
+from crosskernel.core.files import write_array, write_arrays, write_csv
 from crosskernel.core.problem import Arrays, Problem, Rows, Work
 
 from .cases import CASES
@@ -65,12 +64,9 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if suffix == ".npy":
         write_array(path, indices)
     elif suffix == ".npz":
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, indices=indices, distances=distances)
+        write_arrays(path, {"indices": indices, "distances": distances})
     elif suffix == ".csv":
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
-            table = csv.writer(text)
-            table.writerow(["query", "rank", "index", "distance"])
-            table.writerows([*at, indices[at], distances[at]] for at in np.ndindex(indices.shape))
+        rows = ([*at, indices[at], distances[at]] for at in np.ndindex(indices.shape))
+        write_csv(path, ["query", "rank", "index", "distance"], rows)
     else:
         raise InputError(f"{path}: write .csv, .npz or, for the indices alone, .npy")

@@ -1,6 +1,5 @@
 """Needleman–Wunsch: the best global alignment of two sequences, for one pair or many."""
 
-import csv
 import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crosskernel.core.errors import InputError
-from crosskernel.core.files import as_spreadsheet_text, replacing, write_array
+from crosskernel.core.files import as_spreadsheet_text, write_array, write_csv
 from crosskernel.core.problem import Arrays, Problem, Work
 
 from .cases import CASES
@@ -133,11 +132,9 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if suffix == ".npy":
         write_array(path, scores)
     elif suffix == ".csv":
-        with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as text:
-            table = csv.writer(text)
-            table.writerow(["first", "second", "score"])
-            rows = zip(names, scores, strict=True)
-            table.writerows([*map(as_spreadsheet_text, pair), score] for pair, score in rows)
+        firsts, seconds = ([as_spreadsheet_text(pair[side]) for pair in names] for side in (0, 1))
+        rows = zip(firsts, seconds, scores, strict=True)
+        write_csv(path, ["first", "second", "score"], rows, firsts + seconds)
     elif suffix in _FASTA_SUFFIXES and problem.params.traceback:
         pairs = zip(names, scores, _alignments(problem, outputs), strict=True)
         records = (
