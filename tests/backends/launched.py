@@ -1,5 +1,7 @@
 """Checks of Taichi's Launcher, in a process of their own. On a GPU if there is one."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import taichi as ti
@@ -98,6 +100,12 @@ def check_other_arguments_go_to_taichi():
         launch(2, source, 0, target, 0)
     with pytest.raises(TypeError):
         launch(2, source, 0.5, target, 0, 0)
+
+
+def check_another_version_keeps_the_kernel_and_touches_none_of_it():
+    kernel = object()
+    with patch.object(ti, "__version__", (1, 8, 0)):
+        assert Launcher(kernel) is kernel
 
 
 def check_it_outlives_a_restart():

@@ -5,13 +5,8 @@ from operator import index
 from typing import Any
 
 import taichi as ti
-from taichi.lang import impl
-from taichi.lang.matrix import VectorType
-from taichi.types import primitive_types
-from taichi.types.ndarray_type import NdarrayType
-from taichi.types.utils import is_signed
 
-_KNOWN_INTERNALS = tuple(ti.__version__) == (1, 7, 4)
+_KNOWN_VERSION = (1, 7, 4)
 
 Setter = Callable[[Any, tuple[int], Any], None]  # Of a launch, a place in it, and an argument.
 
@@ -25,13 +20,16 @@ class Launcher:
     Taichi, and for arrays that it does not know, every call is Taichi's own.
     """
 
+    def __new__(cls, kernel: Any) -> Any:
+        return super().__new__(cls) if tuple(ti.__version__) == _KNOWN_VERSION else kernel
+
     def __init__(self, kernel: Any) -> None:
         self.kernel, self.primal = kernel, kernel._primal
         if self.primal.return_type is not None:
             raise TypeError(f"{kernel.__name__}: a Launcher cannot return a value")
         kinds = [argument.annotation for argument in self.primal.arguments]
-        self.templates = [i for i, kind in enumerate(kinds) if isinstance(kind, ti.template)]
-        self.arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, NdarrayType)]
+        self.templates = self.primal.template_slot_locations
+        self.arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, ti.types.ndarray)]
         self.passed: list[tuple[int, tuple[int], Setter]] = []
         for place, i in enumerate(i for i in range(len(kinds)) if i not in self.templates):
             if (setter := _setter(kinds[i])) is None:
@@ -42,7 +40,7 @@ class Launcher:
     def __call__(self, *arguments: Any) -> None:
         if self.forms is not self.primal.compiled_kernels:  # `ti.init` has discarded them.
             self.forms, self.compiled = self.primal.compiled_kernels, {}
-        key, program = self._key(arguments), impl.get_runtime().prog
+        key, program = self._key(arguments), ti.lang.impl.get_runtime().prog
         if found := self.compiled.get(key):
             form, code = found
             launch = form.make_launch_context()
@@ -58,7 +56,7 @@ class Launcher:
 
     def _key(self, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
         """All that selects a compiled form, or None where the call must be Taichi's."""
-        if not _KNOWN_INTERNALS or len(arguments) != len(self.primal.arguments):
+        if len(arguments) != len(self.primal.arguments):
             return None
         key = [arguments[i] for i in self.templates]
         for i in self.arrays:
@@ -73,16 +71,17 @@ class Launcher:
 
 
 def _setter(kind: Any) -> Setter | None:
-    if isinstance(kind, NdarrayType):
-        of_scalars = kind.dtype is None or id(kind.dtype) in primitive_types.type_ids
+    primitives = ti.types.primitive_types
+    if isinstance(kind, ti.types.ndarray):
+        of_scalars = kind.dtype is None or id(kind.dtype) in primitives.type_ids
         return _set_array if of_scalars else None
-    if isinstance(kind, VectorType):
+    if isinstance(kind, ti.lang.matrix.VectorType):
         return lambda launch, place, values: kind.set_kernel_struct_args(values, launch, place)
-    if id(kind) in primitive_types.real_type_ids:
+    if id(kind) in primitives.real_type_ids:
         return lambda launch, place, number: launch.set_arg_float(place, float(number))
-    if id(kind) not in primitive_types.integer_type_ids:
+    if id(kind) not in primitives.integer_type_ids:
         return None
-    if kind is int or is_signed(kind):
+    if kind is int or ti.types.utils.is_signed(kind):
         return lambda launch, place, number: launch.set_arg_int(place, index(number))
     return lambda launch, place, number: launch.set_arg_uint(place, index(number))
 
