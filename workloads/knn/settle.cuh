@@ -10,17 +10,26 @@ __device__ Key key_of(float distance, unsigned index) {
 __device__ float distance_of(Key key) { return __uint_as_float(key >> 32); }
 
 constexpr int CLASSES = 2 * K > 256 ? 2 * K : 256;  // Of groups: so many that few of k share one.
-constexpr int POOL = CLASSES + THREADS;
+constexpr int POOL = CLASSES + THREADS, FEW_KEYS = 64;
 constexpr float UNIT = PRODUCT ? 0x1.04p-11f : 0, EPSILON = (D + 8) * 0x1p-21f;
 
-// By the whole block, between barriers. Every exchange of this bitonic network puts the lesser key
-// first, so it needs no padding.
+// By the whole block, between barriers. A few keys each count those before them. More go through a
+// bitonic network whose every exchange puts the lesser key first, so that it needs no padding.
 __device__ void sort(Key* keys, int count) {
-  for (int size = 2; size < 2 * count; size *= 2) {
+  const int t = threadIdx.x;
+  if (count <= FEW_KEYS) {
+    __syncthreads();
+    const Key own = keys[min(t, count - 1)];
+    int place = 0;
+    for (int j = 0; t < count && j < count; ++j) place += j < t ? keys[j] <= own : keys[j] < own;
+    __syncthreads();
+    if (t < count) keys[place] = own;
+  }
+  for (int size = 2; count > FEW_KEYS && size < 2 * count; size *= 2) {
     for (int step = size / 2; step; step /= 2) {
       __syncthreads();
 #pragma unroll 1
-      for (int i = threadIdx.x; i < count; i += THREADS) {
+      for (int i = t; i < count; i += THREADS) {
         const int j = i ^ (2 * step == size ? size - 1 : step);
         if (j < i || j >= count) continue;
         const Key own = keys[i], other = keys[j];
@@ -38,9 +47,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     settle(const float* __restrict__ references, const float* __restrict__ queries,
            const float* __restrict__ minima, const float* query_offsets, const float* frame,
            float* distances, int* indices, int top, int first, int n, int shift, int pitch) {
-  __shared__ Key pool[POOL];
+  __shared__ __align__(16) Key pool[POOL];
   __shared__ unsigned short chosen[GROUPS];
-  __shared__ int pooled, count;
+  __shared__ int pooled, count, kth;
   const int t = threadIdx.x, q = top + blockIdx.x, groups = ((n - 1) >> shift) + 1;
   minima += blockIdx.x * pitch, distances += q * K, indices += q * K;
   const float length = PRODUCT ? -2 * query_offsets[q] : 0, scale = PRODUCT ? frame[D] : 1;
@@ -51,19 +60,28 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     return (sqrtf(x * x + 3 * EPSILON * length) + moved) * (1 + 2 * UNIT + 2 * EPSILON);
   };
 
+  float* const leasts = (float*)pool;
+  if (t == 0) kth = 0;
   for (int c = t; c < CLASSES; c += THREADS) {
     float least = infinity();
 #pragma unroll
     for (int g = 0; g < GROUPS; g += CLASSES)
       least = fminf(least, c + g < groups ? minima[c + g] : infinity());
-    pool[c] = key_of(least, 0);
+    leasts[c] = least;
   }
-  sort(pool, CLASSES);
-  const float reach = widen(sqrtf(distance_of(pool[K - 1])));
+  __syncthreads();
+  // The k-th least is the greatest with fewer than k below it. Counting needs no further barriers.
+  for (int c = t; c < CLASSES; c += THREADS) {
+    int below = 0;
+#pragma unroll 32
+    for (int other = 0; other < CLASSES; ++other) below += leasts[other] < leasts[c];
+    if (below < K) atomicMax(&kth, __float_as_int(leasts[c]));
+  }
+  __syncthreads();
+  const float reach = widen(sqrtf(__int_as_float(kth)));
   // Clamping shortens distances by any amount, so one that it may have touched is no bar.
   const bool clamped = PRODUCT && sqrtf(length) + reach > LIMIT / 2;
   Key bar = key_of(clamped ? infinity() : reach / scale + lost, ~0u);
-  __syncthreads();
   for (int j = t; j < K; j += THREADS)
     pool[j] = first ? key_of(distances[j], indices[j]) : key_of(infinity(), ~0u);
   if (t == 0) pooled = K, count = 0;

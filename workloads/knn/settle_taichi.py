@@ -10,6 +10,7 @@ from taichi.lang.simt import block
 from .layout_taichi import AHEAD, FAR, measure
 
 INFINITY = 0x7F800000  # Its bits.
+FEW_KEYS = 64
 
 
 @ti.func
@@ -29,10 +30,19 @@ def distance_of(key):
 
 @ti.func
 def sort(keys: ti.template(), count, t, threads: ti.template()):
-    """By the whole block, between barriers. Every exchange of this bitonic network puts the lesser
-    key first, so it needs no padding."""
+    """By the whole block, between barriers. A few keys each count those before them. More go
+    through a bitonic network whose every exchange puts the lesser key first, and so needs no
+    padding."""
+    if count <= FEW_KEYS:
+        block.sync()
+        own, place = keys[min(t, count - 1)], 0
+        for j in range(count if t < count else 0):
+            place += ti.i32(keys[j] < own + ti.i32(j < t))
+        block.sync()
+        if t < count:
+            keys[place] = own
     size, step = 2, 1
-    while size < 2 * count:
+    while count > FEW_KEYS and size < 2 * count:
         block.sync()
         i = t
         while i < count:
@@ -77,7 +87,8 @@ def settle(
     for thread in range(count * threads):
         pool = block.SharedArray((classes + threads,), ti.i64)
         chosen = block.SharedArray((layout.groups,), ti.i16)
-        counts = block.SharedArray((2,), ti.i32)  # Of the pool, and of the chosen groups.
+        leasts = block.SharedArray((classes,), ti.i32)  # As bits, which order as distances do.
+        counts = block.SharedArray((3,), ti.i32)  # The pool, the chosen groups; the k-th least.
         b, t, n = thread // threads, thread & (threads - 1), references.shape[0]
         q, groups, length = top + b, ((n - 1) >> shift) + 1, 0.0
         if ti.static(layout.product):
@@ -88,19 +99,25 @@ def settle(
             for i in range((layout.groups + classes - 1) // classes):
                 value = minima[b, min(c + i * classes, groups - 1)]
                 least = min(least, ti.select(c + i * classes < groups, value, least))
-            pool[c] = key_of(bits_of(least), 0)
-        sort(pool, classes, t, threads)
-        bar = key_of(bits_of(widen(ti.sqrt(distance_of(pool[k - 1])), length, d)), -1)
+            leasts[c] = bits_of(least) & 0x7FFFFFFF
+        if t == 0:
+            counts[0], counts[1], counts[2] = k, 0, 0
         block.sync()
+        # The k-th least is the greatest with fewer than k below it.
+        for turn in range((classes - t + threads - 1) // threads):
+            own, below = leasts[turn * threads + t], 0
+            for other in range(classes):
+                below += ti.i32(leasts[other] < own)
+            if below < k:
+                ti.atomic_max(counts[2], own)
         for turn in range((k - t + threads - 1) // threads):
             j = turn * threads + t
             pool[j] = (
                 key_of(bits_of(distances[q, j]), indices[q, j]) if first else key_of(INFINITY, -1)
             )
-        if t == 0:
-            counts[0], counts[1] = k, 0
         block.sync()
-        bar = min(bar, pool[k - 1])
+        reach = widen(ti.sqrt(ti.bit_cast(counts[2], ti.f32)), length, d)
+        bar = min(key_of(bits_of(reach), -1), pool[k - 1])
         limit, near = widen(distance_of(bar), length, d) ** 2, ti.u64(0)
         for i in range(layout.groups // threads):
             near |= ti.u64(minima[b, min(i * threads + t, groups - 1)] <= limit) << i
