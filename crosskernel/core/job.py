@@ -25,6 +25,7 @@ from typing import Any, Generic
 import numpy as np
 
 from .backend import Hardware, Transfers
+from .errors import Unavailable
 from .problem import Arrays, Buffer, P
 
 _UNTIMED = nullcontext()
@@ -92,3 +93,10 @@ class Job(Generic[P]):
 def blocks(count: int, size: int) -> int:
     """How many blocks of `size` cover `count`."""
     return -(-count // size)
+
+
+def require_listed(tuning: Mapping[str, int], tunable: Mapping[str, tuple[int, ...]]) -> None:
+    """For kernels that are right only at the launch parameters that they declare."""
+    for key, values in tunable.items():
+        if tuning[key] not in values:
+            raise Unavailable(f"{key}={tuning[key]} is not among {sorted(values)}")

@@ -4,8 +4,7 @@ kernels of register tiles. A block refits and factors each component, so the hos
 from typing import Any
 
 from crosskernel.backends.cuda import Kernels
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
+from crosskernel.core.job import Job, blocks, require_listed
 from crosskernel.core.problem import Buffer
 
 from .plan import MOST_TERMS, fused_grid, plan_for
@@ -25,9 +24,7 @@ kernels = Kernels(__file__)
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     plan = plan_for(job)
-    for key, values in TUNABLE.items():
-        if job.tuning[key] not in values:
-            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    require_listed(job.tuning, TUNABLE)
     return {
         "sums": Buffer((plan.k, plan.width), "float64"),
         "model": Buffer((plan.width, plan.padded_k)),

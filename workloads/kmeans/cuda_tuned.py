@@ -7,7 +7,7 @@ from typing import Any
 
 from crosskernel.backends.cuda import Kernels
 from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
+from crosskernel.core.job import Job, blocks, require_listed
 from crosskernel.core.problem import Buffer
 
 from .lloyd import lloyd
@@ -81,9 +81,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     (k, d), chosen = job.shapes["start"], plan(job)
     if k > MAX_K:
         raise Unavailable(f"k={k:,} is above its limit of {MAX_K:,}")
-    for key, values in TUNABLE.items():
-        if job.tuning[key] not in values:
-            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    require_listed(job.tuning, TUNABLE)
     copies = max(1, min(16, (1 << 16) // (k * d)))  # Every pass merges them all.
     return {
         "sums": Buffer((copies, k, d + 1), "float64"),

@@ -15,9 +15,10 @@ So rounding decides how many groups are settled, and never the answer.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
+from crosskernel.core.job import Job, blocks, require_listed
 from crosskernel.core.problem import MAX_ELEMENTS
 
 from .workload import Params
@@ -54,17 +55,19 @@ def padded(count: int, size: int = TILE) -> int:
 def require_limits(job: Job[Params], max_k: int, tunable: Mapping[str, tuple[int, ...]]) -> None:
     if job.params.k > max_k:
         raise Unavailable(f"k={job.params.k:,} is above its limit of {max_k:,}")
-    for key, values in tunable.items():
-        if job.tuning[key] not in values:
-            raise Unavailable(f"{key}={job.tuning[key]} is not among {sorted(values)}")
+    require_listed(job.tuning, tunable)
 
 
 def plan_for(job: Job[Params]) -> Plan:
-    (m, d), n = job.shapes["queries"], job.most_rows("references")
+    return _plan(job.most_rows("references"), *job.shapes["queries"], job.tuning["groups"])
+
+
+@lru_cache  # One query takes so little time that planning it shows.
+def _plan(n: int, m: int, d: int, most_groups: int) -> Plan:
     # A product needs a padded copy of both, which must stay within 32-bit indices.
     fits = (n + n // 64 + m + 1024) * padded(d + d // 8 + 3, 64) <= MAX_ELEMENTS
     product = m > FEW_QUERIES and FEW_COLUMNS < d <= MOST_COLUMNS and fits
-    shift = max(6 if product else 8, (blocks(n, job.tuning["groups"]) - 1).bit_length())
+    shift = max(6 if product else 8, (blocks(n, most_groups) - 1).bit_length())
     groups = RUN * blocks(n, RUN << shift)
     batch = min(padded(m) if product else m, MOST_QUERIES, MOST_MINIMA // groups // TILE * TILE)
     return Plan(product, shift, groups, batch, m)
