@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -25,16 +26,16 @@ _BUDGETS = dict.fromkeys(("srad", "em", "knn", "apriori", "des", "nw"), 2)
 _GPU = "--backend=cuda,triton,taichi"
 _STUDIES = {
     "kmeans-threads": "sweep kmeans --case=plane --over=threads --variant=tuned --set=iterations=5",
-    "kmeans-tuning": f"tune kmeans --case=plane {_GPU} --no-store",
+    "kmeans-tuning": f"tune kmeans --case=many {_GPU} --no-store",
     "transpose-tuning": f"tune transpose {_GPU} --no-store",
     "kmeans-streamed": (
-        f"run kmeans --input={STREAMED_INPUT} --set=k=16 --set=iterations=3 {_GPU} "
+        f"run kmeans --input={STREAMED_INPUT} --set=k=16 --set=iterations=2 {_GPU} "
         "--variant=tuned --no-peers --device-memory=2GiB --budget=60"
     ),
     # Tuned kernels are far quicker than their copies. These take about as long.
     "kmeans-overlapped": (
-        f"run kmeans --case=rodinia --set=rows=32768000 --set=k=10 --set=iterations=8 {_GPU} "
-        "--variant=simple --no-peers --device-memory=1GiB --budget=60"
+        f"run kmeans --case=rodinia --set=rows=16384000 --set=k=7 --set=iterations=8 {_GPU} "
+        "--variant=simple --no-peers --device-memory=512MiB --budget=60"
     ),
 }
 
@@ -72,12 +73,15 @@ def record(arguments: str, folder: Path, scratch: Path) -> bool:
 
 
 def _write_points(path: Path, rows: int = 1 << 26, columns: int = 64, step: int = 1 << 20) -> None:
-    rng = np.random.default_rng(0)
-    with path.open("wb") as file:
-        header = {"descr": "<f4", "fortran_order": False, "shape": (rows, columns)}
-        np.lib.format.write_array_header_1_0(file, header)
-        for _ in range(rows // step):
-            rng.random((step, columns), np.float32).tofile(file)
+    start = np.lib.format.open_memmap(path, "w+", np.float32, (rows, columns)).offset
+
+    def write(first: int) -> None:
+        with path.open("r+b") as file:
+            file.seek(start + 4 * first * columns)
+            np.random.default_rng(first).random((step, columns), np.float32).tofile(file)
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(write, range(0, rows, step)))
 
 
 def main() -> None:
