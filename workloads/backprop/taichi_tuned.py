@@ -2,6 +2,7 @@
 
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.job import Job
 
 from .sweeps import schedule, scratch
@@ -128,6 +129,7 @@ def output_layer(
     return output
 
 
+@Launcher
 @ti.kernel
 def train(
     rows: Array,

@@ -17,8 +17,9 @@ TUNABLE = {
     "resident": (3, 2, 4),  # Fused blocks for each multiprocessor.
     "batch": (2, 1, 4),  # Points that a fused thread takes for one logarithm.
     "held": (8, 4),  # Points in a thread's tile, where E is apart. Halved for full covariances.
-    "burst": (3, 1, 7),  # Fused steps in a call, which takes longer than one of them.
+    "burst": (3, 1, 7),  # Short fused steps in a call.
 }
+SHORT_STEP = 1 << 28  # In terms of the sums. Below this, a call takes longer than its step.
 FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
 
 
@@ -34,10 +35,11 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def steps_per_call(job: Job[Params], plan: Plan) -> int:
-    """Steps share a call if the host has nothing to do between them. Each is compiled."""
+    """Short steps share a call if the host has nothing to do between them. Each is compiled."""
     steps, burst = job.params.iterations + 1, job.tuning["burst"]
+    short = plan.fused and job.shapes["points"][0] * plan.k * plan.width < SHORT_STEP
     unbroken = job.chunk_rows is None and job.ranks == 1
-    return burst if plan.fused and unbroken and steps > burst and steps % burst == 0 else 1
+    return burst if short and unbroken and steps > burst and steps % burst == 0 else 1
 
 
 def run(job: Job[Params]) -> None:

@@ -8,6 +8,8 @@ in shared memory, and adds those to the float64 sums once, at its end.
 import taichi as ti
 from taichi.lang.simt import block, warp
 
+from crosskernel.backends.taichi.launcher import Launcher
+
 from .plan_taichi import GROUP
 from .state_taichi import CENTRES, FAR, ORIGIN, ROUNDING, Array, label, small, sums_row, update
 
@@ -214,6 +216,7 @@ def assign_narrow(
         flush((centres, sums, counts), state, b, t, plan)
 
 
+@Launcher
 @ti.kernel
 def advance(
     points: Array,

@@ -1,7 +1,7 @@
 # mypy: ignore-errors
 """What lasts from pass to pass, and the kernels that start and end a run.
 
-Each array argument costs a Taichi call tens of microseconds, so all of it is in one float64 array
+Taichi looks up each array argument's place on every call, so all of it is in one float64 array
 of d + 1 columns. Row 0 is an origin near the data and, last, whether a label changed. Then come k
 rows of centres, and then replicas of k rows of sums, each ending in its count.
 
@@ -9,6 +9,8 @@ Taichi checks no bounds, so the tuned kernels read `points[0, at]` as the flat a
 """
 
 import taichi as ti
+
+from crosskernel.backends.taichi.launcher import Launcher
 
 Array = ti.types.ndarray()
 ORIGIN, CENTRES = 0, 1
@@ -79,6 +81,7 @@ def update(state: ti.template(), fresh: ti.template(), plan: ti.template()):
             state[ORIGIN, plan.d] = 0
 
 
+@Launcher
 @ti.kernel
 def begin(start: Array, state: Array, plan: ti.template()):
     for row, j in ti.ndrange(CENTRES + (1 + plan.replicas) * plan.k, plan.d + 1):
@@ -98,6 +101,7 @@ def changed(state: Array) -> ti.i32:
     return state[ORIGIN, state.shape[1] - 1] > 0
 
 
+@Launcher
 @ti.kernel
 def finish(
     state: Array,
@@ -115,6 +119,7 @@ def finish(
             inertia[0] = 0
 
 
+@Launcher
 @ti.kernel
 def measure(points: Array, centres: Array, labels: Array, inertia: Array, plan: ti.template()):
     """Threads stride over the coordinates of all points as one list, so that loads coalesce."""

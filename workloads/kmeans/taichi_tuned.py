@@ -10,7 +10,10 @@ from .state_taichi import CENTRES, begin, changed, finish, measure
 from .workload import Params
 
 GPU_ONLY = True
-TUNABLE = {"burst": (4, 1, 2), "threads": (256, 128, 512)}
+TUNABLE = {
+    "burst": (2, 1, 4),  # Short passes in a call. 4 gains little, and compiles far slower.
+    "threads": (256, 128, 512),
+}
 SHORT_PASS = 1 << 30  # In multiply-adds. Below this, a call takes longer than its pass.
 
 

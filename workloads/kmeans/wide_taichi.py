@@ -8,6 +8,8 @@ centres. A team of 8 threads shares 8 points, and each member scores an eighth o
 import taichi as ti
 from taichi.lang.simt import block
 
+from crosskernel.backends.taichi.launcher import Launcher
+
 from .plan_taichi import DEPTH, TEAM
 from .state_taichi import (
     ALL_LANES,
@@ -151,6 +153,7 @@ def settle(
     return winner
 
 
+@Launcher
 @ti.kernel
 def advance(
     points: Array,

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import taichi as ti
 
+from crosskernel.backends.taichi.launcher import Launcher
 from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
 
@@ -174,17 +175,14 @@ def iterate(
     merge(moments, step + 1, sums, thread, layout.block)
 
 
+@Launcher
 @ti.kernel
 def statistics(source: Image, moments: Moments, region: Region, layout: ti.template()):
     # Every iteration has moments of its own, so none is cleared while another launch needs it.
     for thread in range(layout.block):
-        step = thread
+        step, origin = thread, source[region[0], region[2]]
         while step < moments.shape[0]:
-            moments[step, 0], moments[step, 1], moments[step, 2] = (
-                source[region[0], region[2]],
-                0,
-                0,
-            )
+            moments[step, 0], moments[step, 1], moments[step, 2] = origin, 0, 0
             step += layout.block
     # The statistics of the input, with all of a column's loads in flight together.
     ti.loop_config(block_dim=layout.block)
@@ -200,6 +198,7 @@ def statistics(source: Image, moments: Moments, region: Region, layout: ti.templ
         merge(moments, 0, sums, thread, layout.block)
 
 
+@Launcher
 @ti.kernel
 def diffuse(
     source: Image,
