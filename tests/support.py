@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from crosskernel.backends import find_backends
@@ -34,3 +35,14 @@ def skip_as_slow(slow=True):
 def assert_right(workload, problem, outputs):
     check = workload.module.check(problem, outputs, workload.module.oracle(problem))
     assert check.passed, check.detail
+
+
+def first_kernel_result(name):
+    """For a process of its own: the device's mode, and what the first kernel made of a 1."""
+    backend = find_backends()[name]
+    device = backend.open(1)
+    path = device.transfers("native")
+    source, target = (path.upload(np.full(32, value, np.float32)) for value in (1, 0))
+    backend.first_kernel(source, target)
+    device.synchronise()
+    return device.mode, float(path.download(target, np.zeros(32, np.float32))[0])

@@ -25,8 +25,10 @@ STREAMED_INPUT = "points-16GiB.npy"
 _BUDGETS = dict.fromkeys(("srad", "em", "knn", "apriori", "des", "nw"), 2)
 _GPU = "--backend=cuda,triton,taichi"
 _STUDIES = {
-    "kmeans-threads": "sweep kmeans --case=plane --over=threads --variant=tuned --set=iterations=5",
-    "kmeans-tuning": f"tune kmeans --case=many {_GPU} --no-store",
+    "kmeans-threads": (
+        "sweep kmeans --case=plane --over=threads --variant=tuned --no-peers --set=iterations=3"
+    ),
+    "kmeans-tuning": f"tune kmeans --case=many {_GPU} --candidates=12 --no-store",
     "transpose-tuning": f"tune transpose {_GPU} --no-store",
     "kmeans-streamed": (
         f"run kmeans --input={STREAMED_INPUT} --set=k=16 --set=iterations=2 {_GPU} "

@@ -87,6 +87,8 @@ class Backend:
     simple_is_serial: bool = False  # Its simple variants use one thread.
     least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.
     cache_variables: tuple[str, ...] = ()  # Environment variables that place its compiler's cache.
+    # Runs a trivial kernel from one array of 32 floats to another, before any row is timed.
+    first_kernel: Callable[[Any, Any], object] | None = None
     kernel_marks: tuple[str, ...] = ()  # Decorators that make a function kernel code.
     concepts: Mapping[str, str]  # Hardware concepts, each with the pattern that shows it.
     transfer_files: tuple[Path, ...] = ()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,8 @@ class Runner:
         # does so in all workers at once, and for all rows alike.
         if profiled and self.device.mode == "gpu":
             trace(self.device.synchronise)
+        if profiled and self.target.backend != PEER and self.device.mode in ("gpu", "cpu"):
+            self._start_compiler()
         return Opened(self.device.mode, self.device.versions, self.device.paths())
 
     def ceilings(self) -> Ceilings:
@@ -185,6 +188,14 @@ class Runner:
     def finish(self) -> None:
         vars(self).pop("call", None)
         self.device.release()
+
+    def _start_compiler(self) -> None:
+        """Otherwise its own start would count as compiling whichever row came first."""
+        if first_kernel := find_backends()[self.target.backend].first_kernel:
+            path = self.device.transfers("native")
+            with suppress(Exception):  # On a card that it cannot use, each row says why.
+                first_kernel(path.allocate(Buffer((32,))), path.allocate(Buffer((32,))))
+                self.device.synchronise()
 
     def _open_device(self) -> Device:
         if self.target.backend == PEER:

@@ -10,6 +10,7 @@ from ..remedies import install, need
 from ..staging import STAGING_FILES
 from . import kernels
 from .kernels import Kernels
+from .probes import first_kernel
 
 __all__ = ["BACKEND", "Kernels"]
 
@@ -49,6 +50,7 @@ BACKEND = Backend(
     open=_open,
     open_compiler=_open_compiler,
     cache_variables=("CUPY_CACHE_DIR",),
+    first_kernel=first_kernel,
     concepts={
         "thread indexing": r"\b(threadIdx|blockIdx)\b",
         "shared memory": r"\b__shared__\b",

@@ -8,6 +8,10 @@ _CHAINS = 8
 _kernels = Kernels(__file__)(CHAINS=_CHAINS)
 
 
+def first_kernel(source: Any, target: Any) -> None:
+    _kernels.multiply_add[1, 1](source, target, 1)
+
+
 class CudaProbes:
     method = "a device-to-device copy; a CUDA kernel of independent multiply-adds"
 

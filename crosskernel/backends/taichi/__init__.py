@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from ...core.backend import Backend, Device
 from ..remedies import need
@@ -20,6 +21,12 @@ def _open(threads: int) -> Device:
     return open_device(threads)
 
 
+def _first_kernel(source: Any, target: Any) -> None:
+    from .kernels import multiply_add
+
+    multiply_add(source, target, 1, 1)
+
+
 BACKEND = Backend(
     name="taichi",
     title="Taichi",
@@ -28,6 +35,7 @@ BACKEND = Backend(
     open=_open,
     runs_on_cpu=True,
     cache_variables=("TI_OFFLINE_CACHE_FILE_PATH", "CUDA_CACHE_PATH"),
+    first_kernel=_first_kernel,
     kernel_marks=("ti.kernel", "ti.func"),
     concepts={
         "thread indexing": r"block_dim|thread_idx",

@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from ...core.backend import Backend, Device, Hardware
 from ...core.errors import Unavailable
@@ -49,6 +50,12 @@ def _open_compiler(hardware: Hardware) -> Device:
     return HostDevice("compiler", hardware, versions, OnHost())
 
 
+def _first_kernel(source: Any, target: Any) -> None:
+    from .kernels import copy_one
+
+    copy_one[(1,)](source, target)
+
+
 BACKEND = Backend(
     name="triton",
     title="Triton",
@@ -58,6 +65,7 @@ BACKEND = Backend(
     open_compiler=_open_compiler,
     least_capability=80,
     cache_variables=("TRITON_CACHE_DIR",),
+    first_kernel=_first_kernel,
     kernel_marks=("triton.jit",),
     concepts={
         "thread indexing": r"\btl\.program_id\(",
