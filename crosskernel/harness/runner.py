@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +95,11 @@ class Runner:
         if profiled and self.target.backend != PEER and self.device.mode in ("gpu", "cpu"):
             self._start_compiler()
         return Opened(self.device.mode, self.device.versions, self.device.paths())
+
+    def preload(self, modules: tuple[str, ...]) -> None:
+        for module in modules:
+            with suppress(Exception):  # The row that needs it says what is wrong.
+                import_module(module)
 
     def ceilings(self) -> Ceilings:
         with threadpool_limits(self.threads):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from .. import __version__, reports
 from ..backends import find_backends
 from ..core.catalogue import argument_for, find_workload
 from ..core.errors import InputError, Unavailable
-from ..core.implementation import Implementation
+from ..core.implementation import Implementation, Peer
 from ..core.record import FAILURES, PEER, CaseInfo, Ceilings, Row, Run
 from ..core.store import save_run
 from ..core.winners import Key, load_winner, shape_class
@@ -177,6 +178,7 @@ class Session:
     def _survey(self) -> None:
         """Wait for every worker, so that none is still importing while another is timed."""
         self.say("starting the backends and measuring this machine's ceilings")
+        self._import_meanwhile()
         backends = find_backends()
         (baseline,) = (self.pool.worker(Target(b.name)) for b in backends.values() if b.baseline)
         asked = {item.backend for item in self.items}
@@ -197,6 +199,16 @@ class Session:
             ceilings = self._ceilings(gpu_workers[0])
             machine = replace(machine, gpu=replace(machine.gpu, ceilings=ceilings))
         self.run.machine = machine
+
+    def _import_meanwhile(self) -> None:
+        """What would otherwise be imported later, one at a time, while the GPU's workers start."""
+        import_module(".page", reports.__name__)
+        peers = [item.program for item in self.items if isinstance(item.program, Peer)]
+        for peer in sorted(peers, key=lambda peer: peer.arrays == "torch"):  # Its worker is slow.
+            if peer.gpu_only and not self.run.machine.gpu:
+                continue
+            with contextlib.suppress(Unavailable, Failure):
+                self.pool.worker(target_of(peer)).call("preload", peer.requires)
 
     def _ceilings(self, worker: Worker) -> Ceilings | None:
         try:
