@@ -211,8 +211,9 @@ class Ceilings(Struct, frozen=True, kw_only=True):
 
     copy_bytes_per_s: float
     flops_per_s: float
-    upload_bytes_per_s: float | None = None
+    upload_bytes_per_s: float | None = None  # From pinned memory, and the next into it.
     download_bytes_per_s: float | None = None
+    staged_bytes_per_s: float | None = None  # An upload from ordinary memory, on the staged path.
     method: str = ""
 
 

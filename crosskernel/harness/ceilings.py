@@ -37,7 +37,7 @@ def measure_ceilings(device: Device) -> Ceilings:
     copy_s = seconds(lambda: device.probes.copy(source, target), on_gpu)
     flops = device.probes.multiply_add(source, target)
     arithmetic_s = seconds(lambda: device.probes.multiply_add(source, target), on_gpu)
-    upload_rate = download_rate = None
+    upload_rate = download_rate = staged_rate = None
     if on_gpu and "pinned" in device.paths():
         bus = device.transfers("pinned")
         host = bus.host_array(COPIED)
@@ -45,10 +45,16 @@ def measure_ceilings(device: Device) -> Ceilings:
         array = bus.upload(host)
         upload_rate = COPIED.nbytes / seconds(lambda: bus.upload(host))
         download_rate = COPIED.nbytes / seconds(lambda: bus.download(array, host))
+    if on_gpu and "staged" in device.paths():
+        staged = device.transfers("staged")
+        pageable = staged.host_array(COPIED)
+        pageable.fill(1)
+        staged_rate = COPIED.nbytes / seconds(lambda: staged.upload(pageable))
     return Ceilings(
         copy_bytes_per_s=2 * COPIED.nbytes / copy_s,
         flops_per_s=flops / arithmetic_s,
         upload_bytes_per_s=upload_rate,
         download_bytes_per_s=download_rate,
+        staged_bytes_per_s=staged_rate,
         method=device.probes.method,
     )

@@ -123,6 +123,7 @@ def run(*rows, lines=None, cases=None, ladders=None, **fields):
             flops_per_s=6.1e13,
             upload_bytes_per_s=5.2e10,
             download_bytes_per_s=5.0e10,
+            staged_bytes_per_s=2.5e10,
             method="A device copy and a chain of multiply-adds.",
         ),
     )

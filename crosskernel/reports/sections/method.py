@@ -115,7 +115,11 @@ def _processor(kind: str, unit: str, part: Processor) -> dict[str, str]:
     ]
     facts = {kind: f"{part.name}: {', '.join(filter(None, traits))}"}
     if ceilings := part.ceilings:
-        bus = {"upload": ceilings.upload_bytes_per_s, "download": ceilings.download_bytes_per_s}
+        bus = {
+            "upload": ceilings.upload_bytes_per_s,
+            "download": ceilings.download_bytes_per_s,
+            "staged upload": ceilings.staged_bytes_per_s,
+        }
         rates = [
             f"Copy {rate(ceilings.copy_bytes_per_s, 'B')} (read plus written)",
             f"FMA {rate(ceilings.flops_per_s, 'FLOP')}",

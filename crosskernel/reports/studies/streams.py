@@ -14,17 +14,22 @@ _COLUMNS = (
     Column("Resident"),
     Column("Serial", "of it copies", unit="s"),
     Column("Overlapped", "of serial", unit="s"),
-    Column("Uploads", "of their own rate", unit="B/s"),
+    Column("Uploads", "of one upload's", unit="B/s"),
 )
 _NOTE = (
     "Serial rounds wait for each copy and each chunk's kernels in turn. Overlapped is the row's "
     "total. Uploads are the bytes sent over that total, and under them is their share of the rate "
-    "that the same copies reach alone. Resident chunks are sent once, and stay between passes."
+    "of one large upload on the same path, where the run measured that. Resident chunks are sent "
+    "once, and stay between passes."
 )
 
 
 def stream_section(standings: Standings) -> Section | None:
-    streamed = [(e, e.row.streaming) for e in standings.entries if e.timed and e.row.streaming]
+    streamed = [
+        (entry, entry.row.streaming, _upload_ceiling(standings, entry))
+        for entry in standings.entries
+        if entry.timed and entry.row.streaming
+    ]
     if not streamed:
         return None
     limit_bytes = streamed[0][1].limit_bytes
@@ -34,10 +39,19 @@ def stream_section(standings: Standings) -> Section | None:
     )
     return Section(
         f"Streaming {standings.title}",
-        [Findings([_finding(*pair) for pair in streamed]), table],
+        [Findings([_finding(*each) for each in streamed]), table],
         subtitle=f"{format_bytes(standings.case.upload_bytes)} of input{within}",
         name=f"{standings.case.workload}-{standings.case.name}-streaming",
     )
+
+
+def _upload_ceiling(standings: Standings, entry: Entry) -> float | None:
+    """In bytes a second. Ranks may share one bus, so theirs is unknown."""
+    gpu, row = standings.run.machine.gpu, entry.row
+    if not (gpu and gpu.ceilings) or row.device != "gpu" or row.distribution:
+        return None
+    pinned = row.memory == "pinned"
+    return gpu.ceilings.upload_bytes_per_s if pinned else gpu.ceilings.staged_bytes_per_s
 
 
 def _copy_share(streaming: Streaming) -> float:
@@ -46,7 +60,7 @@ def _copy_share(streaming: Streaming) -> float:
     )
 
 
-def _finding(entry: Entry, streaming: Streaming) -> Finding:
+def _finding(entry: Entry, streaming: Streaming, ceiling: float | None) -> Finding:
     copying, ratio = _copy_share(streaming), entry.total.median_s / streaming.serial.median_s
     text = f"Copies are {percent(copying)} of the serial time. "
     if beats(entry.total, streaming.serial):
@@ -60,18 +74,25 @@ def _finding(entry: Entry, streaming: Streaming) -> Finding:
         text += "They did not overlap with compute: the overlapped total is no shorter."
         if entry.row.device == "cpu":
             text += " On a CPU, both use the same cores and memory."
+    if ceiling:
+        bytes_per_s = streaming.uploaded_bytes / entry.total.median_s
+        text += (
+            f" Over the whole call it uploads {rate(bytes_per_s, 'B')}, which is "
+            f"{percent(bytes_per_s / ceiling)} of one large upload's rate on that path."
+        )
     if entry.row.extrapolated:
         text += " These times are extrapolated."
     return Finding(entry.name, text)
 
 
-def _line(entry: Entry, streaming: Streaming) -> Line:
+def _line(entry: Entry, streaming: Streaming, ceiling: float | None) -> Line:
     total_s, serial_s, rough = (
         entry.total.median_s,
         streaming.serial.median_s,
         entry.row.extrapolated,
     )
     bytes_per_s = streaming.uploaded_bytes / total_s
+    share = percent(bytes_per_s / ceiling) if ceiling else ""
     return Line(
         [
             Cell(entry.name, entry.place, colour=entry.colour),
@@ -79,6 +100,6 @@ def _line(entry: Entry, streaming: Streaming) -> Line:
             percent(streaming.resident_share),
             Cell(marked(seconds(serial_s), rough), percent(_copy_share(streaming)), serial_s),
             Cell(marked(seconds(total_s), rough), figure(total_s / serial_s), total_s),
-            Cell(rate(bytes_per_s, "B"), percent(streaming.upload.median_s / total_s), bytes_per_s),
+            Cell(rate(bytes_per_s, "B"), share, bytes_per_s),
         ]
     )

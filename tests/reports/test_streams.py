@@ -1,0 +1,39 @@
+import pytest
+from reports.records import cpu, gpu, run, timing
+
+from crosskernel.core.record import Streaming
+from crosskernel.reports.standings import standings_of
+from crosskernel.reports.studies.streams import stream_section
+
+
+def streaming(serial_ms, copies_ms):
+    return Streaming(
+        chunks=16,
+        chunk_bytes=125_000_000,
+        resident_share=0.0,
+        limit_bytes=None,
+        uploaded_bytes=2_000_000_000,
+        downloaded_bytes=0,
+        serial=timing(serial_ms),
+        upload=timing(copies_ms),
+        download=timing(0),
+    )
+
+
+def finding(row):
+    record = run(row)
+    findings, _ = stream_section(standings_of(record, record.cases[0])).blocks
+    return findings.items[0].text
+
+
+@pytest.mark.parametrize(("memory", "share"), [("staged", "80%"), ("pinned", "38%")])
+def test_uploads_are_held_to_the_measured_rate_of_their_own_path(memory, share):
+    """2 GB in 100 ms, against 25 GB/s staged and 52 GB/s pinned."""
+    text = finding(gpu("cuda/tuned", 100, 80, memory=memory, streaming=streaming(160, 80)))
+    assert "Copies are 50%" in text and "it takes 0.625 of that time" in text
+    assert f"20.0 GB/s, which is {share} of" in text
+
+
+def test_a_cpu_has_no_bus_and_may_overlap_nothing():
+    text = finding(cpu("numpy/tuned", 160, streaming=streaming(160, 80)))
+    assert "did not overlap" in text and "upload" not in text
