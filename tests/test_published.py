@@ -8,7 +8,7 @@ from running import ROOT
 from crosskernel.core.catalogue import find_workload
 from crosskernel.core.places import RECORDED
 from crosskernel.core.store import load_run
-from tools import publish, record, recorded, tables, targets
+from tools import gaps, publish, record, recorded, tables, targets
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
 
@@ -28,6 +28,19 @@ def test_a_missed_target_is_called_missed(monkeypatch):
     monkeypatch.setattr(targets, "settings", lambda: {"targets": goals})
     met, missed = targets.targets_table().splitlines()[2:]
     assert "| yes |" in met and "**no**: each" in missed
+
+
+def test_every_wide_gap_has_a_cause_and_no_cause_outlives_its_gap():
+    named = {(case, who) for case, causes in recorded.settings()["gaps"].items() for who in causes}
+    in_kernels = {(gap.case, gap.backend) for gap in gaps.gaps() if gap.cause != "Launching"}
+    assert in_kernels == named, "mend the kernel, or say what it lacks in tools/targets.toml"
+
+
+@pytest.mark.parametrize(
+    ("kernels", "cause"), [(1.9, "Launching"), (2.1, gaps.UNEXPLAINED), (None, gaps.UNEXPLAINED)]
+)
+def test_launching_is_blamed_only_where_the_kernels_keep_up(kernels, cause):
+    assert gaps.Gap("vecadd large", "triton", 3, kernels).cause == cause
 
 
 def test_every_target_names_a_case_and_a_peer():

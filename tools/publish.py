@@ -12,7 +12,7 @@ from pathlib import Path
 from crosskernel.reports.canvas import render
 from crosskernel.reports.chart_effort import effort_chart
 
-from . import tables, targets
+from . import gaps, tables, targets
 from .recorded import case_named
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,6 +23,7 @@ _PARTS: dict[str, Callable[[], str]] = {
     "headline": targets.headline_table,
     "targets": targets.targets_table,
     "numpy": targets.numpy_table,
+    "gaps": gaps.gaps_table,
     "machines": tables.machines,
     "status": tables.status,
     "workloads": tables.workloads,

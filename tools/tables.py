@@ -36,7 +36,8 @@ def _machine(name: str, run: Run) -> str:
         f"{k} {v}" for k, v in {"Python": run.machine.versions["python"], **versions}.items()
     )
     return (
-        f"{name}, driver {gpu.driver}, with {software}. The GPU's measured ceilings were "
+        f"{name}, driver {gpu.driver}, with {software}. Each run measures the GPU's ceilings; "
+        "the newest found "
         f"{rate(gpu.ceilings.copy_bytes_per_s, 'B')} for a copy, "
         f"{rate(gpu.ceilings.flops_per_s, 'FLOP')} for float32 multiply-adds and "
         f"{rate(gpu.ceilings.upload_bytes_per_s or 0, 'B')} over the bus."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from crosskernel.core.record import PEER
-from crosskernel.reports.standings import Entry, Standings, compute_of
+from crosskernel.reports.standings import Entry, Standings, all_standings, compute_of
 from crosskernel.reports.wording import figure, marked, percent, times
 
 from .recorded import GPU_BACKENDS, case_named, entry_of, runs, settings, table
@@ -36,18 +36,14 @@ def headline_table() -> str:
 
 
 def numpy_table() -> str:
-    """Against scikit-learn, wherever that is a peer."""
+    """k-means' one target on the CPU."""
     lines = []
-    for name, run in runs().items():
-        for case in run.cases:
-            standings = case_named(f"{name} {case.name}")
-            ours, peer = (
-                entry_of(standings, "numpy", "tuned"),
-                entry_of(standings, PEER, "scikit-learn"),
-            )
-            if ours and peer:
-                ratio, rough = ours.total.median_s / peer.total.median_s, _rough(ours, peer)
-                lines.append([f"{name} `{case.name}`", marked(times(ratio), rough)])
+    for standings in all_standings(runs()["kmeans"]):
+        ours = entry_of(standings, "numpy", "tuned")
+        peer = entry_of(standings, PEER, "scikit-learn")
+        if ours and peer:
+            ratio, rough = ours.total.median_s / peer.total.median_s, _rough(ours, peer)
+            lines.append([f"`{standings.case.name}`", marked(times(ratio), rough)])
     return table(["Case", "Tuned NumPy's time over scikit-learn's"], lines)
 
 
