@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crosskernel.reports.standings import Standings, all_standings, compute_of
 from crosskernel.reports.wording import times
 
-from .recorded import GPU_BACKENDS, entry_of, runs, settings, table
+from .recorded import GPU_BACKENDS, case_label, entry_of, runs, settings, table
 
 WIDE = 2
 UNEXPLAINED = "**Not explained**"
@@ -32,8 +32,10 @@ def gaps() -> list[Gap]:
 
 def _gaps_in(standings: Standings) -> Iterator[Gap]:
     entries = [e for backend in GPU_BACKENDS if (e := entry_of(standings, backend, "tuned"))]
+    if not entries:
+        return
+    best = min(entries, key=lambda one: compute_of(one).median_s)
     for entry in entries:
-        best = min(entries, key=lambda one: compute_of(one).median_s)
         if (behind := compute_of(entry).median_s / compute_of(best).median_s) > WIDE:
             own_s, best_s = entry.row.kernel_s, best.row.kernel_s
             yield Gap(
@@ -47,7 +49,7 @@ def _gaps_in(standings: Standings) -> Iterator[Gap]:
 def gaps_table() -> str:
     lines = [
         [
-            "{} `{}`".format(*gap.case.split()),
+            case_label(gap.case),
             GPU_BACKENDS[gap.backend],
             gap.cause,
             times(gap.compute),

@@ -49,6 +49,12 @@ def case_named(name: str) -> Standings | None:
     return next((standings_of(run, c) for c in run.cases if c.name == case), None) if run else None
 
 
+def case_label(name: str) -> str:
+    """As a table shows a name that `case_named` takes."""
+    workload, case = name.split()
+    return f"{workload} `{case}`"
+
+
 def entry_of(standings: Standings | None, backend: str, variant: str) -> Entry | None:
     timed = [entry for entry in standings.entries if entry.timed] if standings else []
     return next((e for e in timed if (e.row.backend, e.row.variant) == (backend, variant)), None)

@@ -13,7 +13,7 @@ from crosskernel.reports.standings import Entry, all_standings, compute_of
 from crosskernel.reports.studies import study_sections
 from crosskernel.reports.wording import counted, figure, listed, marked, rate, seconds, times
 
-from .recorded import NONE_YET, case_named, entry_of, runs, settings, studies, table
+from .recorded import NONE_YET, case_label, case_named, entry_of, runs, settings, studies, table
 
 NEAR_WINNER = 1.2
 # Assumed by the scaling model, for GPUs that talk over PCIe.
@@ -101,7 +101,7 @@ def since_2008() -> str:
 
     lines = [
         [
-            "{} `{}`".format(*then["case"].split()),
+            case_label(then["case"]),
             then["size"],
             then["one"] or "–",
             then["four"],
@@ -153,7 +153,7 @@ def scaling_model() -> str:
                     step_s / (step_s / n + 2 * (n - 1) * (HOP_S + size / n / LINK_BYTES_PER_S))
                     for n in GPU_COUNTS
                 )
-                where = f"{name} `{case.case.name}`"
+                where = case_label(f"{name} {case.case.name}")
                 lines.append([where, seconds(step_s), format_bytes(size), *map(times, gains)])
     if not lines:
         return "No record states its reduction object's size yet."

@@ -6,7 +6,7 @@ from crosskernel.core.record import PEER
 from crosskernel.reports.standings import Entry, Standings, all_standings, compute_of
 from crosskernel.reports.wording import figure, marked, percent, times
 
-from .recorded import GPU_BACKENDS, case_named, entry_of, runs, settings, table
+from .recorded import GPU_BACKENDS, case_label, case_named, entry_of, runs, settings, table
 
 _MEASURES = {
     "compute": "Compute against {}",
@@ -48,11 +48,11 @@ def numpy_table() -> str:
 
 
 def _what(target: dict[str, Any]) -> list[str]:
-    standings, (workload, case) = case_named(target["case"]), target["case"].split()
+    standings = case_named(target["case"])
     measure = _MEASURES[target["measure"]].format(target.get("against"))
     if standings and standings.case.item_name:
         measure = measure.replace("items", standings.case.item_name)
-    return [f"{workload} `{case}`", measure]
+    return [case_label(target["case"]), measure]
 
 
 def _shown(value: float, measure: str) -> str:

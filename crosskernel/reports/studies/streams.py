@@ -54,6 +54,11 @@ def _upload_ceiling(standings: Standings, entry: Entry) -> float | None:
     return gpu.ceilings.upload_bytes_per_s if pinned else gpu.ceilings.staged_bytes_per_s
 
 
+def _upload_rate(entry: Entry, streaming: Streaming) -> float:
+    """In bytes a second, over the whole call."""
+    return streaming.uploaded_bytes / entry.total.median_s
+
+
 def _copy_share(streaming: Streaming) -> float:
     return min(
         1, (streaming.upload.median_s + streaming.download.median_s) / streaming.serial.median_s
@@ -75,7 +80,7 @@ def _finding(entry: Entry, streaming: Streaming, ceiling: float | None) -> Findi
         if entry.row.device == "cpu":
             text += " On a CPU, both use the same cores and memory."
     if ceiling:
-        bytes_per_s = streaming.uploaded_bytes / entry.total.median_s
+        bytes_per_s = _upload_rate(entry, streaming)
         text += (
             f" Over the whole call it uploads {rate(bytes_per_s, 'B')}, which is "
             f"{percent(bytes_per_s / ceiling)} of one large upload's rate on that path."
@@ -91,7 +96,7 @@ def _line(entry: Entry, streaming: Streaming, ceiling: float | None) -> Line:
         streaming.serial.median_s,
         entry.row.extrapolated,
     )
-    bytes_per_s = streaming.uploaded_bytes / total_s
+    bytes_per_s = _upload_rate(entry, streaming)
     share = percent(bytes_per_s / ceiling) if ceiling else ""
     return Line(
         [
