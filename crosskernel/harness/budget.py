@@ -15,15 +15,18 @@ STRETCH = 4  # How many budgets a call may take, for the sake of a part that doe
 PART_SHARE, SHORT_PART_S, HOPEFUL = 0.25, 0.5, 1.5
 # Rates that nearly any implementation beats, as (operations, bytes) a second.
 _SLOW_CPU, _SLOW_GPU = (5e8, 3e8), (2e11, 2e9)
+_SERIAL_PEER = 32  # A library's own algorithm, on one thread, may be this much slower still.
 
 Seconds = Callable[[float], float]  # Of a warm call on that fraction. It remembers its answers.
 
 
-def first_fraction(work: Work, on_gpu: bool, budget_s: float) -> float:
+def first_fraction(work: Work, on_gpu: bool, budget_s: float, serial_peer: bool = False) -> float:
     """Where even a slow implementation would soon end, all; otherwise a quick probe."""
     flops_per_s, bytes_per_s = _SLOW_GPU if on_gpu else _SLOW_CPU
     worst_s = work.steps * (work.flops_per_step / flops_per_s + work.bytes_per_step / bytes_per_s)
-    return 1.0 if worst_s <= 3 * budget_s else _scaled_to_fit(1, worst_s, budget_s / 2)
+    if worst_s <= 3 * budget_s:
+        return 1.0
+    return _scaled_to_fit(1, worst_s * (_SERIAL_PEER if serial_peer else 1), budget_s / 2)
 
 
 def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float) -> float:

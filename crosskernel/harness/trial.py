@@ -149,7 +149,8 @@ class Trial:
         subject, budget_s = self.subject, self.options.budget_s
         if self.brief:
             return subject.part(1.0), Probe(self._start(subject, 1.0), None)
-        first, most = first_fraction(subject.work, on_gpu, budget_s), 1.0
+        serial_peer = self.peer is not None and self.peer.serial
+        first, most = first_fraction(subject.work, on_gpu, budget_s, serial_peer), 1.0
         while True:
             try:
                 asked = choose_fraction(self._seconds, first, most, budget_s)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from crosskernel.harness.budget import DOUBTFUL, STRETCH, choose_fraction, growth
+from crosskernel.core.problem import Work
+from crosskernel.harness.budget import DOUBTFUL, STRETCH, choose_fraction, first_fraction, growth
 
 FIRSTS = pytest.mark.parametrize("first", [1, 2**-4, 2**-12])
 
@@ -50,3 +51,9 @@ def test_where_no_affordable_part_stands_for_the_whole_that_shows(first):
 
 def test_memory_bounds_the_part():
     assert choose_fraction(lambda f: 0.01, 1, 2**-3, budget_s=3) == 2**-3
+
+
+def test_a_serial_library_that_takes_minutes_is_first_probed_within_the_budget():
+    dense_baskets, mlxtend_s = Work(4_064_320, 319_111_648, 10), 300
+    assert mlxtend_s * first_fraction(dense_baskets, False, 2, serial_peer=True) < 2
+    assert first_fraction(Work(1000, 1000, 1), False, 2, serial_peer=True) == 1
