@@ -119,3 +119,9 @@ def test_other_tunings(solve, implementation):
 def test_more_strips_than_a_gpu_holds_at_once(solve):
     """Waiting warps must not keep those that they wait for from starting."""
     solve(random_pairs([(40, 2_000)] * 1_500 + [(2_000, 3_000)], "ACGT"), gap=1)
+
+
+@pytest.mark.skipif(find_gpu() is None, reason="needs an NVIDIA GPU")
+def test_an_edge_is_never_read_half_written(solve):
+    """Each best path crosses from strip to strip eleven times, while the next one is polling."""
+    solve(random_pairs([(40, 2_000)] * 500 + [(1_000, 3_000)] * 60, "ACGT"), gap=1)

@@ -142,7 +142,8 @@ def sweep(
                             for w in ti.static(range(made.n)):
                                 moves[at + w] = made[w]
             if not last and 0 <= top - 32 + lane < rows:
-                edges[first + top - 32 + lane] = (ti.i64(strip + 1) << 32) + belt
+                # Taichi splits a plain 64-bit store in two, so the tag could arrive alone.
+                ti.atomic_max(edges[first + top - 32 + lane], (ti.i64(strip + 1) << 32) + belt)
             earlier, letters, top = letters, later, top + 32
         if last and lane == 31:
             scores[pair] = cells[columns - 1] - gap * (rows + cols)
