@@ -172,12 +172,13 @@ class Session:
         self.subject = Subject(item.workload, item.case, item.case_name, item.options)
         if self.folder is None:
             self.folder = make_folder(self.options.report_dir)
-            self._survey()
+            self._survey(self.subject)
         return self.subject
 
-    def _survey(self) -> None:
+    def _survey(self, subject: Subject) -> None:
         """Wait for every worker, so that none is still importing while another is timed."""
         self.say("starting the backends and measuring this machine's ceilings")
+        subject.info()  # It hashes the input, which need not wait for the workers.
         self._import_meanwhile()
         backends = find_backends()
         (baseline,) = (self.pool.worker(Target(b.name)) for b in backends.values() if b.baseline)

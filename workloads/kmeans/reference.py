@@ -24,7 +24,7 @@ ULP = 2.0**-23
 # Expanded distances this close, as a share of their terms, may be out of order even in float64.
 NEAR_TIE = 2.0**-36
 
-_BLOCK_ELEMENTS, _SCORE_ELEMENTS = 1 << 20, 1 << 20
+_BLOCK_ELEMENTS, _SCORE_ELEMENTS = 1 << 19, 1 << 19
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
