@@ -43,6 +43,11 @@ def test_launching_is_blamed_only_where_the_kernels_keep_up(kernels, cause):
     assert gaps.Gap("vecadd large", "triton", 3, kernels).cause == cause
 
 
+def test_the_scaling_model_does_not_divide_the_hosts_time():
+    assert tables.spread_step_s(1.0, 0.2, 0, 1) == 1
+    assert tables.spread_step_s(1.0, 0.2, 0, 4) == pytest.approx(0.85 + 6 * tables.HOP_S)
+
+
 def test_every_target_names_a_case_and_a_peer():
     for target in (*recorded.settings()["targets"], *recorded.settings()["published"]):
         name, case = target["case"].split()

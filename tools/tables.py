@@ -142,21 +142,27 @@ def advice() -> str:
     )
 
 
+def spread_step_s(step_s: float, kernels_s: float, reduction_bytes: int, gpus: int) -> float:
+    """Only the kernels' time divides, and a ring all-reduce is added."""
+    ring_s = 2 * (gpus - 1) * (HOP_S + reduction_bytes / gpus / LINK_BYTES_PER_S)
+    return step_s - kernels_s + kernels_s / gpus + ring_s
+
+
 def scaling_model() -> str:
     lines = []
     for name, run in runs().items():
         for case in all_standings(run):
             entry, size = entry_of(case, "cuda", "tuned"), case.case.reduction_bytes
-            if entry and size:
+            if entry and size and entry.row.kernel_s:
                 step_s = compute_of(entry).median_s / case.case.steps
-                gains = (
-                    step_s / (step_s / n + 2 * (n - 1) * (HOP_S + size / n / LINK_BYTES_PER_S))
-                    for n in GPU_COUNTS
-                )
+                kernels_s = min(step_s, entry.row.kernel_s / case.case.steps)
+                gains = (step_s / spread_step_s(step_s, kernels_s, size, n) for n in GPU_COUNTS)
                 where = case_label(f"{name} {case.case.name}")
-                lines.append([where, seconds(step_s), format_bytes(size), *map(times, gains)])
+                measured = seconds(step_s), seconds(kernels_s), format_bytes(size)
+                lines.append([where, *measured, *map(times, gains)])
     if not lines:
         return "No record states its reduction object's size yet."
-    headings = ["Case", "A step", "Reduction object", *(f"{n} GPUs" for n in GPU_COUNTS)]
+    headings = ["Case", "A step", "Its kernels", "Reduction object"]
+    headings += [f"{n} GPUs" for n in GPU_COUNTS]
     assumed = f"Assuming a = {seconds(HOP_S)} and w = {rate(LINK_BYTES_PER_S, 'B')}:"
     return f"{assumed}\n\n{table(headings, lines)}"

@@ -44,10 +44,8 @@ def percent(share: float) -> str:
 
 def share_of(share: float, extrapolated: bool) -> str:
     """A small estimate gets its digit, since "≈<1%" cannot be read."""
-    return marked(
-        f"{100 * share:.1g}%" if extrapolated and 1e-5 <= share < 0.01 else percent(share),
-        extrapolated,
-    )
+    small = extrapolated and 0 < share < 0.01
+    return marked(f"{round(100 * share, 4):.1g}%" if small else percent(share), extrapolated)
 
 
 def rate(per_s: float, unit: str) -> str:
