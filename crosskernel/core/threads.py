@@ -22,6 +22,11 @@ def usable_cores() -> int:
         return cores or 1
 
 
+def for_all_cores(elements: int) -> int:
+    """A block's size, grown since more threads queue longer for the interpreter lock."""
+    return elements * min(4, max(1, usable_cores() // 4))
+
+
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "crosskernel")

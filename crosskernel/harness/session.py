@@ -20,8 +20,10 @@ from ..core.errors import InputError, Unavailable
 from ..core.implementation import Implementation, Peer
 from ..core.record import FAILURES, PEER, CaseInfo, Ceilings, Row, Run
 from ..core.store import save_run
+from ..core.threads import usable_cores
 from ..core.winners import Key, load_winner, shape_class
 from . import telemetry
+from .compiling import FirstCall, first_calls, has_room
 from .distributed import launch
 from .figures import with_rates
 from .folders import CSV_NAME, HTML_NAME, make_folder, require_unused, tuning_folder
@@ -54,6 +56,7 @@ class Session:
         )
         self.folder: Path | None = None
         self.subject: Subject | None = None
+        self.first_calls: dict[tuple[str, str], FirstCall] | None = None  # The subject's, by row.
         self.details = ""  # Of the last row's failure.
 
     def run_all(self) -> None:
@@ -64,17 +67,23 @@ class Session:
 
     def run_item(self, item: Item) -> Row:
         """Raises InputError if the case is bad. Nothing that an implementation does raises."""
+        subject = self.turn_to(item)
+        if self.first_calls is None:
+            self.first_calls = self._compile_ahead(subject)
         stored = self._stored_tuning(item)
-        row = self.measure(dataclasses.replace(item, tuning=stored or item.tuning))
+        tuned = dataclasses.replace(item, tuning=stored or item.tuning)
+        row = self.measure(tuned, ahead=self.first_calls.get(item.key))
         return self.keep(replace(row, searched=bool(stored)))
 
-    def measure(self, item: Item, brief: bool = False, aside: str = "") -> Row:
+    def measure(
+        self, item: Item, brief: bool = False, aside: str = "", ahead: FirstCall | None = None
+    ) -> Row:
         subject = self.turn_to(item)
         label = f"[{len(self.run.rows) + 1}/{len(self.items)}] {item.workload.name} {subject.name}"
         label += f" {item.backend} {item.variant}{aside}"
         worker = self.pool.worker(target_of(item.program))
         trial = Trial(item, subject, worker, lambda text: self.say(f"{label}: {text}"), brief)
-        row, case = trial.run(), subject.info()
+        row, case = trial.run(ahead), subject.info()
         machine = self.run.machine
         if trial.started:
             machine.versions.update(trial.started.versions)
@@ -85,7 +94,7 @@ class Session:
                 row = with_rates(row, case, processor, trial.started.tensor_cores)
             if row.device == "gpu" and self._strangers():
                 row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))
-        self._let_go(worker)
+        worker.let_go()
         self.details = trial.details
         self._describe(item, case)
         self.say(f"{label}: {_in_brief(row)}")
@@ -170,6 +179,7 @@ class Session:
                 self.pool.worker(target_of(each.program))
         self.say(f"{item.workload.name} {item.case_name}: preparing the input")
         self.subject = Subject(item.workload, item.case, item.case_name, item.options)
+        self.first_calls = None
         if self.folder is None:
             self.folder = make_folder(self.options.report_dir)
             self._survey(self.subject)
@@ -211,20 +221,32 @@ class Session:
             with contextlib.suppress(Unavailable, Failure):
                 self.pool.worker(target_of(peer)).call("preload", peer.requires)
 
+    def _compile_ahead(self, subject: Subject) -> dict[tuple[str, str], FirstCall]:
+        free_bytes = telemetry.free_bytes()
+        if self.options.in_process or not has_room(subject.problem, usable_cores(), free_bytes):
+            return {}
+        place, rows = (subject.workload.name, subject.name), []
+        done = {(r.backend, r.variant) for r in self.run.rows if (r.workload, r.case) == place}
+        for item in self.items:
+            waiting = (item.workload.name, item.case_name) == place and item.key not in done
+            worker = self.pool.workers.get(target_of(item.program))
+            if waiting and worker and worker.on_gpu:
+                tuned = dataclasses.replace(item, tuning=self._stored_tuning(item) or item.tuning)
+                task = Trial(tuned, subject, worker, self.say).first_task()
+                rows.append((item.key, worker, task))
+        if len({worker for _, worker, _ in rows}) < 2:
+            return {}
+        self.say(f"{' '.join(place)}: compiling")
+        return dict(first_calls(rows))
+
     def _ceilings(self, worker: Worker) -> Ceilings | None:
         try:
             ceilings: Ceilings = worker.call("ceilings")
         except (Unavailable, Failure) as failure:
             self.say(f"the ceilings could not be measured: {failure}")
             return None
-        self._let_go(worker)
+        worker.let_go()
         return ceilings
-
-    def _let_go(self, worker: Worker) -> None:
-        """Its memory is for the next row."""
-        if worker.is_open:
-            with contextlib.suppress(Failure):
-                worker.call("finish")
 
     def _strangers(self) -> bool:
         """By count, since a container's process numbers are not the driver's."""

@@ -14,6 +14,7 @@ from ..core.implementation import Peer
 from ..core.record import Check, Row
 from .anonymity import without_folders
 from .budget import DOUBTFUL, choose_fraction, first_fraction, growth
+from .compiling import FirstCall
 from .figures import with_times
 from .fitting import DoesNotFit
 from .plan import Item
@@ -66,12 +67,18 @@ class Trial:
             source=None if isinstance(item.program, Peer) else item.program.key,
         )
 
-    def run(self) -> Row:
+    def first_task(self) -> Task:
+        return self._task(self.subject, self._first_fraction())
+
+    def run(self, ahead: FirstCall | None = None) -> Row:
+        """`ahead` is what came of `first_task`, if the worker has been given it already."""
         try:
+            if isinstance(ahead, TimedOut):
+                raise ahead
             mode = self.worker.opened().mode
             if mode == "compiler":
                 return self._compile()
-            return self._interpret() if mode == "interpreter" else self._time(mode == "gpu")
+            return self._interpret() if mode == "interpreter" else self._time(mode == "gpu", ahead)
         except Unavailable as missing:
             return self._end("unavailable", missing.reason, remedy=missing.remedy, device=None)
         except TimedOut as failure:
@@ -103,7 +110,7 @@ class Trial:
         reason = f"{NO_GPU}, so it ran in an interpreter, on {subject.problem.shape}"
         return self._end("checked", reason, check=check)
 
-    def _time(self, on_gpu: bool) -> Row:
+    def _time(self, on_gpu: bool, ahead: Started | None) -> Row:
         # By its file, since a tuned row may have only the simple one's.
         simple = (self.row.source or "").endswith("_simple")
         serial = simple and find_backends()[self.item.backend].simple_is_serial
@@ -113,7 +120,7 @@ class Trial:
             device="gpu" if on_gpu else "cpu",
             threads=None if on_gpu else 1 if serial else self.options.threads,
         )
-        part, probe = self._fit(on_gpu)
+        part, probe = self._fit()
         compiles = bool(self.worker.target.cache_variables)
         self.row = replace(self.row, fraction=part.fraction)
         if not self.peer and not (check := self._check(self.subject, part)).passed:
@@ -135,22 +142,25 @@ class Trial:
             self.row = replace(self.row, notes=(self.peer.note,))
         if compiles and not self.brief:
             first = next(iter(self.probes.values()))
+            started = ahead or first.started
             self.row = replace(
                 self.row,
-                compile_s=max(
-                    0.0, first.started.first_s - (first.warm_s or measured.total.median_s)
-                ),
-                compile_cache="cold" if first.started.cold else "warm",
+                compile_s=max(0.0, started.first_s - (first.warm_s or measured.total.median_s)),
+                compile_cache="cold" if started.cold else "warm",
             )
         return with_times(self.row, measured)
 
-    def _fit(self, on_gpu: bool) -> tuple[Part, Probe]:
+    def _first_fraction(self) -> float:
+        serial_peer = self.peer is not None and self.peer.serial
+        on_gpu, budget_s = self.worker.on_gpu, self.options.budget_s
+        return first_fraction(self.subject.work, on_gpu, budget_s, serial_peer)
+
+    def _fit(self) -> tuple[Part, Probe]:
         """Leave the worker with the part of the problem that it will be timed on."""
         subject, budget_s = self.subject, self.options.budget_s
         if self.brief:
             return subject.part(1.0), Probe(self._start(subject, 1.0), None)
-        serial_peer = self.peer is not None and self.peer.serial
-        first, most = first_fraction(subject.work, on_gpu, budget_s, serial_peer), 1.0
+        first, most = self._first_fraction(), 1.0
         while True:
             try:
                 asked = choose_fraction(self._seconds, first, most, budget_s)
@@ -180,9 +190,9 @@ class Trial:
             self.probes[fraction] = Probe(started, self.worker.call("again") if again else None)
         return self.probes[fraction].seconds
 
-    def _start(self, subject: Subject, asked: float) -> Started:
-        program, self.asked = self.item.program, asked
-        task = Task(
+    def _task(self, subject: Subject, asked: float) -> Task:
+        program = self.item.program
+        return Task(
             self.item.workload.folder,
             subject.pickled,
             program.name if isinstance(program, Peer) else program,
@@ -191,8 +201,11 @@ class Trial:
             asked if subject.part(asked).fraction < 1 else 1.0,
             room=self.options.room,
         )
+
+    def _start(self, subject: Subject, asked: float) -> Started:
+        self.asked = asked
         try:
-            started: Started = self.worker.call("start", task)
+            started: Started = self.worker.call("start", self._task(subject, asked))
         except InputError as error:  # This implementation's own. The oracle's ends the run.
             raise Failure(str(error)) from None
         self.started = started

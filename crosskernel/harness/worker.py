@@ -3,6 +3,7 @@
 Requests and replies are pickled into the worker's private folder; its pipes carry only a signal.
 """
 
+import contextlib
 import os
 import queue
 import signal
@@ -95,9 +96,22 @@ class Worker:
 
     def call(self, method: str, *args: Any, folders: Iterable[Path] = ()) -> Any:
         """`folders` are the workloads whose classes the arguments hold."""
+        self.ask(method, *args, folders=folders)
+        return self.reply()
+
+    def ask(self, method: str, *args: Any, folders: Iterable[Path] = ()) -> None:
+        """The first half of `call`, for a worker that has a process of its own."""
         self.opened()
         self._send(method, args, list(folders))
+
+    def reply(self) -> Any:
         return self._receive(self.timeout_s)
+
+    def let_go(self) -> None:
+        """Its memory is for the next row."""
+        if self.is_open:
+            with contextlib.suppress(Failure):
+                self.call("finish")
 
     def kill(self) -> None:
         """Without waiting, so that several can give their memory back at once."""

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.core.threads import for_all_cores, parallel_for, usable_cores
 
 from .inputs import Params
 from .mixture import LEAST_COUNT, LEAST_PIVOT, diagonals, join, outer, split, whiten
@@ -15,7 +15,7 @@ from .mixture import LEAST_COUNT, LEAST_PIVOT, diagonals, join, outer, split, wh
 # Expanding a square loses this factor of float64's precision, at most, and keeps 32 bits.
 MOST_CANCELLED = 2.0**20
 ROUNDING = 2.0**-46  # Of a float64 moment. Added to diagonals, it keeps covariances positive.
-_BLOCK_ELEMENTS = 1 << 18  # Larger temporaries go back to the system, and fault in again.
+_BLOCK_ELEMENTS = for_all_cores(1 << 18)  # Larger temporaries are freed, and fault in again.
 
 
 class Gaussians:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from crosskernel.core.checks import exact, failed, worst_of
 from crosskernel.core.problem import Arrays, Problem
 from crosskernel.core.record import Check
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.core.threads import for_all_cores, parallel_for, usable_cores
 
 from .inputs import Params
 
@@ -24,7 +24,7 @@ ULP = 2.0**-23
 # Expanded distances this close, as a share of their terms, may be out of order even in float64.
 NEAR_TIE = 2.0**-36
 
-_BLOCK_ELEMENTS, _SCORE_ELEMENTS = 1 << 19, 1 << 19
+_BLOCK_ELEMENTS = _SCORE_ELEMENTS = for_all_cores(1 << 18)
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
