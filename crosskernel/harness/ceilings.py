@@ -2,10 +2,11 @@
 
 import statistics
 from collections.abc import Callable
+from functools import partial
 
 from ..core.backend import Device
 from ..core.problem import Buffer
-from ..core.record import Ceilings
+from ..core.record import Ceilings, Memory
 from .flush import make_flush
 from .profiling import kernel_time
 from .sampling import clock
@@ -37,24 +38,21 @@ def measure_ceilings(device: Device) -> Ceilings:
     copy_s = seconds(lambda: device.probes.copy(source, target), on_gpu)
     flops = device.probes.multiply_add(source, target)
     arithmetic_s = seconds(lambda: device.probes.multiply_add(source, target), on_gpu)
-    upload_rate = download_rate = staged_rate = None
-    if on_gpu and "pinned" in device.paths():
-        bus = device.transfers("pinned")
+
+    def rate(memory: Memory, down: bool = False) -> float | None:
+        if not (on_gpu and memory in device.paths()):
+            return None
+        bus = device.transfers(memory)
         host = bus.host_array(COPIED)
         host.fill(1)
-        array = bus.upload(host)
-        upload_rate = COPIED.nbytes / seconds(lambda: bus.upload(host))
-        download_rate = COPIED.nbytes / seconds(lambda: bus.download(array, host))
-    if on_gpu and "staged" in device.paths():
-        staged = device.transfers("staged")
-        pageable = staged.host_array(COPIED)
-        pageable.fill(1)
-        staged_rate = COPIED.nbytes / seconds(lambda: staged.upload(pageable))
+        move = partial(bus.download, bus.upload(host), host) if down else partial(bus.upload, host)
+        return COPIED.nbytes / seconds(move)
+
     return Ceilings(
         copy_bytes_per_s=2 * COPIED.nbytes / copy_s,
         flops_per_s=flops / arithmetic_s,
-        upload_bytes_per_s=upload_rate,
-        download_bytes_per_s=download_rate,
-        staged_bytes_per_s=staged_rate,
+        upload_bytes_per_s=rate("pinned"),
+        download_bytes_per_s=rate("pinned", down=True),
+        staged_bytes_per_s=rate("staged"),
         method=device.probes.method,
     )

@@ -7,18 +7,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
 from rich.console import Console
 
 from .. import __version__, reports
-from ..backends import find_backends
 from ..core.catalogue import argument_for, find_workload
 from ..core.errors import InputError, Unavailable
-from ..core.implementation import Implementation, Peer
-from ..core.record import FAILURES, PEER, CaseInfo, Ceilings, Row, Run
+from ..core.implementation import Implementation
+from ..core.record import FAILURES, PEER, CaseInfo, Row, Run
 from ..core.store import save_run
 from ..core.threads import usable_cores
 from ..core.winners import Key, load_winner, shape_class
@@ -31,11 +29,11 @@ from .machine import describe_machine
 from .options import Options
 from .plan import Item, plan, validate
 from .pool import Pool, target_of
-from .provenance import describe_backend, describe_implementation, recorded_runs
-from .runner import Target
+from .provenance import describe_implementation, recorded_runs
 from .subject import Subject
+from .survey import survey
 from .trial import Trial
-from .worker import Failure, Worker
+from .worker import Failure
 
 
 class Session:
@@ -182,44 +180,10 @@ class Session:
         self.first_calls = None
         if self.folder is None:
             self.folder = make_folder(self.options.report_dir)
-            self._survey(self.subject)
+            self.say("starting the backends and measuring this machine's ceilings")
+            self.subject.info()  # It hashes the input, which need not wait for the workers.
+            survey(self.run, self.pool, self.items, self.say)
         return self.subject
-
-    def _survey(self, subject: Subject) -> None:
-        """Wait for every worker, so that none is still importing while another is timed."""
-        self.say("starting the backends and measuring this machine's ceilings")
-        subject.info()  # It hashes the input, which need not wait for the workers.
-        self._import_meanwhile()
-        backends = find_backends()
-        (baseline,) = (self.pool.worker(Target(b.name)) for b in backends.values() if b.baseline)
-        asked = {item.backend for item in self.items}
-        for target, worker in self.pool.workers.items():
-            versions = {}
-            with contextlib.suppress(Unavailable, Failure):
-                versions = worker.opened().versions
-            if target.backend == PEER:
-                self.run.machine.versions.update(versions)
-            elif target.backend in asked:
-                self.run.backends[target.backend] = describe_backend(
-                    backends[target.backend], versions
-                )
-        machine = self.run.machine
-        machine = replace(machine, cpu=replace(machine.cpu, ceilings=self._ceilings(baseline)))
-        gpu_workers = [worker for worker in self.pool.workers.values() if worker.on_gpu]
-        if machine.gpu and gpu_workers:
-            ceilings = self._ceilings(gpu_workers[0])
-            machine = replace(machine, gpu=replace(machine.gpu, ceilings=ceilings))
-        self.run.machine = machine
-
-    def _import_meanwhile(self) -> None:
-        """What would otherwise be imported later, one at a time, while the GPU's workers start."""
-        import_module(".page", reports.__name__)
-        peers = [item.program for item in self.items if isinstance(item.program, Peer)]
-        for peer in sorted(peers, key=lambda peer: peer.arrays == "torch"):  # Its worker is slow.
-            if peer.gpu_only and not self.run.machine.gpu:
-                continue
-            with contextlib.suppress(Unavailable, Failure):
-                self.pool.worker(target_of(peer)).call("preload", peer.requires)
 
     def _compile_ahead(self, subject: Subject) -> dict[tuple[str, str], FirstCall]:
         free_bytes = telemetry.free_bytes()
@@ -238,15 +202,6 @@ class Session:
             return {}
         self.say(f"{' '.join(place)}: compiling")
         return dict(first_calls(rows))
-
-    def _ceilings(self, worker: Worker) -> Ceilings | None:
-        try:
-            ceilings: Ceilings = worker.call("ceilings")
-        except (Unavailable, Failure) as failure:
-            self.say(f"the ceilings could not be measured: {failure}")
-            return None
-        worker.let_go()
-        return ceilings
 
     def _strangers(self) -> bool:
         """By count, since a container's process numbers are not the driver's."""
