@@ -28,10 +28,11 @@ def targets_table() -> str:
 
 
 def headline_table() -> str:
-    """Each recorded case's first target."""
-    firsts = {target["case"]: target for target in reversed(settings()["targets"])}
-    shown = [t for t in settings()["targets"] if firsts[t["case"]] is t and case_named(t["case"])]
-    lines = [[*_what(target), *_cells(target)] for target in shown]
+    """Each workload's first target."""
+    firsts: dict[str, dict[str, Any]] = {}
+    for target in settings()["targets"]:
+        firsts.setdefault(target["case"].split()[0], target)
+    lines = [[*_what(target), *_cells(target)] for target in firsts.values()]
     return table(["Case", "Tuned variants", *GPU_BACKENDS.values()], lines, words=2)
 
 
