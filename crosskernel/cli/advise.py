@@ -9,7 +9,7 @@ from rich.console import Console
 
 from ..core.errors import InputError
 from ..core.memory import format_bytes, parse_bytes
-from ..reports.wording import EXTRAPOLATED, marked, printable, seconds, times
+from ..reports.wording import EXTRAPOLATED, counted, marked, printable, seconds, times
 from .benchmarking import say
 from .printing import plain_console, table
 
@@ -65,10 +65,11 @@ def _print(advice: dict[str, Any], console: Console) -> None:
     def show(text: str) -> None:
         console.print(printable(text))
 
+    step = advice["step_name"]
+    steps = counted(advice["steps"], step, f"{step}es" if step.endswith("s") else "")
     show(
         f"For code like {advice['workload']} ({advice['case']}), on "
-        f"{format_bytes(advice['input_bytes'])} of input, with {advice['steps']:,} × one "
-        f"{advice['step_name']} between transfers:"
+        f"{format_bytes(advice['input_bytes'])} of input, with {steps} between transfers:"
     )
     show("")
     for text in (advice["summary"], *advice["notes"]):

@@ -54,6 +54,20 @@ def test_a_library_wins_only_if_its_answers_are_right():
     assert advice(5000, run)["verdict"] == "gpu"
 
 
+def test_a_library_that_is_wrong_at_large_sizes_is_not_estimated_from_small_ones():
+    run = size_sweep({"cuda/tuned": lambda n: (5, 5), "peer/torch": lambda n: (5, 9)})
+    assert advice(4**11, run)["library"]["name"] == "torch"
+    run.rows[-1] = replace(run.rows[-1], check=replace(run.rows[-1].check, passed=False))
+    found = advice(4**11, run)
+    assert (found["library"], found["extrapolated"]) == (None, False)
+
+
+def test_a_row_that_alone_is_extrapolated_is_named():
+    run = size_sweep({"cuda/tuned": lambda n: (5, 5), "peer/torch": lambda n: (5, 9)})
+    run.rows.pop()
+    assert "nearest that was measured for torch, " in " ".join(advice(4**11, run)["notes"])
+
+
 def test_an_extrapolation_in_doubt_is_no_evidence():
     run = size_sweep({"cuda/tuned": lambda n: (5, 5), "numpy/tuned": lambda n: 1})
     doubt = {"fraction": 0.5, "warnings": ("the extrapolated time is far too high",)}

@@ -171,9 +171,11 @@ def _extrapolation(
     if furthest.outside > 1:
         nearest = furthest.basis[0].input_bytes
         side = "larger" if input_bytes > nearest else "smaller"
+        beyond = [one.entry.name for one in named if one.outside == furthest.outside]
+        whose = f" for {listed(beyond)}" if len(beyond) < len(named) else ""
         note = (
             f"This extrapolates: the size is {figure(furthest.outside)} times {side} than the "
-            f"nearest that was measured, {format_bytes(nearest)}."
+            f"nearest that was measured{whose}, {format_bytes(nearest)}."
         )
         if side == "larger":
             note += " It assumes that the data still fits on the device."

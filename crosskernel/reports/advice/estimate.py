@@ -52,16 +52,21 @@ def cases_of(run: Run, workload: str, case: str) -> list[CaseInfo]:
 
 
 def observations(run: Run, cases: Sequence[CaseInfo]) -> list[list[Observation]]:
-    """For each row that solves the problem rightly on one device, from the smallest size up."""
+    """For each row that solves the problem rightly on one device, from the smallest size up.
+
+    A row that is wrong at one size is left out at all, or its other sizes would stand in for it.
+    """
     found: dict[tuple[str, str], list[Observation]] = {}
+    wrong = set()
     for case in sorted(cases, key=lambda case: case.upload_bytes):
         for entry in standings_of(run, case).entries:
             row = entry.row
             plain = not (row.streaming or row.distribution or entry.other_algorithm)
-            sound = row.check and row.check.passed and not row.extrapolation_in_doubt
-            if entry.timed and plain and sound:
+            if row.check and not row.check.passed:
+                wrong.add((row.backend, row.variant))
+            elif entry.timed and plain and row.check and not row.extrapolation_in_doubt:
                 found.setdefault((row.backend, row.variant), []).append(Observation(case, entry))
-    return list(found.values())
+    return [series for key, series in found.items() if key not in wrong]
 
 
 def estimate(series: Sequence[Observation], input_bytes: int, steps: int) -> Estimate:
