@@ -7,6 +7,7 @@ import triton
 import triton.language as tl
 
 from crosskernel.backends.triton.interpreter import fitted
+from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
@@ -196,15 +197,14 @@ def run(job: Job[Params]) -> dict[str, Any]:
     height, ahead = job.tuning["rows"], job.tuning["ahead"]
     strips = blocks(rows, height) * blocks(cols, 4)
     block = fitted(job.tuning["block"], strips)
-    grid, warps = (blocks(strips, block),), block // 32
+    programs, warps = blocks(strips, block), block // 32
     corner, count = region.top * cols + region.left, moments.numel()
     layout = (cols, *region, block, height, math.gcd(cols, 4))
+    iterate = Launcher(diffuse, num_warps=warps)
     for source, target, spare in channels(job):
         begin[(blocks(count, block),)](source, moments, count, corner, block)
-        statistics[grid](source, moments, *layout, num_warps=warps)
+        statistics[(programs,)](source, moments, *layout, num_warps=warps)
         for step in range(job.params.iterations):
-            diffuse[grid](
-                source, target, moments, step, rate, rows, *layout, ahead, num_warps=warps
-            )
+            iterate(programs, source, target, moments, step, rate, rows, *layout, ahead)
             source, target, spare = target, spare, target
     return untouched(job)
