@@ -24,9 +24,8 @@ def first_fraction(work: Work, on_gpu: bool, budget_s: float, serial_peer: bool 
     """Where even a slow implementation would soon end, all; otherwise a quick probe."""
     flops_per_s, bytes_per_s = _SLOW_GPU if on_gpu else _SLOW_CPU
     worst_s = work.steps * (work.flops_per_step / flops_per_s + work.bytes_per_step / bytes_per_s)
-    if worst_s <= 3 * budget_s:
-        return 1.0
-    return _scaled_to_fit(1, worst_s * (_SERIAL_PEER if serial_peer else 1), budget_s / 2)
+    worst_s *= _SERIAL_PEER if serial_peer else 1
+    return 1.0 if worst_s <= 3 * budget_s else _scaled_to_fit(1, worst_s, budget_s / 2)
 
 
 def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float) -> float:

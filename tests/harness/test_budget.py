@@ -53,7 +53,8 @@ def test_memory_bounds_the_part():
     assert choose_fraction(lambda f: 0.01, 1, 2**-3, budget_s=3) == 2**-3
 
 
-def test_a_serial_library_that_takes_minutes_is_first_probed_within_the_budget():
+@pytest.mark.parametrize("budget_s", [0.5, 2, 3, 10, 60])
+def test_a_serial_library_that_takes_minutes_is_first_probed_within_the_budget(budget_s):
     dense_baskets, mlxtend_s = Work(4_064_320, 319_111_648, 10), 300
-    assert mlxtend_s * first_fraction(dense_baskets, False, 2, serial_peer=True) < 2
-    assert first_fraction(Work(1000, 1000, 1), False, 2, serial_peer=True) == 1
+    assert mlxtend_s * first_fraction(dense_baskets, False, budget_s, serial_peer=True) < budget_s
+    assert first_fraction(Work(1000, 1000, 1), False, budget_s, serial_peer=True) == 1
