@@ -1,7 +1,7 @@
 """Copying into arrays that exist already, from a thread of its own, while kernels run."""
 
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class Lane(Protocol):
 
     def wait_for_kernels(self) -> None:
         """But not for copies, and without holding up the thread that makes them."""
+
+
+class Lanes(NamedTuple):
+    """Each has a thread of its own, so that slow, small copies do not hold up the staged ones."""
+
+    main: Lane
+    side: Lane  # For arrays whose chunks are too small to be staged.
 
 
 class HostLane:
@@ -70,11 +77,14 @@ def _address(array: Any) -> int:
     return int(array.__cuda_array_interface__["data"][0])
 
 
+HOST_LANES = Lanes(HostLane(), HostLane())
+
+
 @cache
-def _bus_lane(threads: int, pinned: bool) -> BusLane:
-    return BusLane(threads, pinned)
+def _bus_lanes(threads: int, pinned: bool) -> Lanes:
+    return Lanes(BusLane(threads, pinned), BusLane(1, pinned))
 
 
-def open_lane(device: Device, memory: Memory, threads: int) -> Lane:
+def open_lanes(device: Device, memory: Memory, threads: int) -> Lanes:
     """On a GPU, `memory` is staged or pinned, and that path has been opened."""
-    return _bus_lane(threads, memory == "pinned") if device.mode == "gpu" else HostLane()
+    return _bus_lanes(threads, memory == "pinned") if device.mode == "gpu" else HOST_LANES

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..backends.lanes import HostLane, Lane, open_lane
+from ..backends.lanes import HOST_LANES, Lanes, open_lanes
 from ..core.backend import Device
 from ..core.errors import InputError, Unavailable
 from ..core.memory import format_bytes, free_host_bytes
@@ -54,15 +54,15 @@ class Fitting:
         row_bytes = sum(with_rows(arrays[name], 1).nbytes for name in rows.names)
 
         def other_bytes(chunk_rows: int) -> int:
-            return self._streamed(whole, rows, Layout(chunk_rows, 0), HostLane()).fixed_bytes
+            return self._streamed(whole, rows, Layout(chunk_rows, 0), HOST_LANES).fixed_bytes
 
         count = self.of_job.get("longest_shard") or count_rows(whole, rows)
         return choose_layout(count, row_bytes, other_bytes, room_bytes, rows.kind == "reduction")
 
     def streamed(self, problem: Problem[Any], rows: Rows, layout: Layout) -> Call:
         self.device.transfers(self._streaming_path)
-        lane = open_lane(self.device, self._streaming_path, self.threads)
-        return self._streamed(problem, rows, layout, lane)
+        lanes = open_lanes(self.device, self._streaming_path, self.threads)
+        return self._streamed(problem, rows, layout, lanes)
 
     def resident(self, problem: Problem[Any]) -> Call:
         try:
@@ -94,11 +94,19 @@ class Fitting:
         return "staged" if self.memory == "native" and self.device.mode == "gpu" else self.memory
 
     def _streamed(
-        self, problem: Problem[Any], rows: Rows, layout: Layout, lane: Lane
+        self, problem: Problem[Any], rows: Rows, layout: Layout, lanes: Lanes
     ) -> StreamedCall:
         path = self._streaming_path
         return StreamedCall(
-            self.device, path, problem, self.program, self.tuning, rows, layout, lane, **self.of_job
+            self.device,
+            path,
+            problem,
+            self.program,
+            self.tuning,
+            rows,
+            layout,
+            lanes,
+            **self.of_job,
         )
 
     def _fits(self, whole: Problem[Any], free_bytes: int | None) -> bool:

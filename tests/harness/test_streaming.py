@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from running import assert_refused, crosskernel
 from support import assert_right, implementations, skip_as_slow
 
+from crosskernel.backends.lanes import Lanes
 from crosskernel.core.catalogue import built_in, find_workload
 from crosskernel.core.errors import InputError, Unavailable
 from crosskernel.core.mapped import place_of
@@ -62,6 +64,7 @@ class LateLane:
         array[...] = host
 
     def receive(self, array, host):
+        time.sleep(self.copy_s)
         host[...] = array
 
     def wait_for_kernels(self):
@@ -69,13 +72,18 @@ class LateLane:
             self.kernels.pop(0)()
 
 
-def pipeline_of(lane, x, y, layout, overlap):
+def pipeline_of(lane, x, y, layout, overlap, side=None):
     spans, chunks = layout.spans(len(x)), []
     for span, stays in zip(spans, layout.stays(len(spans)), strict=True):
         passing = sum(not chunk.stays for chunk in chunks)
         chunks.append(Chunk(span, f"own {span.start}" if stays else str(passing % BUFFERS), stays))
-    slots = {(n, c.slot): np.full(layout.chunk_rows, np.nan) for n in "xy" for c in chunks}
-    return Pipeline(lane, chunks, {"x": x}, {"y": y}, lambda *key: slots[key], overlap)
+    slots = {
+        (name, chunk.slot): np.full((layout.chunk_rows, *whole.shape[1:]), np.nan)
+        for name, whole in (("x", x), ("y", y))
+        for chunk in chunks
+    }
+    lanes = Lanes(lane, side or lane)
+    return Pipeline(lanes, chunks, {"x": x}, {"y": y}, lambda *key: slots[key], overlap)
 
 
 @settings(max_examples=60)
@@ -91,6 +99,42 @@ def test_no_buffer_is_reused_before_its_kernels_end(rows, chunk_rows, share, pas
     assert np.array_equal(y, passes * x)
     passing = sum(c.rows.stop - c.rows.start for c in pipeline.chunks if not c.stays)
     assert pipeline.up.bytes == 8 * (rows + 2 * passing * (passes - 1))
+
+
+def staging_from(count):
+    return patch("crosskernel.harness.streaming.pipeline.LEAST_BYTES", count)
+
+
+@settings(max_examples=25)
+@given(st.integers(5, 30), st.floats(0, 1), st.sampled_from([(0, 1e-3), (1e-3, 0)]))
+def test_two_lanes_of_unequal_speed_keep_the_answer(rows, share, delays):
+    main, side = map(LateLane, delays)
+    x, y = np.arange(2.0 * rows).reshape(rows, 2), np.full(rows, np.nan)
+    pipeline = pipeline_of(main, x, y, Layout(4, share), True, side)
+    with staging_from(x[:4].nbytes):
+        for turn in range(3):
+            for _, piece in pipeline.walk("xy"):
+                earlier = piece["y"] if turn else 0
+                main.kernels.append(lambda p=piece, e=earlier: np.add(p["x"][:, 1], e, out=p["y"]))
+        pipeline.finish()
+    assert np.array_equal(y, 3 * x[:, 1])
+    assert len(main.threads) == 1 and not main.threads & side.threads
+
+
+def test_a_small_arrays_copies_do_not_hold_up_a_large_ones():
+    main, side, x, y = LateLane(), LateLane(), np.ones((6, 2)), np.zeros(6)
+    pipeline = pipeline_of(main, x, y, Layout(2, 0), True, side)
+
+    def receive(array, host):
+        deadline = time.monotonic() + 30
+        while pipeline.up.bytes < x.nbytes:
+            assert time.monotonic() < deadline, "the last chunk waits for the first one's results"
+            time.sleep(0.001)
+
+    side.receive = receive
+    with staging_from(x[:2].nbytes):
+        assert len(list(pipeline.walk("xy"))) == 3
+    assert pipeline.down.bytes == y.nbytes
 
 
 @pytest.mark.parametrize("overlap", [True, False])

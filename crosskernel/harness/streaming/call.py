@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from ...backends.lanes import Lane
+from ...backends.lanes import Lanes
 from ...core.backend import Device
 from ...core.job import Job
 from ...core.problem import Problem, Rows
@@ -41,10 +41,10 @@ class StreamedCall(Call):
         tuning: Mapping[str, int],
         rows: Rows,
         layout: Layout,
-        lane: Lane,
+        lanes: Lanes,
         **of_job: Any,
     ) -> None:
-        self.rows, self.layout, self.lane, self.overlap = rows, layout, lane, True
+        self.rows, self.layout, self.lanes, self.overlap = rows, layout, lanes, True
         program = _piecewise(program, rows) if rows.kind == "map" else program
         of_job |= {"chunk_rows": layout.chunk_rows, "stream": self._stream}
         super().__init__(device, memory, problem, program, tuning, **of_job)
@@ -70,7 +70,7 @@ class StreamedCall(Call):
         for name in self.streamed:
             setattr(self.job.arrays, name, Streamed(name, self.job.shapes[name]))
         self.pipeline = Pipeline(
-            self.lane,
+            self.lanes,
             self.chunks,
             {name: host for name, host in self.inputs.items() if name in self.streamed},
             {name: host for name, host in self.destinations.items() if name in self.streamed},

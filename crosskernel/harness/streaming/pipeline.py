@@ -1,22 +1,27 @@
 """One pass over the chunks, with the next one's copy under way while this one is computed.
 
-One thread makes every copy, in the order asked. So a buffer's results have left it before its next
-chunk arrives, and the only other rule is to wait for its kernels before asking for either.
+One thread makes all of an array's copies, in the order asked, so a buffer's results have left it
+before its next chunk arrives. Its kernels are waited for before either copy is asked for, and its
+next kernels wait for both.
 """
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ...backends.lanes import Lane
+from ...backends.lanes import Lanes
+from ...backends.staging import LEAST_BYTES
 
 BUFFERS = 2
+Copies = list[Future[None]]
 
 
 @dataclass(frozen=True)
@@ -30,18 +35,31 @@ class Chunk:
 class Traffic:
     bytes: int = 0
     seconds: float = 0.0
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add(self, count: int, seconds: float) -> None:
+        with self._lock:
+            self.bytes += count
+            self.seconds += seconds
 
 
 @cache
-def _copier() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, "crosskernel-copier")
+def _copier(aside: bool) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "crosskernel-side-copier" if aside else "crosskernel-copier")
+
+
+def _await(copies: Copies) -> None:
+    """One that failed is raised only when the others have ended."""
+    wait(copies)
+    for copy in copies:
+        copy.result()
 
 
 @dataclass
 class Pipeline:
     """It lasts for one call."""
 
-    lane: Lane
+    lanes: Lanes
     chunks: Sequence[Chunk]
     inputs: Mapping[str, np.ndarray]
     outputs: Mapping[str, np.ndarray]
@@ -53,9 +71,9 @@ class Pipeline:
 
     def walk(self, names: Sequence[str]) -> Iterator[tuple[slice, dict[str, Any]]]:
         waiting, free_buffers = deque(self.chunks), BUFFERS
-        arriving: deque[tuple[Chunk, Future[None]]] = deque()
-        leaving: list[Future[None]] = []
-        self.lane.wait_for_kernels()
+        arriving: deque[tuple[Chunk, Copies]] = deque()
+        leaving: dict[str, Copies] = {}  # By slot.
+        self.lanes.main.wait_for_kernels()
         try:
             while waiting or arriving:
                 while waiting and (waiting[0].stays or free_buffers):
@@ -63,62 +81,60 @@ class Pipeline:
                         break
                     chunk = waiting.popleft()
                     free_buffers -= not chunk.stays
-                    arriving.append((chunk, self._load(chunk, names)))
+                    arrival = self._load(chunk, names) + leaving.pop(chunk.slot, [])
+                    arriving.append((chunk, arrival))
                 chunk, arrival = arriving.popleft()
-                arrival.result()
+                _await(arrival)
                 yield chunk.rows, {name: self._piece(name, chunk) for name in names}
                 if not (chunk.stays and self.overlap):
-                    self.lane.wait_for_kernels()
+                    self.lanes.main.wait_for_kernels()
                 if not chunk.stays:
                     free_buffers += 1
-                    leaving.append(self._store(chunk, names))
+                    leaving[chunk.slot] = self._store(chunk, names)
         finally:
-            wait([*leaving, *(arrival for _, arrival in arriving)])
-        for departure in leaving:
-            departure.result()
+            left = [*chain(*leaving.values(), *(arrival for _, arrival in arriving))]
+            wait(left)
+        _await(left)
 
     def finish(self) -> None:
         """Bring home the outputs of the chunks that stayed."""
-        self.lane.wait_for_kernels()
+        self.lanes.main.wait_for_kernels()
         for chunk in self.chunks:
             if chunk.stays:
-                self._store(chunk, list(self.outputs)).result()
+                _await(self._store(chunk, list(self.outputs)))
 
     def _piece(self, name: str, chunk: Chunk) -> Any:
         return self.slots(name, chunk.slot)[: chunk.rows.stop - chunk.rows.start]
 
-    def _load(self, chunk: Chunk, names: Sequence[str]) -> Future[None]:
-        pairs = []
+    def _load(self, chunk: Chunk, names: Sequence[str]) -> Copies:
+        copies = []
         for name in names:
             again = (name, chunk.rows.start) in self._visited
             self._visited.add((name, chunk.rows.start))
             # An output holds something only from its second pass on.
             if not (again and chunk.stays) and (again or name in self.inputs):
-                host = self.inputs[name] if name in self.inputs else self.outputs[name]
-                pairs.append((host[chunk.rows], self._piece(name, chunk)))
-        return self._copy(pairs, self.lane.send, self.up)
+                copies += self._copy(name, chunk, upward=True)
+        return copies
 
-    def _store(self, chunk: Chunk, names: Sequence[str]) -> Future[None]:
+    def _store(self, chunk: Chunk, names: Sequence[str]) -> Copies:
         written = (name for name in names if name in self.outputs)
-        pairs = [(self.outputs[name][chunk.rows], self._piece(name, chunk)) for name in written]
-        return self._copy(pairs, lambda host, piece: self.lane.receive(piece, host), self.down)
+        return [copy for name in written for copy in self._copy(name, chunk, upward=False)]
 
-    def _copy(
-        self,
-        pairs: list[tuple[np.ndarray, Any]],
-        move: Callable[[np.ndarray, Any], None],
-        traffic: Traffic,
-    ) -> Future[None]:
+    def _copy(self, name: str, chunk: Chunk, upward: bool) -> Copies:
+        whole = self.inputs[name] if upward and name in self.inputs else self.outputs[name]
+        host, piece = whole[chunk.rows], self._piece(name, chunk)
+        aside = whole[self.chunks[0].rows].nbytes < LEAST_BYTES  # The same for all its chunks.
+        lane = self.lanes.side if aside else self.lanes.main
+
         def copy() -> None:
-            for host, piece in pairs:
-                start = time.perf_counter()
-                move(host, piece)
-                traffic.seconds += time.perf_counter() - start
-                traffic.bytes += host.nbytes
+            start = time.perf_counter()
+            if upward:
+                lane.send(host, piece)
+            else:
+                lane.receive(piece, host)
+            (self.up if upward else self.down).add(host.nbytes, time.perf_counter() - start)
 
-        if pairs and self.overlap:
-            return _copier().submit(copy)
-        done: Future[None] = Future()
+        if self.overlap:
+            return [_copier(aside).submit(copy)]
         copy()
-        done.set_result(None)
-        return done
+        return []
