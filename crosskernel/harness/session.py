@@ -219,7 +219,8 @@ class Session:
     def _describe(self, item: Item, case: CaseInfo) -> None:
         run, program = self.run, item.program
         others = (c for c in run.cases if (c.workload, c.name) != (case.workload, case.name))
-        run.cases = [*others, case]
+        # A sweep's report shows no pictures, which would be most of its record.
+        run.cases = [*others, replace(case, exhibits=()) if run.sweep else case]
         run.workloads.setdefault(item.workload.name, item.workload.info())
         if isinstance(program, Implementation) and program.key not in run.implementations:
             run.implementations[program.key] = describe_implementation(program)

@@ -112,3 +112,11 @@ def test_an_interrupted_sweep_keeps_its_finished_points(tmp_path):
 def test_an_unknown_setting_is_refused_before_anything_runs(tmp_path):
     assert_refused(crosskernel("sweep", "kmeans", "--over=kk=2,4", cwd=tmp_path), '"k"')
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sweep_stores_no_pictures_and_a_run_does(tmp_path):
+    options = ["srad", "--size=tiny", "--backend=numpy", "--variant=simple", "--no-peers"]
+    crosskernel("sweep", *options, "--over=iterations=1,2", "--report-dir=sweep", cwd=tmp_path)
+    crosskernel("run", *options, "--report-dir=run", cwd=tmp_path)
+    assert [case.exhibits for case in load_run(tmp_path / "sweep").cases] == [(), ()]
+    assert load_run(tmp_path / "run").cases[0].exhibits
