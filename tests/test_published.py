@@ -4,11 +4,15 @@ import re
 
 import pytest
 from running import ROOT
+from support import implementations
 
-from crosskernel.core.catalogue import find_workload
+from crosskernel.core.catalogue import built_in, find_workload
+from crosskernel.core.memory import format_bytes
 from crosskernel.core.places import RECORDED
+from crosskernel.core.statistics import beats
 from crosskernel.core.store import load_run
-from tools import gaps, publish, record, recorded, tables, targets
+from crosskernel.harness.provenance import stale_sources
+from tools import findings, gaps, publish, record, recorded, tables, targets
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
 
@@ -65,10 +69,37 @@ def test_the_records_are_whole_and_small_and_can_be_made_again():
     assert sum(path.stat().st_size for path in RECORDED.rglob("*") if path.is_file()) < 8e6
 
 
+@pytest.mark.parametrize("path", sorted(RECORDED.rglob("run.json")), ids=lambda p: p.parent.name)
+def test_no_recorded_row_is_stale(path):
+    run = load_run(path)
+    (name,) = run.workloads
+    assert not stale_sources(run, find_workload(name)), "record it again: python -m tools.record"
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_a_workloads_record_has_every_case_and_variant(name):
+    run, workload = load_run(RECORDED / name), find_workload(name)
+    timed = {(row.case, row.source) for row in run.rows if row.source and row.outcome == "ok"}
+    assert timed == {(case, one.key) for case in workload.cases for one in implementations(name)}
+
+
+def test_a_crossover_is_published_as_the_input_from_which_a_row_wins():
+    run = load_run(RECORDED / "studies" / "srad-large-sizes")
+    totals = {(row.case, row.backend, row.variant): row.total for row in run.rows}
+    won = [
+        case.upload_bytes
+        for case in run.cases
+        if (own := totals.get((case.name, "taichi", "simple")))
+        and beats(own, totals[case.name, "numpy", "tuned"])
+    ]
+    (line,) = (line for line in findings.crossovers_table().splitlines() if "srad" in line)
+    assert line.split(" | ")[4].endswith(format_bytes(min(won)))
+
+
 def test_the_advice_is_near_the_winner_nine_times_in_ten():
-    if not (trials := tables.advice_trials()):
+    if not (trials := findings.advice_trials()):
         pytest.skip("no size sweep is recorded")
-    assert sum(ratio <= tables.NEAR_WINNER for ratio in trials) >= 0.9 * len(trials)
+    assert sum(ratio <= findings.NEAR_WINNER for ratio in trials) >= 0.9 * len(trials)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -12,7 +12,7 @@ from pathlib import Path
 from crosskernel.reports.canvas import render
 from crosskernel.reports.chart_effort import effort_chart
 
-from . import gaps, tables, targets
+from . import findings, gaps, tables, targets
 from .recorded import case_named
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,11 +25,11 @@ _PARTS: dict[str, Callable[[], str]] = {
     "numpy": targets.numpy_table,
     "gaps": gaps.gaps_table,
     "machines": tables.machines,
-    "status": tables.status,
     "workloads": tables.workloads,
     "since2008": tables.since_2008,
-    "studies": tables.findings,
-    "advice": tables.advice,
+    "crossovers": findings.crossovers_table,
+    "studies": findings.findings,
+    "advice": findings.advice,
     "scaling": tables.scaling_model,
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from crosskernel.core.places import RECORDED
-from crosskernel.core.record import Row, Run
+from crosskernel.core.record import Run
 from crosskernel.core.store import RECORD_NAME, load_run
 from crosskernel.reports.standings import Entry, Standings, standings_of
 
@@ -27,14 +27,9 @@ def runs() -> dict[str, Run]:
     """By workload, with only the rows that may be quoted."""
     found = {path.parent.name: load_run(path) for path in sorted(RECORDED.glob(f"*/{RECORD_NAME}"))}
     return {
-        name: replace(run, rows=[row for row in run.rows if _may_be_quoted(row, run)])
+        name: replace(run, rows=[row for row in run.rows if not row.extrapolation_in_doubt])
         for name, run in found.items()
     }
-
-
-def _may_be_quoted(row: Row, run: Run) -> bool:
-    named = {"started": run.started, "source": row.source}
-    return not (row.extrapolation_in_doubt or named in settings()["withheld"])
 
 
 @cache

@@ -1,21 +1,15 @@
-"""The results page's tables of times, and what the recorded studies found."""
+"""The results page's tables of times."""
 
 from collections.abc import Callable
 
-from crosskernel.core.catalogue import built_in, find_workload
 from crosskernel.core.memory import format_bytes
 from crosskernel.core.record import Run
-from crosskernel.harness.provenance import stale_sources
-from crosskernel.reports.advice.choice import regrets
 from crosskernel.reports.collection import hardware
-from crosskernel.reports.document import Findings
 from crosskernel.reports.standings import Entry, all_standings, compute_of
-from crosskernel.reports.studies import study_sections
-from crosskernel.reports.wording import counted, figure, listed, marked, rate, seconds, times
+from crosskernel.reports.wording import figure, listed, marked, rate, seconds, times
 
-from .recorded import NONE_YET, case_label, case_named, entry_of, runs, settings, studies, table
+from .recorded import case_label, case_named, entry_of, runs, settings, table
 
-NEAR_WINNER = 1.2
 # Assumed by the scaling model, for GPUs that talk over PCIe.
 HOP_S, LINK_BYTES_PER_S, GPU_COUNTS = 10e-6, 20e9, (2, 4, 8)
 
@@ -42,17 +36,6 @@ def _machine(name: str, run: Run) -> str:
         f"{rate(gpu.ceilings.flops_per_s, 'FLOP')} for float32 multiply-adds and "
         f"{rate(gpu.ceilings.upload_bytes_per_s or 0, 'B')} over the bus."
     )
-
-
-def status() -> str:
-    def state(name: str) -> list[str]:
-        if name not in runs():
-            return ["None", ""]
-        stale = stale_sources(run := runs()[name], find_workload(name))
-        return [run.started[:10], f"{len(stale)} of {len(run.implementations)}"]
-
-    lines = [[name, *state(name)] for name in built_in()]
-    return table(["Workload", "Record", "Sources changed since"], lines, words=3)
 
 
 def workloads() -> str:
@@ -113,33 +96,6 @@ def since_2008() -> str:
     ]
     then_and_now = ["2008: one thread", "Four", "Now: one thread", "All", "All, with transfers"]
     return table(["Case", "Size in 2008", *then_and_now], lines, words=2)
-
-
-def findings() -> str:
-    parts = []
-    for run in studies():
-        for section in study_sections(run):
-            found = (one for b in section.blocks if isinstance(b, Findings) for one in b.items)
-            items = "\n".join(f"- **{one.topic}:** {one.text}" for one in found)
-            parts.append(f"### {section.title}\n\n`{run.command}`\n\n{items}")
-    return "\n\n".join(parts) or NONE_YET
-
-
-def advice_trials() -> list[float]:
-    return [ratio for run in studies() if run.sweep and run.sweep.is_size for ratio in regrets(run)]
-
-
-def advice() -> str:
-    if not (trials := advice_trials()):
-        return (
-            "No size sweep is recorded yet, so the advice has not been tested on a GPU's figures."
-        )
-    near = sum(ratio <= NEAR_WINNER for ratio in trials)
-    return (
-        "With each size of each recorded sweep left out in turn, the advice was the measured "
-        f"winner or within {NEAR_WINNER - 1:.0%} of it for {near} of {counted(len(trials), 'size')}"
-        f". At worst it took {times(max(trials))} the winner's time."
-    )
 
 
 def spread_step_s(step_s: float, kernels_s: float, reduction_bytes: int, gpus: int) -> float:
