@@ -176,7 +176,8 @@ class Session:
             for each in self.items:
                 self.pool.worker(target_of(each.program))
         self.say(f"{item.workload.name} {item.case_name}: preparing the input")
-        self.subject = Subject(item.workload, item.case, item.case_name, item.options)
+        pictures = not self.run.sweep  # Its report shows none, and they would fill its record.
+        self.subject = Subject(item.workload, item.case, item.case_name, item.options, pictures)
         self.first_calls = None
         if self.folder is None:
             self.folder = make_folder(self.options.report_dir)
@@ -219,8 +220,7 @@ class Session:
     def _describe(self, item: Item, case: CaseInfo) -> None:
         run, program = self.run, item.program
         others = (c for c in run.cases if (c.workload, c.name) != (case.workload, case.name))
-        # A sweep's report shows no pictures, which would be most of its record.
-        run.cases = [*others, replace(case, exhibits=()) if run.sweep else case]
+        run.cases = [*others, case]
         run.workloads.setdefault(item.workload.name, item.workload.info())
         if isinstance(program, Implementation) and program.key not in run.implementations:
             run.implementations[program.key] = describe_implementation(program)

@@ -34,7 +34,14 @@ class Part:
 
 
 class Subject:
-    def __init__(self, workload: Workload, case: Case | None, name: str, options: Options) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        case: Case | None,
+        name: str,
+        options: Options,
+        pictures: bool = True,
+    ) -> None:
         self.workload, self.case, self.name = workload, case, name
         start = time.perf_counter()
         if case:
@@ -45,7 +52,7 @@ class Subject:
         self.load_s = None if case else time.perf_counter() - start
         self.work: Work = self._ask("work", self.problem)
         self.parts = {1.0: Part(self.problem, 1.0)}
-        self.exhibits: tuple[Exhibit, ...] | None = None
+        self.exhibits: tuple[Exhibit, ...] | None = None if pictures else ()  # None: to be drawn.
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
 
     @cached_property
