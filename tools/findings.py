@@ -1,5 +1,7 @@
 """What the recorded studies found."""
 
+from itertools import filterfalse
+
 from crosskernel.core.memory import format_bytes
 from crosskernel.core.record import Run
 from crosskernel.reports.advice.choice import regrets
@@ -15,13 +17,13 @@ NEAR_WINNER = 1.2
 _ROWS = [(backend, variant) for variant in ("simple", "tuned") for backend in GPU_BACKENDS]
 
 
-def size_sweeps() -> list[Run]:
-    return [run for run in studies() if run.sweep and run.sweep.is_size]
+def _sweeps_size(run: Run) -> bool:
+    return run.sweep is not None and run.sweep.is_size
 
 
 def crossovers_table() -> str:
     lines = []
-    for run in size_sweeps():
+    for run in filter(_sweeps_size, studies()):
         curves, sizes = curves_of(run), [case.upload_bytes for case in run.cases]
         found = {one.curve.key: _wins_from(one) for one in crossovers(curves)}
         lines.append(
@@ -41,13 +43,13 @@ def _wins_from(crossover: Crossover) -> str:
         return "some" if crossover.wins else "none"
     if crossover.last_short is None:
         return "all"
-    first = next(own for own, _ in crossover.pairs if own.number == crossover.first_win)
-    return f"from {marked(format_bytes(first.standings.case.upload_bytes), crossover.extrapolated)}"
+    inputs = format_bytes(crossover.first_winner.standings.case.upload_bytes)
+    return f"from {marked(inputs, crossover.extrapolated)}"
 
 
 def findings() -> str:
     parts = []
-    for run in (run for run in studies() if run not in size_sweeps()):
+    for run in filterfalse(_sweeps_size, studies()):
         for section in study_sections(run):
             found = (one for b in section.blocks if isinstance(b, Findings) for one in b.items)
             items = "\n".join(f"- **{one.topic}:** {one.text}" for one in found)
@@ -56,7 +58,7 @@ def findings() -> str:
 
 
 def advice_trials() -> list[float]:
-    return [ratio for run in size_sweeps() for ratio in regrets(run)]
+    return [ratio for run in filter(_sweeps_size, studies()) for ratio in regrets(run)]
 
 
 def advice() -> str:

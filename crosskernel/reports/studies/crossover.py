@@ -35,6 +35,11 @@ class Crossover:
         return math.exp(crossings[-1])
 
     @property
+    def first_winner(self) -> Sample:
+        """Its sample at `first_win`, which must not be None."""
+        return next(own for own, _ in self.pairs if own.number == self.first_win)
+
+    @property
     def wins(self) -> list[float]:
         return [own.number for own, base in self.pairs if beats(own.entry.total, base.entry.total)]
 

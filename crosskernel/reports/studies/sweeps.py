@@ -81,7 +81,7 @@ def _crossing(crossover: Crossover, curves: Curves) -> Finding:
             f"It beats {rival} at every size, so any crossover is below {curves.place(smallest)}."
         )
     else:
-        first = next(s for s, _ in crossover.pairs if s.number == crossover.first_win)
+        first = crossover.first_winner
         inputs = format_bytes(first.standings.case.upload_bytes)
         text = f"It beats {rival} from {curves.place(first.value)} ({inputs} of input). "
         if crossover.last_loss and crossover.estimate:
