@@ -6,7 +6,7 @@ from crosskernel.reports.standings import standings_of
 from crosskernel.reports.studies.streams import stream_section
 
 
-def streaming(serial_ms, copies_ms):
+def streaming(serial_ms, upload_ms, download_ms=0):
     return Streaming(
         chunks=16,
         chunk_bytes=125_000_000,
@@ -15,8 +15,8 @@ def streaming(serial_ms, copies_ms):
         uploaded_bytes=2_000_000_000,
         downloaded_bytes=0,
         serial=timing(serial_ms),
-        upload=timing(copies_ms),
-        download=timing(0),
+        upload=timing(upload_ms),
+        download=timing(download_ms),
     )
 
 
@@ -37,3 +37,25 @@ def test_uploads_are_held_to_the_measured_rate_of_their_own_path(memory, share):
 def test_a_cpu_has_no_bus_and_may_overlap_nothing():
     text = finding(cpu("numpy/tuned", 160, streaming=streaming(160, 80)))
     assert "did not overlap" in text and "upload" not in text
+
+
+@pytest.mark.parametrize(
+    ("upload_ms", "download_ms", "floor"),
+    [
+        (60, 30, "uploading alone takes 0.600"),
+        (25, 65, "downloading alone takes 0.650"),
+        (20, 25, "computing alone takes 0.550"),
+    ],
+)
+def test_the_floor_is_the_longest_of_three_parts(upload_ms, download_ms, floor):
+    row = gpu("cuda/tuned", 70, 10, streaming=streaming(100, upload_ms, download_ms))
+    assert floor in finding(row)
+
+
+def test_a_shorter_total_within_the_noise_is_neither_a_gain_nor_denied():
+    text = finding(gpu("cuda/tuned", 90, 15, spread=0.2, streaming=streaming(100, 85)))
+    assert "0.900 of that time, but its rounds vary too much" in text
+
+
+def test_a_row_that_is_nearly_all_uploads_has_little_to_overlap():
+    assert "little to overlap" in finding(gpu("cuda/tuned", 100, 4, streaming=streaming(100, 96)))

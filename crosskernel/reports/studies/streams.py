@@ -65,20 +65,33 @@ def _copy_share(streaming: Streaming) -> float:
     )
 
 
+def _longest_part(streaming: Streaming) -> tuple[float, str]:
+    """Its share of the serial time, which overlapping cannot beat. The bus carries both ways."""
+    serial_s = streaming.serial.median_s
+    return max(
+        (min(1, streaming.upload.median_s / serial_s), "uploading"),
+        (min(1, streaming.download.median_s / serial_s), "downloading"),
+        (1 - _copy_share(streaming), "computing"),
+    )
+
+
 def _finding(entry: Entry, streaming: Streaming, ceiling: float | None) -> Finding:
-    copying, ratio = _copy_share(streaming), entry.total.median_s / streaming.serial.median_s
-    text = f"Copies are {percent(copying)} of the serial time. "
+    ratio = entry.total.median_s / streaming.serial.median_s
+    floor, part = _longest_part(streaming)
+    text = (
+        f"Copies are {percent(_copy_share(streaming))} of the serial time. "
+        f"Overlapped, it takes {figure(ratio)} of that time"
+    )
     if beats(entry.total, streaming.serial):
-        text += (
-            f"Overlapped, it takes {figure(ratio)} of that time; hiding all of the shorter part "
-            f"would give {figure(max(copying, 1 - copying))}."
-        )
-    elif min(copying, 1 - copying) < _LITTLE:
-        text += "So there is little to overlap, and the overlapped total is no shorter."
-    else:
-        text += "They did not overlap with compute: the overlapped total is no shorter."
+        text += f"; {part} alone takes {figure(floor)}."
+    elif 1 - floor < _LITTLE:
+        text += ": there is little to overlap."
+    elif 1 - ratio < _LITTLE / 2:
+        text += ": copies did not overlap with compute."
         if entry.row.device == "cpu":
             text += " On a CPU, both use the same cores and memory."
+    else:
+        text += ", but its rounds vary too much to call that a gain."
     if ceiling:
         bytes_per_s = _upload_rate(entry, streaming)
         text += (
