@@ -27,6 +27,7 @@ class Implementation:
     tunable: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     gpu_only: bool = False
     other_algorithm: str = ""
+    forced_difference: str = ""
 
     @property
     def level(self) -> Level:
@@ -80,7 +81,10 @@ def describe(path: Path, home: Path) -> Implementation:
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
     tunable = _literal(path, tree, "TUNABLE") or {}
     gpu_only, other = _literal(path, tree, "GPU_ONLY"), _literal(path, tree, "OTHER_ALGORITHM")
-    return Implementation(path, home, backend, variant, about, tunable, bool(gpu_only), other or "")
+    forced = _literal(path, tree, "FORCED_DIFFERENCE")
+    return Implementation(
+        path, home, backend, variant, about, tunable, bool(gpu_only), other or "", forced or ""
+    )
 
 
 def _parse(path: Path, text: str) -> ast.Module:

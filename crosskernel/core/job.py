@@ -8,10 +8,14 @@ An implementation is a module `BACKEND_VARIANT.py` in its workload's folder:
     scratch(job)            optional: the working arrays that it needs, as Buffers by name. Raises
                             Unavailable, naming its limit, for a shape that it cannot take
     uses_tensor_cores(job)  optional
+    unused_files(job)       optional: the names of its files that this problem does not run, which
+                            are left out of this case's effort
     TUNABLE                 optional, a literal: {"block": (256, 128, 512)}, the default first
     GPU_ONLY                optional, a literal: True where the backend also runs on a CPU
     OTHER_ALGORITHM         optional, a literal: what a rung does in place of the workload's
                             algorithm, in words. It is timed and checked, but wins nothing
+    FORCED_DIFFERENCE       optional, a literal: where its model cannot follow the algorithm that
+                            the other backends share, in words. Reports show it beside the row
 
 Outputs and scratch arrive holding anything at all.
 """

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 1
+FORMAT = 2
 PEER = "peer"  # The `backend` of a row that times a library, outside the ranking.
 
 Outcome = Literal["ok", "wrong", "error", "timeout", "unavailable", "checked", "compiled"]
@@ -78,6 +78,29 @@ class Check(Struct, frozen=True):
     detail: str = ""  # Where it is wrong, or what part of the output was checked.
 
 
+class Concept(Struct, frozen=True):
+    """Lines of one file where the author had to handle something about the hardware."""
+
+    name: str
+    file: str
+    lines: tuple[int, ...]
+
+
+class Effort(Struct, frozen=True, kw_only=True):
+    """Proxies computed from source, without comments, docstrings and blank lines."""
+
+    kernel_sloc: int
+    host_sloc: int
+    kernel_tokens: int
+    host_tokens: int
+    complexity: int  # Cyclomatic, summed over the functions.
+    concepts: tuple[Concept, ...] = ()
+
+    @property
+    def sloc(self) -> int:
+        return self.kernel_sloc + self.host_sloc
+
+
 class Row(Struct, frozen=True, kw_only=True):
     """One implementation on one case. Only an `ok` row has times."""
 
@@ -91,13 +114,19 @@ class Row(Struct, frozen=True, kw_only=True):
     remedy: str = ""  # The command that makes an `unavailable` row run.
     device: DeviceKind | None = None  # None where nothing ran.
     memory: Memory | None = None  # None on the CPU, where nothing is transferred.
-    threads: int | None = None  # That a CPU row was allowed.
+    threads: int | None = None  # That a CPU row used.
     source: str | None = None  # Key of `Run.implementations`; peers have none.
+    files: tuple[str, ...] = ()  # Those of its source that this case runs; empty means all.
+    effort: Effort | None = None  # Of those files, where they are not all.
+    other_algorithm: str = ""  # What a peer does in place of the workload's algorithm.
     tuning: dict[str, int] = {}
     searched: bool = False  # Its launch parameters are a stored winner of `crosskernel tune`.
     check: Check | None = None  # A peer is `ok` even if this did not pass.
+    second_input: bool = False  # It was also right on another input at the same addresses.
     fraction: float = 1.0  # Of the work that ran. Below 1, every time is extrapolated.
+    unrepresentative: bool = False  # That part left threads idle, or fixed costs set its time.
     total: Timing | None = None  # Host arrays in, host arrays out. This ranks.
+    total_native: Timing | None = None  # A GPU row's total with its library's usual copies.
     compute: Timing | None = None  # On resident data, with launch cost. On the CPU, the total.
     phases: Phases | None = None  # GPU rows only.
     streaming: Streaming | None = None
@@ -124,7 +153,7 @@ class Row(Struct, frozen=True, kw_only=True):
     def extrapolation_in_doubt(self) -> bool:
         """A library that fails the check on a part may have done other work there."""
         failed = self.check is not None and not self.check.passed
-        return self.extrapolated and (failed or "extrapolated" in " ".join(self.warnings))
+        return self.extrapolated and (failed or self.unrepresentative)
 
 
 class Exhibit(Struct, frozen=True):
@@ -165,35 +194,13 @@ class WorkloadInfo(Struct, frozen=True, kw_only=True):
     ladders: dict[str, tuple[str, ...]] = {}  # By backend: variants, each building on the last.
 
 
-class Concept(Struct, frozen=True):
-    """Lines of one file where the author had to handle something about the hardware."""
-
-    name: str
-    file: str
-    lines: tuple[int, ...]
-
-
-class Effort(Struct, frozen=True, kw_only=True):
-    """Proxies computed from source, without comments, docstrings and blank lines."""
-
-    kernel_sloc: int
-    host_sloc: int
-    kernel_tokens: int
-    host_tokens: int
-    complexity: int  # Cyclomatic, summed over the functions.
-    concepts: tuple[Concept, ...] = ()
-
-    @property
-    def sloc(self) -> int:
-        return self.kernel_sloc + self.host_sloc
-
-
 class ImplementationInfo(Struct, frozen=True, kw_only=True):
     about: str
     files: tuple[str, ...]  # Keys of `Run.sources`: "kmeans/cuda_tuned.cu".
     sha256: str  # Over those files; a recorded row whose hash differs from today's is stale.
     effort: Effort
     other_algorithm: str = ""  # What it does in place of the workload's algorithm.
+    forced_difference: str = ""  # Where its model cannot follow the algorithm of its level.
 
 
 class BackendInfo(Struct, frozen=True, kw_only=True):

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from .errors import InputError
 from .files import replacing
-from .record import FORMAT, Run
+from .record import FORMAT, Row, Run
 
 RECORD_NAME = "run.json"
 T = TypeVar("T")
@@ -24,7 +25,18 @@ def save_run(run: Run, folder: Path) -> None:
 
 def load_run(path: Path) -> Run:
     """Open a `run.json`, or the folder that holds one."""
-    return decode(path / RECORD_NAME if path.is_dir() else path, Run, FORMAT, "record")
+    run = decode(path / RECORD_NAME if path.is_dir() else path, Run, FORMAT, "record")
+    return _from_format_1(run) if run.format == 1 else run
+
+
+def _from_format_1(run: Run) -> Run:
+    """Format 1 marked a part that does not stand for the whole only by this warning."""
+
+    def migrated(row: Row) -> Row:
+        warned = any("extrapolated time is far too high" in text for text in row.warnings)
+        return replace(row, unrepresentative=warned)
+
+    return replace(run, format=FORMAT, rows=[migrated(row) for row in run.rows])
 
 
 def decode(path: Path, kind: type[T], newest_format: int, what: str) -> T:

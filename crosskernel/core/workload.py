@@ -15,6 +15,8 @@ and may define:
     answer(problem, outputs)            what `solve` prints, as JSON values
     write(problem, outputs, path)       what `solve --output` writes
     shrink(problem, fraction)           about that much of the work, for rows over the budget
+    perturb(problem, rng)               the same shapes and parameters with another answer: the
+                                        second input of a file, or where no other seed gives one
     exhibits(problem, outputs)          pictures for the report
     ROWS                                a Rows, which lets it be streamed and distributed
     combine(problem, parts)             outputs from each rank's (first row, outputs), where they

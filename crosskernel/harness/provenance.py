@@ -36,6 +36,7 @@ def describe_implementation(implementation: Implementation) -> ImplementationInf
         sha256=implementation.sha256(),
         effort=measure_effort(sources, backend.kernel_marks, backend.concepts),
         other_algorithm=implementation.other_algorithm,
+        forced_difference=implementation.forced_difference,
     )
 
 
