@@ -21,7 +21,11 @@ def exact(name: str, got: np.ndarray, expected: np.ndarray) -> Check:
 
 
 def close(
-    name: str, got: np.ndarray, expected: np.ndarray, tolerance: float, scale: float | None = None
+    name: str,
+    got: np.ndarray,
+    expected: np.ndarray,
+    tolerance: float,
+    scale: float | np.ndarray | None = None,
 ) -> Check:
     """Every element is within `tolerance` × `scale`, by default the largest expected magnitude.
 
@@ -31,7 +35,7 @@ def close(
         return _wrong_shape(name, got, expected)
     if scale is None:
         scale = max(abs(float(expected.max(initial=0))), abs(float(expected.min(initial=0))))
-    allowed = tolerance * scale
+    scales = np.broadcast_to(scale, got.shape).reshape(-1)
     flat_got, flat_expected = got.reshape(-1), expected.reshape(-1)
 
     def compare(_: int, start: int, stop: int) -> tuple[float, int, int]:
@@ -39,16 +43,17 @@ def close(
         for first in range(start, stop, _BLOCK):
             block = slice(first, min(first + _BLOCK, stop))
             gaps = np.abs(np.subtract(flat_got[block], flat_expected[block], dtype=np.float64))
+            with np.errstate(all="ignore"):
+                np.divide(gaps, scales[block], out=gaps, where=gaps != 0)
             gaps[np.isnan(gaps)] = np.inf
-            count += int(np.count_nonzero(gaps > allowed))
+            count += int(np.count_nonzero(gaps > tolerance))
             if gaps.max() > worst:
                 worst, index = float(gaps.max()), first + int(gaps.argmax())
         return worst, index, count
 
     parts = parallel_for(got.size, compare, usable_cores())
-    worst, index, _ = max(parts, key=lambda part: part[0])
+    error, index, _ = max(parts, key=lambda part: part[0])
     count = sum(part[2] for part in parts)
-    error = worst / scale if scale else worst
     return Check(
         count == 0,
         f"relative error of {name}",
