@@ -5,6 +5,8 @@ to 5 are a box's inputs, 6 to 9 are the bits of the left half that its outputs a
 each gate makes one more. The last four are those sums.
 """
 
+GENERATED_BY = "synthesis.py"
+
 _FOUND = """
     0x2d,1,2,4 0x61,1,2,4 0x96,0,4,10 0x9a,1,11,12 0x1b,1,2,4 0xac,0,10,14 0x7e,10,13,15
     0x6c,0,11,14 0x95,4,14,17 0xb9,14,15,18 0xca,0,10,18 0xca,5,17,20 0x65,2,16,19 0xac,5,12,22
