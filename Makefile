@@ -18,7 +18,7 @@ EXTRAS ?= dev,triton,peers,cuda13,nvrtc
 TORCH ?= torch==2.13.0
 endif
 
-.PHONY: bench test lint setup
+.PHONY: bench test lint release-check setup
 
 bench: $(READY)
 	$(BIN)/pytest --benchmark-only workloads/kmeans $(ARGS)
@@ -32,6 +32,9 @@ lint: $(READY)
 	find crosskernel workloads -name '*.cu' -o -name '*.cuh' | xargs $(BIN)/clang-format --dry-run -Werror
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+release-check: $(READY)
+	$(BIN)/python -m tools.release_check
 
 setup: $(READY)
 

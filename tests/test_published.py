@@ -4,15 +4,12 @@ import re
 
 import pytest
 from running import ROOT
-from support import implementations
 
-from crosskernel.core.catalogue import built_in, find_workload
 from crosskernel.core.memory import format_bytes
 from crosskernel.core.places import RECORDED
 from crosskernel.core.statistics import beats
 from crosskernel.core.store import load_run
-from crosskernel.harness.provenance import stale_sources
-from tools import findings, gaps, publish, record, recorded, tables, targets
+from tools import findings, gaps, publish, recorded, tables, targets
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
 
@@ -52,35 +49,10 @@ def test_the_scaling_model_does_not_divide_the_hosts_time():
     assert tables.spread_step_s(1.0, 0.2, 0, 4) == pytest.approx(0.85 + 6 * tables.HOP_S)
 
 
-def test_every_target_names_a_case_and_a_peer():
-    for target in (*recorded.settings()["targets"], *recorded.settings()["published"]):
-        name, case = target["case"].split()
-        workload = find_workload(name)
-        assert case in workload.cases
-        assert target.get("against") in [None, *(peer.name for peer in workload.peers())]
-
-
-def test_the_records_are_whole_and_small_and_can_be_made_again():
+def test_the_records_open_and_are_small():
     paths = list(RECORDED.rglob("run.json"))
     assert all(load_run(path).complete for path in paths)
-    assert {path.parent.relative_to(RECORDED).as_posix() for path in paths} <= {
-        *record.recordings()
-    }
     assert sum(path.stat().st_size for path in RECORDED.rglob("*") if path.is_file()) < 8e6
-
-
-@pytest.mark.parametrize("path", sorted(RECORDED.rglob("run.json")), ids=lambda p: p.parent.name)
-def test_no_recorded_row_is_stale(path):
-    run = load_run(path)
-    (name,) = run.workloads
-    assert not stale_sources(run, find_workload(name)), "record it again: python -m tools.record"
-
-
-@pytest.mark.parametrize("name", built_in())
-def test_a_workloads_record_has_every_case_and_variant(name):
-    run, workload = load_run(RECORDED / name), find_workload(name)
-    timed = {(row.case, row.source) for row in run.rows if row.source and row.outcome == "ok"}
-    assert timed == {(case, one.key) for case in workload.cases for one in implementations(name)}
 
 
 def test_a_crossover_is_published_as_the_input_from_which_a_row_wins():

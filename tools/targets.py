@@ -1,5 +1,6 @@
 """Each speed target beside its recorded figure."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from crosskernel.core.record import PEER
@@ -127,3 +128,13 @@ def _outcome(target: dict[str, Any]) -> str:
     merits |= {"best": max(merits.values()), "each": min(merits.values())}
     missed = [who for who in _WHO if who in target and merits[who] < sign * target[who]]
     return f"**no**: {', '.join(GPU_BACKENDS.get(who, who) for who in missed)}" if missed else "yes"
+
+
+def unmeasured() -> Iterator[str]:
+    """The targets, and so the headline figures, that lack a row or rest on an extrapolated one."""
+    for target in settings()["targets"]:
+        found, name = _figures(target).values(), f"target {target['case']}, {target['measure']}"
+        if len(found) < len(GPU_BACKENDS):
+            yield f"{name}: not recorded"
+        elif any(extrapolated for _, extrapolated in found):
+            yield f"{name}: extrapolated"

@@ -1,17 +1,17 @@
 """Proxies for effort, computed from source text alone: lines, tokens, complexity and concepts."""
 
 import ast
+import hashlib
 import io
 import re
 import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import lizard
 
 from .record import Concept, Effort
-
-_CUDA_SUFFIXES = (".cu", ".cuh")
 
 # An operator of several characters is one token, as it is in Python, so that counts compare.
 _CUDA_TOKEN = re.compile(
@@ -79,8 +79,33 @@ def measure_effort(
     )
 
 
+def code_sha256(files: Mapping[str, str]) -> str:
+    """A hash of files, given as name and text, that ignores comments, docstrings and layout."""
+    code = "\0".join(_canonical(name, text) for name, text in files.items())
+    return hashlib.sha256(code.encode()).hexdigest()
+
+
+@cache
+def _canonical(name: str, text: str) -> str:
+    if not _is_cuda(name):
+        return ast.unparse(_WithoutDocstrings().visit(ast.parse(text)))
+    tokens: list[str] = []
+    for line in _read(name, text).text.replace("\\\n", "").split("\n"):
+        tokens += (token[0] for token in _CUDA_TOKEN.finditer(line))
+        # Layout has meaning in a directive: where it ends, and `#define F(x)` against `F (x)`.
+        if line.lstrip().startswith("#"):
+            tokens.append("(\n" if re.match(r"\s*#\s*define\s+\w+\(", line) else "\n")
+    return " ".join(tokens)
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        is_text = isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+        return None if is_text else node
+
+
 def _is_cuda(name: str) -> bool:
-    return name.endswith(_CUDA_SUFFIXES)
+    return not name.endswith(".py")
 
 
 def _read(name: str, text: str) -> _Code:

@@ -3,16 +3,19 @@
 import ast
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from .effort import code_sha256
 from .errors import InputError
 from .job import Job
+from .places import PACKAGE
 from .record import Level
 
 INCLUDE = re.compile(r'^#include "([^"]+)"[^\n]*$', re.MULTILINE)
+_LAUNCHER = re.compile(r"crosskernel\.backends\.(\w+)\.launcher\b")
 
 
 @dataclass(frozen=True)
@@ -39,20 +42,40 @@ class Implementation:
     def key(self) -> str:
         return f"{self.path.parent.name}/{self.path.stem}"
 
-    def sources(self) -> dict[str, str]:
-        """The text of all that it needs from its folder, but for the workload's definition."""
+    def sources(self, unused: Collection[str] = ()) -> dict[str, str]:
+        """The text of all that its author had to write, but for the workload's definition.
+
+        That is what it needs from its folder, the generator of any generated file among those, and
+        its backend's launcher if it imports that. `unused` names files of its folder to leave out,
+        with whatever only they need.
+        """
+        own = self._own_files(unused)
+        aids = [aid for path, text in own.items() for aid in _aids(path, text)]
+        return _by_key(own | {path: path.read_text(encoding="utf-8") for path in aids})
+
+    def code_sha256(self) -> str:
+        """Of what it runs from its folder, without comments, docstrings and layout."""
+        return code_sha256(_by_key(self._own_files()))
+
+    def sha256(self) -> str:
+        """What tuning is stored under: the hash of its code, a space, and the hash of its text.
+
+        The second finds tuning that was stored by text alone; see `winners.py`.
+        """
+        text = "\0".join(self._own_files().values())
+        return f"{self.code_sha256()} {hashlib.sha256(text.encode()).hexdigest()}"
+
+    def _own_files(self, unused: Collection[str] = ()) -> dict[Path, str]:
+        left_out = {folder / name for folder in (self.path.parent, self.home) for name in unused}
         found: dict[Path, str] = {}
         waiting = [self.path]
         while waiting:
             path = waiting.pop(0)
             path = path if path.is_file() else self.home / path.name
-            if path not in found and path.is_file() and path.stem != "workload":
+            if path not in {*found, *left_out} and path.is_file() and path.stem != "workload":
                 found[path] = path.read_text(encoding="utf-8")
                 waiting.extend(_needs(path, found[path]))
-        return {f"{path.parent.name}/{path.name}": text for path, text in found.items()}
-
-    def sha256(self) -> str:
-        return hashlib.sha256("\0".join(self.sources().values()).encode()).hexdigest()
+        return found
 
 
 @dataclass(frozen=True)
@@ -113,3 +136,24 @@ def _needs(path: Path, text: str) -> Iterator[Path]:
         if isinstance(node, ast.ImportFrom) and node.level == 1:
             names = [node.module] if node.module else [alias.name for alias in node.names]
             yield from (path.parent / f"{name}.py" for name in names)
+
+
+def _aids(path: Path, text: str) -> Iterator[Path]:
+    """The generator that wrote a file, and any backend's launcher that it imports."""
+    if path.suffix != ".py":
+        return
+    tree = _parse(path, text)
+    if name := _literal(path, tree, "GENERATED_BY"):
+        if not (generator := path.parent / str(name)).is_file():
+            raise InputError(f"{path}: GENERATED_BY names {name}, which is not in its folder")
+        yield generator
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                if found := _LAUNCHER.match(prefix + alias.name):
+                    yield from PACKAGE.glob(f"backends/{found[1]}/launcher.py")
+
+
+def _by_key(files: Mapping[Path, str]) -> dict[str, str]:
+    return {f"{path.parent.name}/{path.name}": text for path, text in files.items()}

@@ -4,11 +4,13 @@ Released files must stay readable. Add fields with defaults; any other change ra
 needs a migration here.
 """
 
+import contextlib
 import hashlib
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from .errors import InputError
 from .files import replacing
@@ -23,7 +25,7 @@ class Key(msgspec.Struct, frozen=True, kw_only=True):
     """A winner serves only where all of these are the same."""
 
     source: str  # "kmeans/cuda_tuned".
-    source_sha256: str
+    source_sha256: str  # Hashes with spaces between. It is stored under the first.
     device: str  # With a CPU's threads.
     shape_class: str
 
@@ -50,6 +52,7 @@ def shape_class(problem: Problem[Any]) -> str:
 
 
 def save_winner(winner: Winner, folder: Path) -> None:
+    winner = replace(winner, key=_by_each_hash(winner.key)[0])
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(_path(winner.key, folder)) as draft:
@@ -59,7 +62,24 @@ def save_winner(winner: Winner, folder: Path) -> None:
 
 
 def load_winner(key: Key, folder: Path) -> Winner | None:
-    path = _path(key, folder)
+    """A winner that was stored under the hash of its source's text is stored again under that of
+    its code, so that from then on it outlasts a change of comments."""
+    first, *older = _by_each_hash(key)
+    if winner := _read(_path(first, folder)):
+        return winner
+    for old in older:
+        if winner := _read(_path(old, folder)):
+            with contextlib.suppress(InputError):  # A read-only folder still serves.
+                save_winner(replace(winner, key=first), folder)
+            return winner
+    return None
+
+
+def _by_each_hash(key: Key) -> list[Key]:
+    return [replace(key, source_sha256=one) for one in key.source_sha256.split()]
+
+
+def _read(path: Path) -> Winner | None:
     try:
         return decode(path, Winner, FORMAT, "tuning") if path.is_file() else None
     except InputError as error:

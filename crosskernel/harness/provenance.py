@@ -1,13 +1,14 @@
 """Tying rows to their sources: what goes into a record, and what has changed since one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..backends import find_backends
 from ..core.backend import Backend
-from ..core.effort import count_sloc, measure_effort
+from ..core.effort import code_sha256, count_sloc, measure_effort
 from ..core.implementation import Implementation
 from ..core.places import RECORDED, WORKLOADS
-from ..core.record import BackendInfo, ImplementationInfo, Run
+from ..core.record import BackendInfo, Effort, ImplementationInfo, Run
+from ..core.settings import require_known
 from ..core.store import RECORD_NAME, load_run
 from ..core.workload import Workload
 from ..reports import Recorded
@@ -29,15 +30,34 @@ def describe_backend(backend: Backend, versions: dict[str, str]) -> BackendInfo:
 
 
 def describe_implementation(implementation: Implementation) -> ImplementationInfo:
-    backend, sources = find_backends()[implementation.backend], implementation.sources()
+    sources = implementation.sources()
     return ImplementationInfo(
         about=implementation.about,
         files=tuple(sources),
-        sha256=implementation.sha256(),
-        effort=measure_effort(sources, backend.kernel_marks, backend.concepts),
+        sha256=implementation.code_sha256(),
+        effort=_effort(implementation, sources),
         other_algorithm=implementation.other_algorithm,
         forced_difference=implementation.forced_difference,
     )
+
+
+def effort_as_run(
+    implementation: Implementation, unused: Collection[str]
+) -> tuple[tuple[str, ...], Effort | None]:
+    """`Row.files` and `Row.effort`, for a case that does not run the `unused` files."""
+    if not unused:
+        return (), None
+    folders = (implementation.path.parent.name, implementation.home.name)
+    _, *others = (key.split("/") for key in implementation.sources())
+    known = [name for folder, name in others if folder in folders]
+    require_known(f"file of {implementation.key}", unused, known)
+    sources = implementation.sources(unused)
+    return tuple(sources), _effort(implementation, sources)
+
+
+def _effort(implementation: Implementation, sources: dict[str, str]) -> Effort:
+    backend = find_backends()[implementation.backend]
+    return measure_effort(sources, backend.kernel_marks, backend.concepts)
 
 
 def recorded_runs(workloads: Iterable[Workload]) -> list[Recorded]:
@@ -52,7 +72,19 @@ def recorded_runs(workloads: Iterable[Workload]) -> list[Recorded]:
 
 
 def stale_sources(run: Run, workload: Workload) -> frozenset[str]:
-    today = {one.key: one.sha256() for one in workload.implementations(find_backends())}
-    return frozenset(
-        key for key, was in run.implementations.items() if today.get(key) != was.sha256
-    )
+    """The keys of the run's implementations whose code is not today's.
+
+    It compares the text that the record holds, so it does not matter how that was hashed.
+    """
+    today = {one.key: one for one in workload.implementations(find_backends())}
+
+    def is_current(key: str, files: tuple[str, ...]) -> bool:
+        now = today[key].sources() if key in today else {}
+        return all(
+            name in now
+            and name in run.sources
+            and code_sha256({name: now[name]}) == code_sha256({name: run.sources[name]})
+            for name in files
+        )
+
+    return frozenset(k for k, was in run.implementations.items() if not is_current(k, was.files))

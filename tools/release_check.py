@@ -1,0 +1,68 @@
+"""Whether the recorded runs may be released: `make release-check`.
+
+They must be of today's code, cover every case, variant and peer, and have no extrapolated
+baseline or target. Only a GPU can mend that, so it is no part of the tests.
+"""
+
+import sys
+from collections.abc import Iterator
+
+from crosskernel.backends import find_backends
+from crosskernel.core.catalogue import built_in, find_workload
+from crosskernel.core.places import RECORDED
+from crosskernel.core.record import PEER, Run
+from crosskernel.core.store import RECORD_NAME, load_run
+from crosskernel.core.workload import Workload
+from crosskernel.harness.provenance import stale_sources
+from crosskernel.reports.standings import all_standings
+
+from . import targets
+from .record import recordings
+
+
+def faults() -> Iterator[str]:
+    wanted = recordings()
+    found = {p.parent.relative_to(RECORDED).as_posix(): p for p in RECORDED.rglob(RECORD_NAME)}
+    for name in sorted({*wanted, *found}):
+        if name not in found:
+            yield f"{name}: not recorded"
+        elif name not in wanted:
+            yield f"{name}: tools/record.py cannot make it again"
+        else:
+            run = load_run(found[name])
+            workload = find_workload(next(iter(run.workloads)))
+            gaps = missing_rows(run, workload) if name in built_in() else ()
+            yield from (f"{name}: {fault}" for fault in (*faults_of(run, workload), *gaps))
+    yield from targets.unmeasured()
+
+
+def faults_of(run: Run, workload: Workload) -> Iterator[str]:
+    if not run.complete:
+        yield "the run was interrupted"
+    if stale := stale_sources(run, workload):
+        yield f"stale: {', '.join(sorted(stale))}"
+    for standings in all_standings(run):
+        if standings.baseline and standings.baseline.row.extrapolated:
+            yield f"the baseline of {standings.case.name} is extrapolated"
+
+
+def missing_rows(run: Run, workload: Workload) -> Iterator[str]:
+    """Every implementation needs a time. A peer needs a row, which may say why it has none."""
+    sources = {one.key for one in workload.implementations(find_backends())}
+    peers = {peer.name for peer in workload.peers()}
+    for case in workload.cases:
+        rows = [row for row in run.rows if row.case == case]
+        missing = sources - {row.source for row in rows if row.outcome == "ok"}
+        missing |= peers - {row.variant for row in rows if row.backend == PEER}
+        if missing:
+            yield f"{case} lacks {', '.join(sorted(missing))}"
+
+
+def main() -> None:
+    if found := list(faults()):
+        sys.exit("\n".join([*found, "Record them again, on a GPU: python -m tools.record NAME"]))
+    print("The recorded runs are current, complete and measured.")
+
+
+if __name__ == "__main__":
+    main()
