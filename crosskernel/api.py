@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from . import reports
 from .core.catalogue import find_workload
 from .core.errors import InputError, Unavailable
+from .core.files import write_array
 from .core.modules import forget
 from .core.record import Run, Setting
 from .core.store import load_run
@@ -21,6 +22,7 @@ from .harness.folders import HTML_NAME
 from .harness.options import BUDGET_S, make_options, make_room
 from .harness.session import session_for
 from .harness.solving import Solved, solve_files
+from .harness.stopping import exiting_on_sigterm
 from .reports.spreadsheet import rows_of
 
 __all__ = ["InputError", "Result", "Solution", "Unavailable", "load", "run", "solve"]
@@ -82,6 +84,7 @@ class Solution:
                 raise InputError(f"the result of {name} is no array; use save") from None
 
 
+@exiting_on_sigterm()
 def run(
     workload: Place,
     *inputs: Place | ArrayLike,
@@ -133,6 +136,7 @@ def load(run: Place) -> Result:
     return Result(load_run(path), path if path.is_dir() else path.parent)
 
 
+@exiting_on_sigterm()
 def solve(
     workload: Place,
     *inputs: Place | ArrayLike,
@@ -167,7 +171,7 @@ def _as_files(inputs: Sequence[Any], folder: Path) -> list[Path]:
             files.append(Path(given))
             continue
         try:
-            np.save(path := folder / f"array{number}.npy", given, allow_pickle=False)
+            write_array(path := folder / f"array{number}.npy", np.asanyarray(given))
         except (TypeError, ValueError, RuntimeError) as error:
             cause = f"input {number} is not an array of numbers on the host: {error}"
             raise InputError(cause) from None

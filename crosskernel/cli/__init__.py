@@ -6,8 +6,9 @@ import sys
 import typer
 
 from .. import __version__
-from ..core.errors import BAD_INPUT, InputError, RankFailed, Unavailable
+from ..core.errors import BAD_INPUT, InputError, RankFailed
 from ..harness.distributed import launch
+from ..harness.stopping import exiting_on_sigterm, refusal_for
 from ..harness.worker import Failure
 from .advise import advise
 from .compare import compare
@@ -19,6 +20,7 @@ from .run import run
 from .solve import solve
 from .sweep import sweep
 from .tune import tune
+from .verb import Verb
 
 app = typer.Typer(
     help="The same workloads in CUDA, Triton, Taichi and NumPy: checked, timed and compared.",
@@ -27,16 +29,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run)
-app.command()(solve)
-app.command()(sweep)
-app.command()(tune)
-app.command()(compare)
-app.command()(advise)
-app.command()(new)
-app.command()(report)
-app.command("list")(list_workloads)
-app.command()(doctor)
+for _verb in (run, solve, sweep, tune, compare, advise, new, report):
+    app.command(cls=Verb)(_verb)
+app.command("list", cls=Verb)(list_workloads)
+app.command(cls=Verb)(doctor)
 
 
 def _show_version(wanted: bool) -> None:
@@ -62,13 +58,16 @@ def main() -> None:
         if launch.is_launched():
             _on_ranks()
         else:
-            app(prog_name="crosskernel")
-    except (InputError, Unavailable) as error:
-        print(f"crosskernel: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+            with exiting_on_sigterm():
+                app(prog_name="crosskernel")
     except (Failure, RankFailed) as failure:
         print(f"crosskernel: {failure}", file=sys.stderr)
         sys.exit(1)
+    except Exception as error:
+        if (message := refusal_for(error)) is None:
+            raise
+        print(f"crosskernel: {message}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
 
 
 def _on_ranks() -> None:

@@ -72,8 +72,10 @@ def reporting(session: "Session") -> Iterator[None]:
     try:
         yield
     finally:
-        session.close()
-        session.summarise(Console())
+        try:
+            session.close()
+        finally:
+            session.summarise(Console())
     raise typer.Exit(1 if session.faults() else 0)
 
 

@@ -14,12 +14,15 @@ from ..core.record import Row, Run
 from ..core.store import load_run
 from ..reports import comparison
 from ..reports.collection import hardware
-from ..reports.comparison import Comparison
+from ..reports.comparison import Change, Comparison
 from ..reports.wording import figure, marked, percent, printable, rate, seconds, times
 from .benchmarking import say
 from .printing import plain_console, table
 
-_FAIL = "Exit with status 1 if a row is slower by this ratio, such as 1.1, or is now broken."
+_FAIL = (
+    "Exit with status 1 if a row is slower by this ratio, such as 1.1, is broken, is no longer "
+    "timed, or had another input."
+)
 
 
 def compare(
@@ -33,17 +36,29 @@ def compare(
         raise InputError(f"--fail-slower={fail_slower:g}: expected a ratio above 1, such as 1.1")
     least_ratio = min(comparison.LEAST_RATIO, fail_slower or math.inf)
     found = comparison.compare(load_run(before), load_run(after), least_ratio)
-    if not found.changes:
+    regressions = found.regressions(fail_slower) if fail_slower else []
+    if not (regressions or any(change.after for change in found.changes)):
         raise InputError(f"{before} and {after} have no row of the same workload, case and variant")
     if as_json:
         print(json.dumps(found.as_json()))
     else:
         _print(found, plain_console())
-    regressions = found.regressions(fail_slower) if fail_slower else []
+    for change in found.changes:
+        if change.verdict == "unclear" and (change.ratio or 0) >= (fail_slower or math.inf):
+            say(printable(f"Unclear: {change.name}: {_how(change)}, within the noise; run again"))
     for change in regressions:
-        how = f"takes {times(change.ratio)} as long" if change.ratio else change.after.outcome
-        say(f"Failed: {printable(change.name)}: {how}")
+        say(printable(f"Failed: {change.name}: {_how(change)}"))
     raise typer.Exit(1 if regressions else 0)
+
+
+def _how(change: Change) -> str:
+    if change.ratio:
+        return f"takes {times(change.ratio)} as long"
+    if change.verdict == "incomparable":
+        return "its input or parameters differ, so its times cannot be compared"
+    if change.after is None:
+        return "it was timed, and the second run lacks it"
+    return ": ".join(filter(None, [f"now {change.after.outcome}", change.after.reason]))
 
 
 def _print(found: Comparison, console: Console) -> None:
@@ -70,7 +85,7 @@ def _print_machines(found: Comparison, console: Console) -> None:
     ceilings = zip(_copy_rates(found.before), _copy_rates(found.after), strict=True)
     lines = [(f"{d} copy ceiling", *pair) for d, pair in zip(("CPU", "GPU"), ceilings, strict=True)]
     for change in found.changes:
-        if change.before.bytes_per_s or change.after.bytes_per_s:
+        if change.after and (change.before.bytes_per_s or change.after.bytes_per_s):
             lines.append((change.name, _bandwidth(change.before), _bandwidth(change.after)))
     console.print(table(("Bandwidth (share of copy)", "A", "B"), lines))
     portability = [
@@ -84,7 +99,9 @@ def _print_machines(found: Comparison, console: Console) -> None:
     )
 
 
-def _total(row: Row) -> str:
+def _total(row: Row | None) -> str:
+    if row is None:
+        return "absent"
     return marked(seconds(row.total.median_s), row.extrapolated) if row.total else row.outcome
 
 

@@ -8,6 +8,7 @@ import typer
 from ..backends import find_backends
 from ..core.catalogue import built_in, find_workload
 from ..core.workload import Workload
+from ..harness.plan import LAUNCH, launch_settings
 
 
 def list_workloads(
@@ -33,7 +34,13 @@ def _describe(workload: Workload) -> str:
     lists = {
         "peers": [peer.name for peer in workload.peers()],
         "parameters": [k if value is None else f"{k}={value}" for k, value in defaults.items()],
-        "tunable": sorted({key for one in implementations for key in one.tunable}),
+        "tunable": sorted(
+            {
+                key if key in launch_settings(one) else LAUNCH + key
+                for one in implementations
+                for key in one.tunable
+            }
+        ),
     }
     lines += [f"  {title:<14}{', '.join(names)}" for title, names in lists.items() if names]
     return "\n".join(lines)

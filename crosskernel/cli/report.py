@@ -1,8 +1,7 @@
 """`crosskernel report`: a document from any set of records, with no GPU and no backend."""
 
-import itertools
+import shutil
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -14,6 +13,7 @@ from ..core.errors import InputError
 from ..core.record import Run
 from ..core.settings import require_known
 from ..core.store import RECORD_NAME, load_run
+from ..harness.folders import new_folder
 from ..harness.provenance import recorded_runs
 from ..reports.document import Format
 
@@ -47,7 +47,13 @@ def report(
     if recorded and not any(run.machine.gpu for run in runs):
         names = [name for name in built_in() if any(name in run.workloads for run in runs)]
         others = recorded_runs(map(find_workload, names))
-    main = reports.write_report(runs, chosen, output or _new_folder(), others)
+    folder = output or _new_folder()
+    try:
+        main = reports.write_report(runs, chosen, folder, others)
+    except BaseException:
+        if not output:  # Only this report's own files can be there.
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
     print(f"Report: {main.resolve()}")
 
 
@@ -61,6 +67,7 @@ def _records(path: Path) -> Iterator[Path]:
 
 
 def _new_folder() -> Path:
-    stem = f"report-{datetime.now():%Y-%m-%d-%H%M%S}"
-    names = itertools.chain([stem], (f"{stem}-{attempt}" for attempt in itertools.count(2)))
-    return next(folder for folder in map(Path, names) if not folder.exists())
+    try:
+        return new_folder(Path(), "report-")
+    except OSError as error:
+        raise InputError(f"cannot write here: {error.strerror}; give an --output") from None

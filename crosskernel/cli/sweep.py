@@ -10,7 +10,10 @@ from ..harness.anonymity import without_folders
 from ..harness.options import Options
 from .benchmarking import reporting, say, with_options
 
-_OVER = "size, threads, or a setting with its values: k=2,8,64 or rows=1000,2000,...,64000."
+_OVER = (
+    "size (the default), threads, or a setting with its values: k=2,8,64 or "
+    "rows=1000,2000,...,64000. Repeat it for a grid."
+)
 _REFINE = "Times to halve each crossover's interval. By default 2, or 0 for sizes that you list."
 
 
@@ -18,14 +21,14 @@ _REFINE = "Times to halve each crossover's interval. By default 2, or 0 for size
 def sweep(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
     options: Options,
-    over: Annotated[str, typer.Option(metavar="KEY[=VALUES]", help=_OVER)] = "size",
+    over: Annotated[list[str] | None, typer.Option(metavar="KEY[=VALUES]", help=_OVER)] = None,
     refine: Annotated[int | None, typer.Option(min=0, metavar="N", help=_REFINE)] = None,
 ) -> None:
     """Time one case at many sizes or settings, and find where each backend starts to win."""
     from ..harness.sweep import Sweeper
 
-    found = find_workload(workload)
-    words = [argument_for(found), f"--over={without_folders(over)}"]
+    found, over = find_workload(workload), over or ["size"]
+    words = [argument_for(found), *(f"--over={without_folders(text)}" for text in over)]
     words += [f"--refine={refine}"] * (refine is not None)
     sweeper = Sweeper(found, options, over, f"crosskernel sweep {shlex.join(words)}", say)
     with reporting(sweeper.session):

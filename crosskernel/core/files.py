@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or draft) == str(draft):
+            error.filename = str(path)  # A failed write names no file, or else only the draft.
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -42,7 +47,8 @@ def write_array(path: Path, values: np.ndarray) -> None:
     """As `.npy`, or else as CSV with the fewest digits that give each value back."""
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".npy":
-            np.save(file, values)
+            # Given a real file, NumPy writes it from C, and loses the reason for a failure.
+            np.save(SimpleNamespace(write=file.write), values, allow_pickle=False)
         else:
             np.savetxt(file, values, fmt="%s", delimiter=",")
 

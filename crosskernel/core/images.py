@@ -11,6 +11,7 @@ from .errors import InputError
 from .files import replacing
 from .memory import require_host_memory
 from .record import Exhibit
+from .shortage import is_out_of_memory
 
 _FORMAT_BY_SUFFIX = {
     ".png": "PNG",
@@ -73,6 +74,8 @@ def read_image(path: Path) -> np.ndarray:
     except Image.DecompressionBombError as error:
         raise InputError(f"{path.name}: too many pixels; scale the picture down") from error
     except Exception as error:  # Pillow's decoders have no common exception for bad bytes.
+        if is_out_of_memory(error):
+            raise InputError(f"{path.name}: memory ran out while reading it") from error
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{path}: {error.strerror.lower()}") from error
         raise InputError(

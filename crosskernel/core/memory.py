@@ -1,6 +1,7 @@
 """How much host memory is free, and refusing what will not fit before it is allocated."""
 
 import re
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -36,9 +37,21 @@ def spell_bytes(count: int) -> str:
     return f"{count // 1024**power}{('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
+def address_space_cap() -> int | None:
+    """What `ulimit -v` allows each process, in bytes. Only Linux enforces it."""
+    if sys.platform != "linux":
+        return None
+    import resource
+
+    cap, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return None if cap == resource.RLIM_INFINITY else cap
+
+
 def free_host_bytes() -> int:
-    """What the system has available, or what a container's limit leaves, whichever is less."""
+    """The least of what the system, `ulimit -v` and a container's limit leave."""
     free: int = psutil.virtual_memory().available
+    if cap := address_space_cap():
+        free = min(free, max(0, cap - psutil.Process().memory_info().vms))
     try:
         limit = int((_CGROUP / "memory.max").read_text())
         usage = dict(line.split() for line in (_CGROUP / "memory.stat").read_text().splitlines())
@@ -52,4 +65,11 @@ def require_host_memory(need_bytes: int, what: str) -> None:
     if need_bytes > free:
         raise InputError(
             f"{what} needs {format_bytes(need_bytes)} of memory, and {format_bytes(free)} is free"
+            + under_cap()
         )
+
+
+def under_cap() -> str:
+    """For the end of a sentence about memory."""
+    cap = address_space_cap()
+    return f", under a cap of {format_bytes(cap)} a process (ulimit -v)" if cap else ""

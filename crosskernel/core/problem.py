@@ -1,7 +1,9 @@
 """What a workload hands to an implementation, and how it names its cases."""
 
 import math
-from collections.abc import Callable, Mapping
+import operator
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
@@ -20,14 +22,16 @@ Arrays = Mapping[str, np.ndarray]
 MAX_ELEMENTS = 2**31 - 2**24
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Buffer:
-    """An array that does not exist yet."""
+    """An array that does not exist yet. Its type may be NumPy's, a backend's own, or a name."""
 
     shape: tuple[int, ...]
-    dtype: str = "float32"
+    dtype: str  # NumPy's name for it, however it was given.
 
-    def __post_init__(self) -> None:
+    def __init__(self, shape: int | Sequence[int], dtype: Any = "float32") -> None:
+        object.__setattr__(self, "shape", _extents(shape))
+        object.__setattr__(self, "dtype", _dtype_name(dtype))
         require_indexable(self.shape)
 
     @classmethod
@@ -134,11 +138,29 @@ def require_indexable(shape: tuple[int, ...]) -> None:
         )
 
 
-def empty(shape: tuple[int, ...], dtype: str = "float32") -> np.ndarray:
+def empty(shape: int | Sequence[int], dtype: Any = "float32") -> np.ndarray:
     """`numpy.empty`, but what cannot fit or be indexed is refused before it is allocated."""
+    shape, dtype = _extents(shape), _dtype_name(dtype)
     need_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     require_host_memory(need_bytes, f"an array of {format_shape(shape)}")
     return np.empty(Buffer(shape, dtype).shape, dtype)
+
+
+def _extents(shape: Any) -> tuple[int, ...]:
+    """As Python's integers, whose product cannot overflow."""
+    extents = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+    if any(extent < 0 for extent in extents):
+        raise ValueError(f"the shape {extents} has a negative extent")
+    return extents
+
+
+def _dtype_name(dtype: Any) -> str:
+    if not isinstance(dtype, str | type | np.dtype):
+        # These print as torch.float32, as fp32 in Triton, and as f32 in Taichi.
+        dtype = str(dtype).removeprefix("torch.")
+        if short := re.fullmatch(r"([fiu])p?(\d+)", dtype):
+            dtype = {"f": "float", "i": "int", "u": "uint"}[short[1]] + short[2]
+    return str(np.dtype(dtype).name)
 
 
 def _plain(array: np.ndarray) -> np.ndarray:

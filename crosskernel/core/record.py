@@ -259,15 +259,21 @@ class Policy(Struct, frozen=True, kw_only=True):
 class Point(Struct, frozen=True):
     value: Setting
     case: str  # The name of its CaseInfo, and of its rows' case.
+    held: dict[str, Setting] = {}  # In a grid: its values of the other settings that are swept.
+    refined: bool = False  # It was added to narrow a crossover, and has only the rows that cross.
 
 
 class Sweep(Struct, frozen=True, kw_only=True):
-    """One case at several values of one setting. Each point is a case of the run."""
+    """One case at several values of one setting, or on a grid. Each point is a case of the run.
+
+    A grid's points that have the same `held` values form a slice, which is a sweep over `over`.
+    """
 
     workload: str
     case: str
     over: str  # A parameter, an extent, a launch parameter, or "threads".
-    is_size: bool  # It is an extent of the case, so the input grows with it.
+    is_size: bool  # It is an extent of the case, so the input grows with it. Never of a grid.
+    slices_are_sizes: bool = False  # What `is_size` is for each slice of a grid.
     points: tuple[Point, ...]  # All that were planned; an interrupted sweep lacks some cases.
 
 

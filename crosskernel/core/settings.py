@@ -19,8 +19,19 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Setting]:
         key, equals, value = pair.partition("=")
         if not equals or not key.strip():
             raise InputError(f'--set "{pair}": expected KEY=VALUE, such as k=8')
-        settings[key.strip()] = value
+        if (first := settings.setdefault(key := key.strip(), value)) != value:
+            raise InputError(
+                f'--set {key} is given as "{first}" and as "{value}"; give one, or time both with '
+                "`crosskernel sweep --over`"
+            )
     return settings
+
+
+def require_once(counts: Mapping[str, int]) -> None:
+    """`counts` says how often each option that takes one value was given."""
+    for option, count in counts.items():
+        if count > 1:
+            raise InputError(f"{option} is given {count} times, but takes one value; give one")
 
 
 def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:

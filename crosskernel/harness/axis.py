@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -54,6 +54,20 @@ def growing_extents(workload: Workload, case: Case) -> list[str]:
         if cut := [key for key in extents if int(str(full[key])) > int(str(smaller[key]))]:
             return cut
     return []
+
+
+def make_axes(
+    texts: Sequence[str], workload: Workload, case: Case | None, options: Options
+) -> list[Axis]:
+    """First the one that curves are drawn along: threads, or else a size, or else the first."""
+    axes = [make_axis(text, workload, case, options) for text in texts]
+    keys = [key for axis in axes for key in axis.extents or [axis.over]]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise InputError(f"two --over options vary {key}; list its values in one of them")
+    if math.prod(len(axis.values) for axis in axes) > _MOST_POINTS:
+        raise InputError(f"--over: that is more than {_MOST_POINTS:,} points")
+    return sorted(axes, key=lambda axis: (axis.over != THREADS, not axis.extents))
 
 
 def make_axis(text: str, workload: Workload, case: Case | None, options: Options) -> Axis:

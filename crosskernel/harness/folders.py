@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import tempfile
 from datetime import datetime
 from pathlib import Path
 
@@ -22,29 +21,44 @@ def tuning_folder() -> Path:
 def require_unused(folder: Path) -> None:
     for name in (RECORD_NAME, CSV_NAME, HTML_NAME):
         if (folder / name).exists():
-            raise InputError(
-                f"{folder} already holds {name}, which a new run never overwrites; "
-                "give another --report-dir, or remove it"
-            )
+            raise _taken(folder, name)
 
 
-def make_folder(asked: Path | None) -> Path:
+def _taken(folder: Path, name: str) -> InputError:
+    return InputError(
+        f"{folder} already holds {name}, which a new run never overwrites; "
+        "give another --report-dir, or remove it"
+    )
+
+
+def claim_folder(asked: Path | None) -> Path:
+    """Creates its record, empty. Of runs that start together, only one can do that."""
     try:
-        if asked is None:
-            return _make_new(RESULTS.resolve())
-        require_unused(asked)
-        asked.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=asked).close()
-        return asked.resolve()
+        folder = asked or new_folder(RESULTS)
+        require_unused(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            (folder / RECORD_NAME).touch(exist_ok=False)
+        except FileExistsError:
+            raise _taken(folder, RECORD_NAME) from None
+        return folder.resolve()
     except OSError as error:
         raise InputError(
             f"cannot write to {asked or RESULTS}: {error.strerror}; give another --report-dir"
         ) from None
 
 
-def _make_new(parent: Path) -> Path:
+def release_folder(folder: Path, asked: Path | None) -> None:
+    """Undo `claim_folder`, for a run that ended with nothing to keep."""
+    (folder / RECORD_NAME).unlink(missing_ok=True)
+    if asked is None:
+        folder.rmdir()
+
+
+def new_folder(parent: Path, prefix: str = "") -> Path:
+    """Named for the time."""
     parent.mkdir(exist_ok=True)
-    stamp = datetime.now().strftime("%Y-%m-%d-%H%M%S")
+    stamp = prefix + datetime.now().strftime("%Y-%m-%d-%H%M%S")
     for attempt in itertools.count(1):
         folder = parent / (stamp if attempt == 1 else f"{stamp}-{attempt}")
         try:

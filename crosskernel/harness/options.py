@@ -29,7 +29,7 @@ HELP = {
     "case": "Cases, with commas between, or all. By default, the workload's own choice.",
     "size": "tiny, small or full. By default, full with a GPU and small without.",
     "input": "Your own file, in place of the cases. May be repeated.",
-    "set": "A parameter, an extent of a case, or a launch parameter. May be repeated.",
+    "set": "A parameter, an extent of a case, or a launch parameter (launch.KEY). May be repeated.",
     "memory": "One transfer path for all rows: native, staged or pinned.",
     "stream": "Pass the data through the device in chunks, even if it would fit.",
     "device-memory": "The most that a row's arrays may take, such as 2GiB. More is streamed.",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.files import replacing
 from ..core.mapped import open_place, place_of
 
 
@@ -17,7 +18,7 @@ class _Pickler(pickle.Pickler):
 
 
 def save(value: object, path: Path) -> None:
-    with path.open("wb") as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
 
 

@@ -9,10 +9,12 @@ from ..core.implementation import Implementation, Peer
 from ..core.problem import Case
 from ..core.record import PEER, Level
 from ..core.settings import Settings, positive_integer, require_known
-from ..core.workload import Workload
+from ..core.workload import Workload, load_workload
 from .distributed import launch
 from .fitting import Room
 from .options import ALL, Options
+
+LAUNCH = "launch."  # Before a setting's name, it means the launch parameter of that name.
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def validate(workloads: Sequence[Workload], options: Options) -> None:
             keys |= dict.fromkeys(workload.extents(case, options.size))
         for one in workload.implementations(options.backends or find_backends()):
             variants[one.variant] = None
-            keys |= dict.fromkeys(one.tunable)
+            keys |= dict.fromkeys(launch_settings(one))
             tuning_of(one, options.settings)
     require_known("case", options.cases, [*cases, ALL])
     require_known("variant", options.variants, [*variants, ALL])
@@ -96,14 +98,25 @@ def require_rows(workload: Workload, room: Room) -> None:
 
 
 def tuning_of(program: Implementation | Peer, settings: Settings) -> Mapping[str, int]:
-    tunable = {} if isinstance(program, Peer) else program.tunable
-    return {
-        key: 0
-        if str(settings[key]) == "0" and 0 in values
-        else positive_integer(key, settings[key])
-        for key, values in tunable.items()
-        if key in settings
-    }
+    tuning: dict[str, int] = {}
+    if isinstance(program, Peer):
+        return tuning
+    for name, key in launch_settings(program).items():
+        if name in settings:
+            is_zero = str(settings[name]) == "0" and 0 in program.tunable[key]
+            value = 0 if is_zero else positive_integer(name, settings[name])
+            if tuning.setdefault(key, value) != value:
+                raise InputError(f"{key} and {LAUNCH}{key} are one setting; give one of them")
+    return tuning
+
+
+def launch_settings(program: Implementation) -> dict[str, str]:
+    """Its launch parameters, by each name that sets them. A workload's own names stay its own."""
+    workload = load_workload(program.home)
+    sizes = (size for case in workload.cases.values() for size in case.sizes.values())
+    taken = {*workload.parameters, *(key for size in sizes for key in size)}
+    bare = {key: key for key in program.tunable if key not in taken}
+    return bare | {LAUNCH + key: key for key in program.tunable}
 
 
 def chosen_cases(workload: Workload, options: Options) -> list[Case]:

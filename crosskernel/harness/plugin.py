@@ -5,21 +5,26 @@ It is loaded by a `conftest.py`, not by an entry point, so other projects' tests
 
 import argparse
 import io
+from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pytest
+from pytest_benchmark.session import PerformanceRegression
 from rich.console import Console
 
 from ..core.errors import BAD_INPUT, InputError
 from ..core.record import FAILURES, PEER
+from ..core.settings import require_once
 from ..core.workload import DEFINITION, Workload, load_workload
 from .options import BUDGET_S, HELP, Options, make_options
 from .plan import Item, plan, validate
 from .replay import replay, replayed_clock
 from .session import Session
+from .stopping import TERMINATED, Terminated, refusal_for, unwinding_on_sigterm
 
 
 @dataclass
@@ -28,6 +33,9 @@ class State:
     workloads: dict[Path, Workload] = field(default_factory=dict)
     refusal: InputError | None = None
     session: Session | None = None
+    tests: pytest.Session | None = None  # Once they have finished.
+    signals: list[Terminated] = field(default_factory=list)
+    unsaved: str = ""  # Why its files could not be written.
 
 
 _STATE = pytest.StashKey[State]()
@@ -43,8 +51,10 @@ class PendingRow:
         __tracebackhide__ = True
         try:
             row = self.session.run_item(self.item)
-        except InputError as error:
-            pytest.exit(str(error), BAD_INPUT)
+        except Exception as error:
+            if (message := refusal_for(error)) is None:
+                raise
+            pytest.exit(message, BAD_INPUT)
         replay(row, self.session.run, benchmark)
         message = f"{row.outcome}: {row.reason}"
         if row.outcome in FAILURES and row.backend != PEER:
@@ -112,6 +122,9 @@ def pytest_collection_finish(session: pytest.Session) -> None:
             names = dict.fromkeys(_argument(item.workload, config) for item in items)
             command = f"pytest --benchmark-only {' '.join(names)}"
             state.session = Session(items, state.options, command, lambda text: _say(config, text))
+            handler = ExitStack()
+            state.signals = handler.enter_context(unwinding_on_sigterm())
+            config.add_cleanup(handler.close)
     except InputError as error:
         pytest.exit(str(error), BAD_INPUT)
 
@@ -132,23 +145,51 @@ def pytest_report_teststatus(report: Any, config: pytest.Config) -> Generator[No
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    if running := session.config.stash[_STATE].session:
-        running.close()
-        if session.exitstatus == pytest.ExitCode.OK and running.faults():
+    state = session.config.stash[_STATE]
+    state.tests = session
+    if running := state.session:
+        try:
+            running.close()
+        except Terminated as signal:
+            state.unsaved = str(signal)
+        except Exception as error:
+            if (message := refusal_for(error)) is None:
+                raise
+            if session.exitstatus != BAD_INPUT:  # Otherwise pytest has said why it stopped.
+                state.unsaved, session.exitstatus = message, BAD_INPUT
+        if state.signals:
+            session.exitstatus = TERMINATED
+        elif session.exitstatus == pytest.ExitCode.OK and running.faults():
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Iterator[None]:
-    yield  # After pytest-benchmark's own table.
-    running = config.stash[_STATE].session
-    if running and running.run.rows:
-        writer, text = config.get_terminal_writer(), io.StringIO()
-        running.summarise(
+    state = config.stash[_STATE]
+    try:
+        yield  # After pytest-benchmark's own table.
+    except PerformanceRegression:  # It has listed the rows, and raises only to fail the run.
+        if state.tests and state.tests.exitstatus == pytest.ExitCode.OK:
+            state.tests.exitstatus = pytest.ExitCode.TESTS_FAILED
+        _summarise(state, terminalreporter)
+        terminalreporter.write_line("Failed: slower than --benchmark-compare-fail allows", red=True)
+    except pytest.UsageError:  # There was no saved run to compare with.
+        _summarise(state, terminalreporter)
+        raise
+    else:
+        _summarise(state, terminalreporter)
+
+
+def _summarise(state: State, terminal: Any) -> None:
+    if state.session and state.session.run.rows:
+        writer, text = terminal.config.get_terminal_writer(), io.StringIO()
+        state.session.summarise(
             Console(file=text, width=writer.fullwidth, force_terminal=writer.hasmarkup)
         )
-        terminalreporter.write_sep("=", "crosskernel")
-        terminalreporter.write(text.getvalue())
+        terminal.write_sep("=", "crosskernel")
+        terminal.write(text.getvalue())
+    if state.unsaved:
+        terminal.write_line(f"crosskernel: {state.unsaved}", red=True)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -160,6 +201,10 @@ def _options(config: pytest.Config) -> Options:
     def get(name: str) -> Any:
         return config.getoption(f"crosskernel_{name}")
 
+    # Only those that were typed, since overriding `addopts` is pytest's own custom.
+    typed = Counter(str(word).partition("=")[0] for word in config.invocation_params.args)
+    single = [f"--{name}" for name in HELP if not isinstance(get(name), list | bool)]
+    require_once({option: typed[option] for option in single})
     return make_options(
         backend=get("backend"),
         variant=get("variant"),

@@ -17,14 +17,21 @@ from ..core.catalogue import argument_for, find_workload
 from ..core.errors import InputError, Unavailable
 from ..core.implementation import Implementation
 from ..core.record import FAILURES, PEER, CaseInfo, Row, Run
-from ..core.store import save_run
+from ..core.store import RECORD_NAME, save_run
 from ..core.threads import usable_cores
 from ..core.winners import Key, load_winner, shape_class
 from . import telemetry
 from .compiling import FirstCall, first_calls, has_room
 from .distributed import launch
 from .figures import with_rates
-from .folders import CSV_NAME, HTML_NAME, make_folder, require_unused, tuning_folder
+from .folders import (
+    CSV_NAME,
+    HTML_NAME,
+    claim_folder,
+    release_folder,
+    require_unused,
+    tuning_folder,
+)
 from .machine import describe_machine
 from .options import Options
 from .plan import Item, plan, validate
@@ -125,19 +132,27 @@ class Session:
 
     def close(self) -> None:
         """Stop the workers and write the report, also of a run that was interrupted."""
-        self.pool.close()
-        if self.subject:
-            self.subject.close()
-        if self.folder and self.run.rows:
-            reports.write_csv(self.run, self.folder / CSV_NAME)
-            reports.write_html(self.run, self.folder / HTML_NAME, self._recorded)
+        # Each step is taken even if one before it fails, from the last that is listed to the first.
+        # Temporary files go before the record, which may need their room on a full disk.
+        run, folder = self.run, self.folder
+        with contextlib.ExitStack() as steps:
+            if folder and (run.rows or run.searches):
+                steps.callback(lambda: reports.write_html(run, folder / HTML_NAME, self._recorded))
+                steps.callback(lambda: reports.write_csv(run, folder / CSV_NAME))
+                steps.callback(save_run, run, folder)
+            elif folder:
+                steps.callback(release_folder, folder, self.options.report_dir)
+            if self.subject:
+                steps.callback(self.subject.close)
+            steps.callback(self.pool.close)
 
     def summarise(self, console: Console) -> None:
         if self.folder and self.run.rows:
             reports.print_summary(self.run, console, self._recorded)
+            page, record = self.folder / HTML_NAME, self.folder / RECORD_NAME
             for line in (
                 *(f"Failed: {f}" for f in self.faults()),
-                f"Report: {self.folder / HTML_NAME}",
+                f"Report: {page}" if page.exists() else f"Rows that could be saved: {record}",
             ):
                 console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -157,7 +172,8 @@ class Session:
         ]
         for name in self.options.backends:
             own = [row for row in rows if row.backend == name]
-            if all(row.outcome == "unavailable" for row in own):
+            cut_short = not own and len(self.run.rows) < len(self.items)
+            if not cut_short and all(row.outcome == "unavailable" for row in own):
                 why = Unavailable(own[0].reason, own[0].remedy) if own else "it has no row here"
                 faults.append(f"{name} was asked for, but {why}")
         if not any(row.outcome == "ok" for row in rows):
@@ -180,7 +196,8 @@ class Session:
         self.subject = Subject(item.workload, item.case, item.case_name, item.options, pictures)
         self.first_calls = None
         if self.folder is None:
-            self.folder = make_folder(self.options.report_dir)
+            self.folder = claim_folder(self.options.report_dir)
+            self.save()
             self.say("starting the backends and measuring this machine's ceilings")
             self.subject.info()  # It hashes the input, which need not wait for the workers.
             survey(self.run, self.pool, self.items, self.say)

@@ -15,7 +15,7 @@ from ..core.record import DeviceKind
 from ..core.settings import Settings, require_known
 from ..core.workload import Workload
 from .fitting import Room
-from .plan import require_rows, tuning_of
+from .plan import LAUNCH, launch_settings, require_rows, tuning_of
 from .pool import Pool, target_of
 
 
@@ -44,7 +44,7 @@ class Solved:
             try:
                 self.workload.require("write")(self.problem, self.outputs, path)
             except OSError as error:
-                raise InputError(f"{path}: {error.strerror}") from None
+                raise InputError(f"{path}: {error.strerror or error}") from None
 
 
 def solve_files(
@@ -60,7 +60,7 @@ def solve_files(
     require_known("backend", [backend] if backend is not None else [], find_backends())
     require_rows(workload, room)
     choices = candidates(workload, backend, variant)
-    tunable = [key for one in choices for key in one.tunable]
+    tunable = [key for one in choices for key in launch_settings(one)]
     require_known("setting", settings, dict.fromkeys([*workload.parameters, *tunable]))
     workload.require("answer")
     problem = workload.read(files, settings)
@@ -105,5 +105,7 @@ def _declared(implementation: Implementation, settings: Settings) -> Mapping[str
     tuning = tuning_of(implementation, settings)
     for key, value in tuning.items():
         if value not in (values := implementation.tunable[key]):
-            raise InputError(f"--set {key}={value}: {implementation.key} takes {sorted(values)}")
+            raise InputError(
+                f"--set {LAUNCH}{key}={value}: {implementation.key} takes {sorted(values)}"
+            )
     return tuning

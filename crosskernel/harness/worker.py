@@ -4,8 +4,10 @@ Requests and replies are pickled into the worker's private folder; its pipes car
 """
 
 import contextlib
+import errno
 import os
 import queue
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,11 +19,14 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, Unavailable
+from ..core.memory import under_cap
 from ..core.modules import last_line_in, package_of
+from ..core.shortage import full_disk, is_out_of_memory, shortage
 from . import pickles
 from .runner import Opened, Runner, Target
 
 TIMEOUT_S = 300.0
+_REPLIED = b"\0"  # Any other signal is the errno of a write that found no room.
 
 
 class Failure(Exception):
@@ -42,9 +47,13 @@ class TimedOut(Failure):
 def _attempt(runner: Runner, method: str, args: tuple[Any, ...]) -> Any:
     try:
         return getattr(runner, method)(*args)
-    except (InputError, Unavailable):
-        raise
     except Exception as error:
+        if full := full_disk(error):  # No fault of this row's, and the next would meet it too.
+            raise OSError(full.errno, full.strerror, full.filename) from None
+        if under_cap() and is_out_of_memory(error):
+            raise Failure(str(shortage(error))) from None
+        if isinstance(error, InputError | Unavailable):
+            raise
         cause = f"{type(error).__name__}: {error}".strip()
         if place := runner.folder and last_line_in(runner.folder, error):
             cause = f"{place}: {cause}"
@@ -71,7 +80,11 @@ class Worker:
         self.folder = Path(self._temporary.name)
         self._opened: Opened | Exception | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._launch()
+        try:
+            self._launch()
+        except BaseException:  # No pool has it yet.
+            self.close()
+            raise
 
     def opened(self) -> Opened:
         """Raises Unavailable or Failure if the device does not open."""
@@ -110,7 +123,7 @@ class Worker:
     def let_go(self) -> None:
         """Its memory is for the next row."""
         if self.is_open:
-            with contextlib.suppress(Failure):
+            with contextlib.suppress(Failure, OSError):  # The row that just ended must be kept.
                 self.call("finish")
 
     def kill(self) -> None:
@@ -172,14 +185,24 @@ class Worker:
             self._stop()
             cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
             log = (self.folder / "log").read_text(errors="replace")[-2000:]
-            raise Failure(f"its process died ({cause})", log)
+            self._require_room()
+            raise Failure(f"its process died ({cause}){under_cap()}", "" if under_cap() else log)
+        if alive != _REPLIED:
+            self._stop()
+            raise OSError(alive[0], os.strerror(alive[0]), str(self.folder))
         reply = pickles.load(self.folder / "reply")
         (self.folder / "reply").unlink()
         if isinstance(reply, Failure):
             self._stop()  # A CUDA context does not recover from a fault.
+            self._require_room()
         if isinstance(reply, Exception):
             raise reply
         return reply
+
+    def _require_room(self) -> None:
+        """A compiler that cannot write its cache may fail without saying why."""
+        if not shutil.disk_usage(self.folder).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
 
     def _stop(self) -> None:
         if self._process is not None:
@@ -216,7 +239,8 @@ def _import_path() -> str:
 
 
 def _serve(folder: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt ends.
+    for sent_to_group in (signal.SIGINT, signal.SIGTERM):  # The parent decides what they end.
+        signal.signal(sent_to_group, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints goes to the log.
     requests: queue.Queue[bytes] = queue.Queue()
@@ -224,12 +248,20 @@ def _serve(folder: Path) -> None:
     def listen() -> None:
         while byte := os.read(0, 1):
             requests.put(byte)
-        os._exit(0)  # The parent is gone.
+        shutil.rmtree(folder, ignore_errors=True)  # The parent is gone.
+        os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     requests.get()
     runner = Runner(*pickles.load(folder / "target"))
     while True:
+        replies.write(_answer(runner, folder))
+        requests.get()
+
+
+def _answer(runner: Runner, folder: Path) -> bytes:
+    """Gives the signal for the parent."""
+    try:
         for workload in pickles.load(folder / "folders"):
             package_of(workload)
         try:
@@ -237,9 +269,13 @@ def _serve(folder: Path) -> None:
         except (InputError, Unavailable, Failure) as error:
             reply = error
         pickles.save(reply, folder / "reply")
-        del reply
-        replies.write(b".")
-        requests.get()
+    except Exception as error:
+        if (full := full_disk(error)) and full.errno:
+            return bytes([full.errno])
+        if not is_out_of_memory(error):
+            raise
+        pickles.save(Failure(str(shortage(error))), folder / "reply")
+    return _REPLIED
 
 
 if __name__ == "__main__":

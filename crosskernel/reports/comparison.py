@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..core.record import FAILURES, PEER, Row, Run, Timing
+from ..core.record import FAILURES, PEER, CaseInfo, Row, Run, Timing
 from .collection import hardware
 from .wording import figure, listed
 
@@ -18,21 +18,27 @@ SIGNIFICANCE = 0.01  # Five rounds against five can just reach it.
 LEAST_RATIO = 1.1
 LEAST_WITNESSES, SPREADS = 5, 3
 
-Verdict = Literal["faster", "slower", "same", "unclear", "broken", "mended", "untimed"]
+Verdict = Literal[
+    "faster", "slower", "same", "unclear", "broken", "mended", "lost", "incomparable", "untimed"
+]
 _Key = tuple[str, str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
     before: Row
-    after: Row
+    after: Row | None  # None where the later run lacks the row.
     verdict: Verdict
     ratio: float | None = None  # After's median total over before's.
     p_value: float | None = None
 
     @property
+    def row(self) -> Row:
+        return self.after or self.before
+
+    @property
     def name(self) -> str:
-        return " ".join(key_of(self.after))
+        return " ".join(key_of(self.row))
 
 
 @dataclass(frozen=True)
@@ -58,12 +64,12 @@ class Comparison:
     portability: list[Portability]  # Empty on one machine.
 
     def regressions(self, limit: float) -> list[Change]:
-        """Peers are not ours to slow."""
+        """Rows that are slower, or can no longer show that they are not. Peers are not ours."""
         return [
             change
             for change in self.changes
-            if change.after.backend != PEER
-            and change.verdict in ("broken", "slower")
+            if change.row.backend != PEER
+            and change.verdict in ("broken", "slower", "lost", "incomparable")
             and (change.ratio or limit) >= limit
         ]
 
@@ -76,11 +82,11 @@ class Comparison:
             "noise_ratio": self.noise_ratio,
             "warnings": self.warnings,
             "rows": [
-                named(change.after)
+                named(change.row)
                 | {
                     "verdict": change.verdict,
                     "before_s": change.before.total and change.before.total.median_s,
-                    "after_s": change.after.total and change.after.total.median_s,
+                    "after_s": change.after and change.after.total and change.after.total.median_s,
                     "ratio": change.ratio,
                     "p_value": change.p_value,
                 }
@@ -94,14 +100,21 @@ class Comparison:
 
 
 def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Comparison:
-    earlier = {key_of(row): row for row in before.rows}
+    before, after = _one_row_per_source(before, after), _one_row_per_source(after, before)
+    earlier, later = {key_of(row): row for row in before.rows}, {*map(key_of, after.rows)}
     pairs = [(earlier[key_of(row)], row) for row in after.rows if key_of(row) in earlier]
     portability = [
         Portability(b, (_efficiency(a, before), _efficiency(b, after)))
         for a, b in pairs
         if hardware(before.machine) != hardware(after.machine) and b.backend != PEER
     ]
-    changes = [_change(a, b, least_ratio) for a, b in pairs]
+    changes = [
+        Change(a, b, "incomparable")
+        if a.total and b.total and _is_other_work(_case_of(a, before), _case_of(b, after))
+        else _change(a, b, least_ratio)
+        for a, b in pairs
+    ]
+    changes += [Change(a, None, "lost") for k, a in earlier.items() if a.total and k not in later]
     witnesses = [c for c in changes if c.ratio and _is_unchanged(c, before, after)]
     noise_ratio = _noise_ratio([change.ratio for change in witnesses if change.ratio])
     changes = [_doubted(c, noise_ratio) if c in witnesses else c for c in changes]
@@ -114,16 +127,37 @@ def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Compar
     return Comparison(before, after, least_ratio, noise_ratio, changes, warnings, portability)
 
 
+def _one_row_per_source(run: Run, other: Run) -> Run:
+    """Format 1 timed a simple file again as `tuned` where there was no tuned file.
+
+    Unless the other run has such a row too, it counts as the simple row, or gives way to it.
+    """
+    theirs, rows = {*map(key_of, other.rows)}, {key_of(row): row for row in run.rows}
+    for key, row in list(rows.items()):
+        if row.variant == "tuned" and (row.source or "").endswith("_simple") and key not in theirs:
+            simple = msgspec.structs.replace(rows.pop(key), variant="simple", level="simple")
+            rows.setdefault(key_of(simple), simple)
+    return msgspec.structs.replace(run, rows=list(rows.values()))
+
+
+def _case_of(row: Row, run: Run) -> CaseInfo:
+    return next(case for case in run.cases if (case.workload, case.name) == key_of(row)[:2])
+
+
+def _is_other_work(a: CaseInfo, b: CaseInfo) -> bool:
+    """A parameter that only one version of the workload has says nothing either way."""
+    same_arrays = (a.input_sha256, a.download_bytes) == (b.input_sha256, b.download_bytes)
+    return not same_arrays or bool(_changed(a.params, b.params))
+
+
 def _is_unchanged(change: Change, before: Run, after: Run) -> bool:
     """As far as the records can tell: shared code and libraries have no hash in them."""
 
     def facts(row: Row, run: Run) -> tuple[object, ...]:
         source = run.implementations.get(row.source or "")
-        case = next(c for c in run.cases if (c.workload, c.name) == key_of(row)[:2])
-        setting = hardware(run.machine), row.threads, *_how(row)
-        return source and source.sha256, case.input_sha256, case.params, *setting
+        return source and source.sha256, hardware(run.machine), row.threads, *_how(row)
 
-    return facts(change.before, before) == facts(change.after, after)
+    return facts(change.before, before) == facts(change.row, after)
 
 
 def _noise_ratio(ratios: list[float]) -> float:
@@ -147,20 +181,26 @@ def _change(before: Row, after: Row, least_ratio: float) -> Change:
     from scipy.stats import mannwhitneyu
 
     if before.total is None or after.total is None:
-        failed, fails = before.outcome in FAILURES, after.outcome in FAILURES
-        return Change(
-            before, after, "untimed" if failed == fails else "broken" if fails else "mended"
-        )
+        return Change(before, after, _without_times(before, after))
     a, b = _samples_s(before.total, before), _samples_s(after.total, after)
     ratio, p_value = after.total.median_s / before.total.median_s, float(mannwhitneyu(a, b).pvalue)
     # Other work on the machine can shift a median, but seldom spoils every round.
     ratios = (ratio, min(b) / min(a))
-    verdict: Verdict = "same"
+    verdict: Verdict = "same" if 1 / least_ratio < ratio < least_ratio else "unclear"
     if p_value < SIGNIFICANCE and min(ratios) >= least_ratio:
         verdict = "slower"
     elif p_value < SIGNIFICANCE and max(ratios) <= 1 / least_ratio:
         verdict = "faster"
     return Change(before, after, verdict, ratio, p_value)
+
+
+def _without_times(before: Row, after: Row) -> Verdict:
+    failed, fails = before.outcome in FAILURES, after.outcome in FAILURES
+    if fails and not failed:
+        return "broken"
+    if failed and not fails and after.outcome != "unavailable":
+        return "mended"
+    return "lost" if before.total else "untimed"
 
 
 def _samples_s(total: Timing, row: Row) -> list[float]:
@@ -185,7 +225,7 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
         "The inputs differ, so times are of different work": [
             f"{b.workload} {b.name}" + (f" ({a.shape} → {b.shape})" if a.shape != b.shape else "")
             for a, b in shared
-            if (a.input_sha256, a.params) != (b.input_sha256, b.params)
+            if _is_other_work(a, b)
         ],
         "The sources differ": [
             key

@@ -132,3 +132,15 @@ def test_a_fixed_cost_is_not_multiplied_by_extrapolating(tmp_path, columns):
     crosskernel("run", PLANTED, *options, *sizes, f"--report-dir={tmp_path}")
     (row,) = load_run(tmp_path).rows
     assert (row.outcome, row.fraction) == ("ok", 1)
+
+
+def test_a_regression_gets_both_tools_verdicts(tmp_path):
+    options = (*QUICK, "--no-peers", f"--benchmark-storage={tmp_path / 'saved'}")
+    benchmark(*options, "--benchmark-autosave", f"--report-dir={tmp_path / 'a'}")
+    result = benchmark(
+        *(*options, "--set=rows=1000000", f"--report-dir={tmp_path / 'b'}"),
+        *("--benchmark-compare", "--benchmark-compare-fail=median:50%"),
+    )
+    text = result.stdout + result.stderr
+    assert result.returncode == 1 and "Traceback" not in text
+    assert "Performance has regressed" in text and "Report: " in text

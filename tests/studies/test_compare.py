@@ -44,7 +44,7 @@ def test_a_noisy_machine_raises_the_bar_for_rows_that_did_not_change():
     assert verdicts(before, noisy_run(1, 4, scatter=0.14)).count("slower") >= 95
     (key,) = after.implementations
     after.implementations[key] = replace(after.implementations[key], sha256="00")
-    assert "unclear" not in verdicts(before, after)
+    assert verdicts(before, after).count("slower") >= 20  # An edited row is held only to 1.1.
 
 
 def test_extrapolated_samples_are_scaled_before_they_are_ranked():
@@ -113,3 +113,50 @@ def test_two_machines_are_shown_side_by_side(tmp_path):
     assert "GPU copy ceiling" in result.stdout and "Portability" in result.stdout
     other = saved(tmp_path / "c", records.run(records.cpu("numpy/tuned", 1, case="other")))
     assert_refused(crosskernel("compare", runs[0], other), "no row")
+
+
+TUNED, SIMPLE = records.cpu("numpy/tuned", 10), records.cpu("numpy/simple", 50)
+
+
+def failures(before, after):
+    return [(c.row.variant, c.verdict) for c in compare(before, after).regressions(1.1)]
+
+
+@pytest.mark.parametrize("outcome", [None, "unavailable", "checked", "compiled"])
+def test_a_row_that_is_no_longer_timed_fails(outcome):
+    rest = [records.row("numpy/simple", outcome)] if outcome else []
+    before = records.run(TUNED, SIMPLE, records.cpu("peer/torch", 5))
+    assert failures(before, records.run(TUNED, *rest)) == [("simple", "lost")]
+    assert not failures(records.run(TUNED, *rest), before)
+
+
+@pytest.mark.parametrize("change", [{"input_sha256": "00"}, {"params": {"k": 3}}])
+def test_another_input_fails_and_a_new_parameter_does_not(change):
+    before, after = records.run(TUNED), records.run(TUNED)
+    before.cases[0] = replace(before.cases[0], params={"k": 2})
+    after.cases[0] = replace(after.cases[0], params={"k": 2, "new": 1})
+    assert not failures(before, after)
+    after.cases[0] = replace(after.cases[0], **change)
+    assert failures(before, after) == [("tuned", "incomparable")]
+
+
+def test_a_simple_file_that_was_also_timed_as_tuned_has_not_vanished():
+    twice = replace(SIMPLE, variant="tuned", level="tuned")
+    for before in (records.run(SIMPLE, twice), records.run(twice)):
+        assert verdicts(before, records.run(SIMPLE)) == ["same"]
+    assert verdicts(records.run(SIMPLE, twice), records.run(SIMPLE, TUNED)) == ["same", "faster"]
+
+
+def test_a_ratio_that_noise_hides_is_unclear():
+    def run_of(*samples_s):
+        return records.run(replace(TUNED, total=summarise(samples_s)))
+
+    assert verdicts(run_of(1, 1.1, 2, 4, 5), run_of(1, 1.2, 3, 4, 6)) == ["unclear"]
+
+
+def test_the_command_names_a_row_that_vanished(tmp_path):
+    before = saved(tmp_path / "a", records.run(TUNED, SIMPLE))
+    after = saved(tmp_path / "b", records.run(TUNED))
+    result = crosskernel("compare", before, after, "--fail-slower=1.1")
+    assert result.returncode == 1 and "absent" in result.stdout
+    assert "numpy simple: it was timed, and the second run lacks it" in result.stderr

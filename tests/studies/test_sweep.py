@@ -3,15 +3,17 @@
 import shutil
 
 import pytest
-from running import PLANTED, assert_refused, crosskernel
+from running import PLANTED, assert_refused, crosskernel, csv_rows
 
 from crosskernel.core.catalogue import built_in, find_workload
 from crosskernel.core.errors import InputError
 from crosskernel.core.store import load_run
 from crosskernel.harness.axis import growing_extents, make_axis
 from crosskernel.harness.options import make_options
+from crosskernel.harness.sweep import Sweeper
 from crosskernel.reports.studies.crossover import crossovers
 from crosskernel.reports.studies.series import curves_of
+from reports import records
 
 PACED = PLANTED.with_name("paced")
 OPTIONS = make_options(size="full", threads=12)
@@ -120,3 +122,34 @@ def test_a_sweep_stores_no_pictures_and_a_run_does(tmp_path):
     crosskernel("run", *options, "--report-dir=run", cwd=tmp_path)
     assert [case.exhibits for case in load_run(tmp_path / "sweep").cases] == [(), ()]
     assert load_run(tmp_path / "run").cases[0].exhibits
+
+
+def test_two_settings_make_a_grid(tmp_path):
+    options = ["--over=mood=calm,glad", "--over=rows=16,64", "--backend=numpy", "--variant=simple"]
+    result = crosskernel("sweep", PACED, *options, "--report-dir=out", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    run = load_run(tmp_path / "out")
+    grid = [(rows, mood) for mood in ("calm", "glad") for rows in (16, 64)]
+    assert [(point.value, point.held["mood"]) for point in run.sweep.points] == grid
+    assert [(case.upload_bytes // 4, case.params["mood"]) for case in run.cases] == grid
+    names = [f"ones rows={rows} mood={mood}" for rows, mood in grid]
+    assert [row["case"] for row in csv_rows(tmp_path / "out")] == names
+    assert run.complete and "--over=mood=calm,glad --over=rows=16,64" in run.command
+    for text in (result.stdout, (tmp_path / "out" / "report.html").read_text("utf-8")):
+        for words in ("over rows and mood", "Of 4 points", "over rows, at mood = glad"):
+            assert words in " ".join(text.split())
+
+
+def test_a_serial_row_runs_once_in_each_slice_of_a_grid_over_threads():
+    options = make_options(backend=["numpy"], variant=["simple"], size="tiny")
+    sweeper = Sweeper(find_workload(str(PACED)), options, ["rows=8,9", "threads=2"], "", print)
+    session = sweeper.session
+
+    def run_item(item):
+        session.run.rows.append(row := records.cpu("numpy/simple", 1, case=item.case_name))
+        return row
+
+    session.run_item, session.turn_to, session.save = run_item, lambda item: None, lambda: None
+    sweeper.run()
+    names = [row.case for row in session.run.rows]
+    assert names == ["ones threads=2 rows=8", "ones threads=2 rows=9"]

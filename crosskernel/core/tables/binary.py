@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..memory import format_bytes, require_host_memory
+from ..shortage import is_out_of_memory
 from . import wording
 
 _RODINIA_HEADER = struct.Struct("<ii")
@@ -90,9 +91,11 @@ def _check_header(file: IO[bytes], file_bytes: int, file_name: str) -> int:
 def _damage_refused(file_name: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError:
         raise
     except Exception as error:  # NumPy, zipfile and each codec have their own for bad bytes.
+        if is_out_of_memory(error):
+            raise MemoryError from error
         raise InputError(
             f"{file_name}: cut short or damaged ({error}); copy or save it again"
         ) from error

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..files import require_plain_file
 from ..images import is_image, read_image
 from ..memory import require_host_memory
+from ..shortage import is_out_of_memory
 from . import binary
 from .arrays import table_from_array
 from .table import Table, TableParams
@@ -35,9 +36,9 @@ def read_table(path: Path, params: TableParams = _DETECT_EVERYTHING, mapped: boo
     """
     try:
         return _read(path, params, mapped)
-    except OSError as error:
-        raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
-    except MemoryError as error:
+    except (OSError, MemoryError) as error:
+        if isinstance(error, OSError) and not is_out_of_memory(error):
+            raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
         raise InputError(f"{path.name}: memory ran out while reading it") from error
 
 

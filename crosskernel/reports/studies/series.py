@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ...core.record import Run, Setting, Sweep, Timing
+from ..collection import grouped
 from ..document import Finding
 from ..standings import Entry, Standings, standings_of
 from ..wording import counted, figure, listed, times
@@ -56,10 +59,22 @@ class Curves:
         return [curve for curve in self.all if curve.key[0] != own and not curve.entry.peer]
 
     @property
-    def title(self) -> str:
+    def held(self) -> dict[str, Setting]:
+        """What a slice of a grid holds fixed."""
+        return self.sweep.points[0].held if self.sweep.points else {}
+
+    @property
+    def where(self) -> str:
+        return ", ".join(f"{key} = {shown(value)}" for key, value in self.held.items())
+
+    @property
+    def subject(self) -> str:
         workload = self.run.workloads.get(self.sweep.workload)
-        name = workload.title if workload else self.sweep.workload
-        return f"{name}: {self.sweep.case} over {self.sweep.over}"
+        return f"{workload.title if workload else self.sweep.workload}: {self.sweep.case}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject} over {self.sweep.over}" + f", at {self.where}" * bool(self.held)
 
     def place(self, value: Setting) -> str:
         return f"{self.sweep.over} = {shown(value)}"
@@ -84,12 +99,21 @@ class Curves:
         return found
 
 
-def curves_of(run: Run) -> Curves:
-    assert run.sweep is not None
+def slices_of(run: Run) -> list[Curves]:
+    """A grid's slices. A sweep over one setting is a single slice."""
+    sweep = run.sweep
+    assert sweep is not None
+    is_size = sweep.is_size or sweep.slices_are_sizes
+    slices = grouped(sweep.points, lambda point: tuple(point.held.items())).values()
+    return [curves_of(run, replace(sweep, points=tuple(own), is_size=is_size)) for own in slices]
+
+
+def curves_of(run: Run, sweep: Sweep | None = None) -> Curves:
+    """Of a sweep over one setting, which by default is the run's own."""
+    sweep = sweep or run.sweep
+    assert sweep is not None
     cases = {case.name: case for case in run.cases}
-    points = {
-        p.value: standings_of(run, cases[p.case]) for p in run.sweep.points if p.case in cases
-    }
+    points = {p.value: standings_of(run, cases[p.case]) for p in sweep.points if p.case in cases}
     samples: dict[RowKey, list[Sample]] = {(row.backend, row.variant): [] for row in run.rows}
     for value, standings in points.items():
         for entry in standings.entries:
@@ -97,7 +121,7 @@ def curves_of(run: Run) -> Curves:
                 samples[entry.row.backend, entry.row.variant].append(
                     Sample(value, standings, entry)
                 )
-    return Curves(run, run.sweep, points, [Curve(k, own) for k, own in samples.items() if own])
+    return Curves(run, sweep, points, [Curve(k, own) for k, own in samples.items() if own])
 
 
 def shown(value: Setting) -> str:
