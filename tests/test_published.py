@@ -3,13 +3,18 @@
 import re
 
 import pytest
+from msgspec.structs import replace
+from reports.records import cpu, gpu
+from reports.records import run as run_of
 from running import ROOT
+from studies.swept import MODELS, size_sweep
 
+from crosskernel.core.catalogue import find_workload
 from crosskernel.core.memory import format_bytes
 from crosskernel.core.places import RECORDED
 from crosskernel.core.statistics import beats
 from crosskernel.core.store import load_run
-from tools import findings, gaps, publish, recorded, tables, targets
+from tools import findings, gaps, publish, recorded, release_check, tables, targets
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
 
@@ -55,17 +60,42 @@ def test_the_records_open_and_are_small():
     assert sum(path.stat().st_size for path in RECORDED.rglob("*") if path.is_file()) < 8e6
 
 
-def test_a_crossover_is_published_as_the_input_from_which_a_row_wins():
-    run = load_run(RECORDED / "studies" / "srad-large-sizes")
+def test_a_crossover_is_published_as_the_input_from_which_a_row_wins(monkeypatch):
+    run = size_sweep(MODELS)
+    monkeypatch.setattr(findings, "studies", lambda: [run])
     totals = {(row.case, row.backend, row.variant): row.total for row in run.rows}
     won = [
         case.upload_bytes
         for case in run.cases
-        if (own := totals.get((case.name, "taichi", "simple")))
-        and beats(own, totals[case.name, "numpy", "tuned"])
+        if beats(totals[case.name, "cuda", "tuned"], totals[case.name, "numpy", "tuned"])
     ]
-    (line,) = (line for line in findings.crossovers_table().splitlines() if "srad" in line)
-    assert line.split(" | ")[4].endswith(format_bytes(min(won)))
+    line = findings.crossovers_table().splitlines()[2]
+    assert line.split(" | ")[2] == f"from {format_bytes(min(won))}"
+
+
+def test_a_release_needs_a_whole_baseline_and_every_row():
+    workload = find_workload("vecadd")
+    part = cpu("numpy/tuned", 5, fraction=0.5, workload="vecadd", case="large", source=None)
+    assert list(release_check.faults_of(run_of(part), workload)) == [
+        "the baseline of large is extrapolated"
+    ]
+    assert not list(release_check.faults_of(run_of(replace(part, fraction=1)), workload))
+    (stale,) = release_check.faults_of(run_of(gpu("cuda/gone", 2, 1)), workload)
+    assert stale == "stale: clusters/cuda_gone"
+    assert "vecadd/cuda_simple" in next(release_check.missing_rows(run_of(part), workload))
+
+
+def test_a_release_needs_its_headline_figures_measured_whole(monkeypatch):
+    rows = (
+        gpu("cuda/tuned", 2, 1),
+        gpu("triton/simple", 2, 1),
+        gpu("taichi/tuned", 2, 1, fraction=0.5),
+    )
+    headline = {"case": "clusters photo", "measure": "step_ms"}
+    monkeypatch.setattr(recorded, "runs", lambda: {"clusters": run_of(*rows)})
+    monkeypatch.setattr(targets, "settings", lambda: {"headlines": [headline], "targets": []})
+    assert list(targets.unmeasured()) == ["clusters photo: no step_ms measured whole for taichi"]
+    assert targets.headline_table().endswith("| 0.0500 | 0.0500 | – |")
 
 
 def test_the_advice_is_near_the_winner_nine_times_in_ten():

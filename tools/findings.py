@@ -14,7 +14,7 @@ from crosskernel.reports.wording import counted, marked, times
 from .recorded import GPU_BACKENDS, NONE_YET, case_label, studies, table
 
 NEAR_WINNER = 1.2
-_ROWS = [(backend, variant) for variant in ("simple", "tuned") for backend in GPU_BACKENDS]
+_ROWS = [(backend, "tuned") for backend in GPU_BACKENDS]
 
 
 def _sweeps_size(run: Run) -> bool:
@@ -50,6 +50,8 @@ def _wins_from(crossover: Crossover) -> str:
 def findings() -> str:
     parts = []
     for run in filterfalse(_sweeps_size, studies()):
+        if any(row.extrapolated for row in run.rows):
+            continue
         for section in study_sections(run):
             found = (one for b in section.blocks if isinstance(b, Findings) for one in b.items)
             items = "\n".join(f"- **{one.topic}:** {one.text}" for one in found)

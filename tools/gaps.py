@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crosskernel.reports.standings import Standings, all_standings, compute_of
 from crosskernel.reports.wording import times
 
-from .recorded import GPU_BACKENDS, case_label, entry_of, runs, settings, table
+from .recorded import GPU_BACKENDS, case_label, runs, settings, table, tuned_of
 
 WIDE = 2
 UNEXPLAINED = "**Not explained**"
@@ -31,7 +31,7 @@ def gaps() -> list[Gap]:
 
 
 def _gaps_in(standings: Standings) -> Iterator[Gap]:
-    entries = [e for backend in GPU_BACKENDS if (e := entry_of(standings, backend, "tuned"))]
+    entries = [e for backend in GPU_BACKENDS if (e := tuned_of(standings, backend))]
     if not entries:
         return
     best = min(entries, key=lambda one: compute_of(one).median_s)

@@ -2,31 +2,24 @@
 
     python -m tools.publish
 
-It replaces what lies between `<!-- NAME -->` and `<!-- end -->`, and redraws the README's chart.
+It replaces what lies between `<!-- NAME -->` and `<!-- end -->`.
 """
 
 import re
 from collections.abc import Callable
 from pathlib import Path
 
-from crosskernel.reports.canvas import render
-from crosskernel.reports.chart_effort import effort_chart
-
 from . import findings, gaps, tables, targets
-from .recorded import case_named
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
-CHART, CHARTED = ROOT / "docs" / "effort.png", "kmeans rodinia"
 _BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PARTS: dict[str, Callable[[], str]] = {
     "headline": targets.headline_table,
     "targets": targets.targets_table,
-    "numpy": targets.numpy_table,
     "gaps": gaps.gaps_table,
     "machines": tables.machines,
     "workloads": tables.workloads,
-    "since2008": tables.since_2008,
     "crossovers": findings.crossovers_table,
     "studies": findings.findings,
     "advice": findings.advice,
@@ -41,10 +34,6 @@ def published(text: str) -> str:
 def main() -> None:
     for page in PAGES:
         page.write_text(published(page.read_text(encoding="utf-8")), encoding="utf-8")
-    standings = case_named(CHARTED)
-    chart = effort_chart(standings) if standings else None
-    if chart:
-        CHART.write_bytes(render(chart, ["png"], "readme")[0])
 
 
 if __name__ == "__main__":

@@ -50,9 +50,12 @@ def case_label(name: str) -> str:
     return f"{workload} `{case}`"
 
 
-def entry_of(standings: Standings | None, backend: str, variant: str) -> Entry | None:
-    timed = [entry for entry in standings.entries if entry.timed] if standings else []
-    return next((e for e in timed if (e.row.backend, e.row.variant) == (backend, variant)), None)
+def tuned_of(standings: Standings | None, backend: str) -> Entry | None:
+    """Its tuned row, or the simple one if it has none."""
+    if standings is None:
+        return None
+    tuned = [entry for entry in standings.ranked if entry.row.level == "tuned"]
+    return next((e for e in (*tuned, *standings.stand_ins) if e.row.backend == backend), None)
 
 
 def table(headings: Sequence[str], lines: Iterable[Sequence[str]], words: int = 1) -> str:

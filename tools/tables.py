@@ -1,14 +1,12 @@
 """The results page's tables of times."""
 
-from collections.abc import Callable
-
 from crosskernel.core.memory import format_bytes
 from crosskernel.core.record import Run
 from crosskernel.reports.collection import hardware
 from crosskernel.reports.standings import Entry, all_standings, compute_of
-from crosskernel.reports.wording import figure, listed, marked, rate, seconds, times
+from crosskernel.reports.wording import figure, listed, rate, seconds, times
 
-from .recorded import case_label, case_named, entry_of, runs, settings, table
+from .recorded import GPU_BACKENDS, case_label, runs, table, tuned_of
 
 # Assumed by the scaling model, for GPUs that talk over PCIe.
 HOP_S, LINK_BYTES_PER_S, GPU_COUNTS = 10e-6, 20e9, (2, 4, 8)
@@ -39,63 +37,19 @@ def _machine(name: str, run: Run) -> str:
 
 
 def workloads() -> str:
-    return "\n\n".join(
-        f"### {name}\n\n`{run.command}`\n\n{_times(run)}" for name, run in runs().items()
-    )
-
-
-def _times(run: Run) -> str:
-    cases = all_standings(run)
-    rows = {(e.row.backend, e.row.variant): e for case in cases for e in case.entries if e.timed}
-
     def cell(entry: Entry | None) -> str:
-        if entry is None:
+        if entry is None or entry.row.extrapolated:
             return "–"
-        text = figure(1e3 * entry.total.median_s)
-        if entry.row.device == "gpu":
-            text += f" ({figure(1e3 * compute_of(entry).median_s)})"
-        wrong = entry.row.check and not entry.row.check.passed
-        return marked(text, entry.row.extrapolated) + ("†" if wrong else "")
+        kernels = f" ({figure(1e3 * entry.row.kernel_s)})" if entry.row.kernel_s else ""
+        return figure(1e3 * compute_of(entry).median_s) + kernels
 
+    backends = GPU_BACKENDS | {"numpy": "NumPy"}
     lines = [
-        [
-            ", ".join([entry.name, *entry.marks]),
-            str(entry.sloc) if entry.effort else "",
-            *(cell(entry_of(case, *key)) for case in cases),
-        ]
-        for key, entry in sorted(rows.items(), key=lambda pair: _place(run, pair[1]))
+        [case_label(f"{name} {case.case.name}"), *(cell(tuned_of(case, b)) for b in backends)]
+        for name, run in runs().items()
+        for case in all_standings(run)
     ]
-    return table(["Row", "Lines", *(f"`{case.case.name}`" for case in cases)], lines)
-
-
-def _place(run: Run, entry: Entry) -> int:
-    return [*run.backends, entry.row.backend].index(entry.row.backend)
-
-
-def since_2008() -> str:
-    def speedup(name: str, variant: str, time_s: Callable[[Entry], float]) -> str:
-        standings = case_named(name)
-        cpu, gpu = entry_of(standings, "numpy", variant), entry_of(standings, "cuda", "tuned")
-        if cpu is None or gpu is None:
-            return "–"
-        return marked(
-            times(cpu.total.median_s / time_s(gpu)), cpu.row.extrapolated or gpu.row.extrapolated
-        )
-
-    lines = [
-        [
-            case_label(then["case"]),
-            then["size"],
-            then["one"] or "–",
-            then["four"],
-            speedup(then["case"], "simple", lambda gpu: compute_of(gpu).median_s),
-            speedup(then["case"], "tuned", lambda gpu: compute_of(gpu).median_s),
-            speedup(then["case"], "tuned", lambda gpu: gpu.total.median_s),
-        ]
-        for then in settings()["published"]
-    ]
-    then_and_now = ["2008: one thread", "Four", "Now: one thread", "All", "All, with transfers"]
-    return table(["Case", "Size in 2008", *then_and_now], lines, words=2)
+    return table(["Case", *backends.values()], lines)
 
 
 def spread_step_s(step_s: float, kernels_s: float, reduction_bytes: int, gpus: int) -> float:
@@ -108,7 +62,7 @@ def scaling_model() -> str:
     lines = []
     for name, run in runs().items():
         for case in all_standings(run):
-            entry, size = entry_of(case, "cuda", "tuned"), case.case.reduction_bytes
+            entry, size = tuned_of(case, "cuda"), case.case.reduction_bytes
             if entry and size and entry.row.kernel_s:
                 step_s = compute_of(entry).median_s / case.case.steps
                 kernels_s = min(step_s, entry.row.kernel_s / case.case.steps)

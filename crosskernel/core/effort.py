@@ -27,6 +27,10 @@ _CUDA_TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 
+# How a kernel written in Python reaches under its language, to the GPU's own instructions.
+_INTRINSIC = re.compile(r"inline_asm|\b(libdevice|(tl|language)\.extra|simt|call_internal)\b")
+_PYTHON_PROSE = re.compile(r'""".*?"""|#[^\n]*', re.DOTALL)
+
 _LAYOUT_TOKENS = {"NL", "NEWLINE", "INDENT", "DEDENT", "ENDMARKER"}
 
 
@@ -77,6 +81,12 @@ def measure_effort(
         complexity=complexity,
         concepts=tuple(found),
     )
+
+
+@cache
+def uses_intrinsics(name: str, text: str) -> bool:
+    """Whether Python source has inline PTX or GPU intrinsics. In CUDA they are the language."""
+    return not _is_cuda(name) and bool(_INTRINSIC.search(_PYTHON_PROSE.sub("", text)))
 
 
 def code_sha256(files: Mapping[str, str]) -> str:

@@ -19,14 +19,16 @@ from .canvas import (
 )
 from .document import Chart
 from .labels import Box, Point, place_labels
-from .standings import Entry, Standings
+from .standings import Entry, Standings, paths_differ
 from .titles import effort_title
-from .wording import EXTRAPOLATED_LEGEND, marked
+from .wording import EXTRAPOLATED_LEGEND, INTRINSICS, INTRINSICS_LEGEND, marked
 
 _HEIGHT_PT = 310
 
 
 def effort_chart(standings: Standings) -> Chart | None:
+    if mixed := paths_differ(*standings.ranked):
+        standings = standings.without_transfers()
     entries = [entry for entry in standings.ranked if entry.effort and entry.sloc]
     if len(entries) < 2 or not set(standings.frontier()) <= set(entries):
         return None
@@ -47,9 +49,9 @@ def effort_chart(standings: Standings) -> Chart | None:
         measure = (
             marked(f"Speed-up over {baseline.name}", baseline.row.extrapolated)
             if baseline
-            else "Total"
+            else "Time"
         )
-        axes.set_ylabel(f"{measure}, with transfers (log scale)")
+        axes.set_ylabel(f"{measure}, {'without' if mixed else 'with'} transfers (log scale)")
         log_ticks(axes.xaxis, fewest, widest, 0.09, time=False, sign="")
         log_ticks(axes.yaxis, low, high, 0.09, time=baseline is None)
         axes.grid()
@@ -69,9 +71,13 @@ def effort_chart(standings: Standings) -> Chart | None:
         note += " Its time is extrapolated, and so is every speed-up."
     if any(entry.row.extrapolated for entry in entries):
         note += f" {EXTRAPOLATED_LEGEND}."
-    if len({entry.row.memory for entry in entries} - {None}) > 1:
-        note += " The GPU rows' transfer paths differ, which moves their totals and costs no lines."
-    return Chart("effort", effort_title(standings), note, _HEIGHT_PT, draw)
+    if any(entry.intrinsics for entry in entries):
+        note += f" A row with {INTRINSICS_LEGEND}."
+    title = effort_title(standings)
+    if mixed:
+        note += " Transfers are left out, since the GPU rows took different paths."
+        title += ", in compute alone"
+    return Chart("effort", title, note, _HEIGHT_PT, draw)
 
 
 def _staircase(corners: list[Point], right: float) -> list[Point]:
@@ -88,7 +94,8 @@ def _text(entry: Entry) -> str:
         "stale": entry.stale,
     }
     shown = ", ".join(detail for detail, applies in details.items() if applies)
-    return marked(f"{entry.name} ({shown})" if shown else entry.name, entry.row.extrapolated)
+    name = entry.name + INTRINSICS * entry.intrinsics
+    return marked(f"{name} ({shown})" if shown else name, entry.row.extrapolated)
 
 
 def _label(axes: Any, standings: Standings, points: dict[Entry, Point], steps: list[Point]) -> None:

@@ -18,7 +18,7 @@ from .document import Chart
 from .ladders import Rung
 from .standings import Standings, compute_of
 from .titles import ladder_title
-from .wording import EXTRAPOLATED_LEGEND, marked, seconds
+from .wording import EXTRAPOLATED_LEGEND, INTRINSICS_LEGEND, marked, seconds
 
 _ROW_PT = 30
 _LINES_PT = 108
@@ -41,6 +41,8 @@ def ladder_chart(rungs: list[Rung], standings: Standings) -> Chart:
     )
     if any(rung.extrapolated for rung in rungs):
         note += f" {EXTRAPOLATED_LEGEND}."
+    if any(rung.entry.intrinsics for rung in rungs):
+        note += f" A count with {INTRINSICS_LEGEND}."
     name = f"ladder-{rungs[0].entry.row.backend}"
     return Chart(name, ladder_title(rungs), note, 4 + _ROW_PT * len(rungs) + 32, draw)
 
@@ -78,4 +80,4 @@ def _draw_lines(axes: Any, rungs: list[Rung]) -> None:
     axes.set_xticks([tick for tick in axes.get_xticks() if 0 <= tick <= 0.9 * widest])
     axes.barh(range(len(rungs)), lines, height=0.5, color=rungs[0].entry.colour)
     for y, rung in enumerate(rungs):
-        _annotate(axes, rung.entry.sloc, y, str(rung.entry.sloc), rung.added_text)
+        _annotate(axes, rung.entry.sloc, y, rung.entry.sloc_text, rung.added_text)

@@ -15,7 +15,7 @@ from .canvas import (
 )
 from .document import Chart
 from .gaps import names
-from .standings import Standings, leaders
+from .standings import Standings, leaders, paths_differ
 from .verdict import comparison, estimate
 from .wording import EXTRAPOLATED, marked
 
@@ -25,7 +25,12 @@ _BOTTOM_PT = 32
 _SPREAD = 0.75  # Of a row's height, over which the backends are spaced so that none hides another.
 
 
-def means_chart(by_workload: dict[str, Standings], means: Standings) -> Chart:
+def means_chart(by_workload: dict[str, Standings], means: Standings) -> Chart | None:
+    if mixed := paths_differ(*means.ranked):
+        if not all(entry.compute for entry in means.entries):
+            return None
+        by_workload = {name: own.without_transfers() for name, own in by_workload.items()}
+        means = means.without_transfers()
     reference = means.baseline
     assert reference is not None
     rows = [*by_workload.items(), ("Geometric mean", means)]
@@ -66,7 +71,11 @@ def means_chart(by_workload: dict[str, Standings], means: Standings) -> Chart:
     else:
         title = f"In the mean, {best[0].name} {comparison(best[0], reference)} {reference.name}"
         title += f", and ties with {names(best[1:])}" if best[1:] else ""
-    note = "Totals with transfers. Hollow markers are simple code, and full ones tuned."
-    if any(label.startswith(EXTRAPOLATED) for label in labels):
+    note = "Totals with transfers."
+    if mixed:
+        note = "Transfers are left out, since the GPU rows took different paths."
+        title += ", in compute alone"
+    note += " Hollow markers are simple code, and full ones tuned."
+    if any(entry.row.extrapolated for entry in means.entries):
         note += f" {EXTRAPOLATED} marks a line in which some time is extrapolated."
     return Chart("speed-ups", title, note, _TOP_PT + _ROW_PT * len(rows) + _BOTTOM_PT, draw)

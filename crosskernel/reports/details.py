@@ -56,13 +56,22 @@ def remarks(entry: Entry) -> list[str]:
         found.append(f"Extrapolated from {100 * row.fraction:.3g}% of the work")
     if entry.same_as_simple:
         found.append(f"This is {reuse(entry)}")
-    if entry.other_algorithm:
-        found.append(f"Another algorithm, so it has no rank: {entry.other_algorithm}")
+    found += differences(entry)
     if row.searched:
         found.append(f"Its launch parameters came from crosskernel tune: {_settings(row.tuning)}")
     found += [f"Note: {note}" for note in row.notes]
     said = [*(f"Warning: {warning}" for warning in row.warnings), *found]
     return [*map(sentence, said), *([f"To run it: {row.remedy}"] if row.remedy else [])]
+
+
+def differences(entry: Entry) -> list[str]:
+    """Where it does not do what the other rows do."""
+    found = {
+        "Another algorithm, so it has no rank": "" if entry.peer else entry.other_algorithm,
+        "Another algorithm": entry.other_algorithm if entry.peer else "",
+        "Its model forces a difference": entry.forced_difference,
+    }
+    return [f"{kind}: {text}" for kind, text in found.items() if text]
 
 
 def _settings(values: Mapping[str, object]) -> str:

@@ -21,13 +21,14 @@ def contender(entry: Entry) -> Contender:
 
 
 def field(standings: Standings) -> dict[Contender, Entry]:
-    """A case's simple and tuned rows that have a rank."""
-    return {contender(e): e for e in standings.principals if e in standings.ranked}
+    """A case's simple and tuned rows that have a rank, with simple in place of a missing tuned."""
+    stand_ins = {(e.row.backend, "tuned", e.row.device): e for e in standings.stand_ins}
+    return {contender(e): e for e in standings.principals if e in standings.ranked} | stand_ins
 
 
 def contenders(cases: Sequence[Standings]) -> dict[Contender, Entry]:
     """All that were timed in any of the cases, by backend, each with a row to name it by."""
-    found = {key: entry for standings in cases for key, entry in field(standings).items()}
+    found = {contender(entry): entry for standings in cases for entry in field(standings).values()}
     backends = list(dict.fromkeys(backend for backend, _, _ in found))
     return dict(sorted(found.items(), key=lambda item: (backends.index(item[0][0]), item[0][1])))
 
@@ -66,8 +67,9 @@ class Pool:
     @property
     def reference(self) -> Contender:
         """The baseline, or where that was never timed, the last row."""
-        baselines = (contender(s.baseline) for s in self.cohort.cases if s.baseline)
-        return next((key for key in baselines if key in self.contenders), self.keys[-1])
+        baselines = {contender(s.baseline) for s in self.cohort.cases if s.baseline}
+        # Of a backend's keys, tuned comes after simple.
+        return next((key for key in reversed(self.keys) if key in baselines), self.keys[-1])
 
     def means(self, cases: Sequence[Standings]) -> Standings:
         return mean_standings(self.keys, cases, self.reference)
@@ -91,6 +93,8 @@ def _mean_entry(key: Contender, cases: Sequence[Standings]) -> Entry:
 
     row = replace(
         first.row,
+        variant=key[1],
+        level="tuned" if key[1] == "tuned" else "simple",
         total=timing(total_of),
         compute=timing(compute_of) if all(entry.compute for entry in entries) else None,
         phases=None,
@@ -102,4 +106,13 @@ def _mean_entry(key: Contender, cases: Sequence[Standings]) -> Entry:
     if first.effort and all(entry.effort and entry.sloc for entry in entries):
         lines = round(mean_of(key, cases, lambda entry: entry.sloc))
         effort = replace(first.effort, kernel_sloc=lines, host_sloc=0)
-    return Entry(row, first.title, first.colour, effort, same_as_simple=False, stale=False)
+    intrinsics = any(entry.intrinsics for entry in entries)
+    return Entry(
+        row,
+        first.title,
+        first.colour,
+        effort,
+        same_as_simple=False,
+        stale=False,
+        intrinsics=intrinsics,
+    )

@@ -79,6 +79,11 @@ _COLUMNS: dict[str, Callable[[Entry, Standings], Cell]] = {
     "communication_s": lambda e, s: (
         e.row.distribution.communication.median_s if e.row.distribution else None
     ),
+    "total_native_s": lambda e, s: _median_s(e.row.total_native),
+    "second_input": lambda e, s: e.row.second_input if e.row.check else None,
+    "forced_difference": lambda e, s: e.forced_difference,
+    "intrinsics": lambda e, s: e.intrinsics if e.effort else None,
+    "baseline": lambda e, s: f"{b.row.backend}/{b.row.variant}" if (b := s.baseline) else None,
 }
 
 

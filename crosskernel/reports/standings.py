@@ -4,12 +4,15 @@ Every report starts from here, so that none can disagree with another.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
+from msgspec import structs
+
+from ..core.effort import uses_intrinsics
 from ..core.record import PEER, CaseInfo, Effort, Row, Run, Timing
 from ..core.statistics import beats, ranks, tied
-from .wording import counted
+from .wording import INTRINSICS, counted
 
 PEER_COLOUR = "#777777"
 
@@ -25,6 +28,8 @@ class Entry:
     same_as_simple: bool  # A tuned row that has no source of its own.
     stale: bool
     other_algorithm: str = ""  # What it does in place of the workload's algorithm.
+    forced_difference: str = ""  # Where its model cannot follow the algorithm of its level.
+    intrinsics: bool = False  # Its lines include inline PTX or intrinsics, in a Python model.
 
     @property
     def peer(self) -> bool:
@@ -101,6 +106,15 @@ class Entry:
         assert self.effort is not None, "only rows with source are counted"
         return self.effort.sloc
 
+    @property
+    def sloc_text(self) -> str:
+        """For a table or a chart, which then needs INTRINSICS_LEGEND."""
+        return f"{self.sloc:,}{INTRINSICS if self.intrinsics else ''}"
+
+    @property
+    def sloc_words(self) -> str:
+        return counted(self.sloc, "line") + (" with intrinsics" if self.intrinsics else "")
+
 
 Clock = Callable[[Entry], Timing]
 
@@ -112,6 +126,18 @@ def total_of(entry: Entry) -> Timing:
 def compute_of(entry: Entry) -> Timing:
     assert entry.compute is not None, "only rows with a compute time are compared on it"
     return entry.compute
+
+
+def kernels_of(entry: Entry) -> Timing:
+    """The time that the GPU was busy, which has no interval."""
+    kernel_s = entry.row.kernel_s
+    assert kernel_s is not None, "only profiled rows are compared on it"
+    return Timing(kernel_s, kernel_s, kernel_s, ())
+
+
+def paths_differ(*entries: Entry) -> bool:
+    """If so, a ratio of their totals compares copy routines as much as kernels."""
+    return len({entry.row.memory for entry in entries if entry.row.device == "gpu"}) > 1
 
 
 def by_speed(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
@@ -153,7 +179,14 @@ class Standings:
     @property
     def others(self) -> list[Entry]:
         """Timed rows that solve the problem by another algorithm, and so have no rank."""
-        return by_speed([entry for entry in self.entries if entry.timed and entry.other_algorithm])
+        return by_speed([e for e in self.entries if e.timed and e.other_algorithm and not e.peer])
+
+    @property
+    def stand_ins(self) -> list[Entry]:
+        """Simple rows that face other backends' tuned ones, since their backend has none."""
+        tuned = {entry.row.backend for entry in self.entries if entry.row.level == "tuned"}
+        simple = [entry for entry in self.ranked if entry.row.level == "simple"]
+        return [entry for entry in simple if tuned and entry.row.backend not in tuned]
 
     @property
     def untimed(self) -> list[Entry]:
@@ -162,6 +195,17 @@ class Standings:
     @property
     def timed(self) -> list[Entry]:
         return self.ranked + self.others + self.peers
+
+    def without_transfers(self) -> "Standings":
+        """The ranked rows alone, with compute standing for the total."""
+        resident = {
+            entry: replace(entry, row=structs.replace(entry.row, total=entry.compute, memory=None))
+            for entry in self.ranked
+            if entry.compute
+        }
+        entries = [resident[entry] for entry in self.entries if entry in resident]
+        baseline = resident.get(self.baseline) if self.baseline else None
+        return Standings(self.run, self.case, entries, by_speed(entries), [], baseline)
 
     def rank(self, entry: Entry) -> int | None:
         if entry not in self.ranked:
@@ -236,8 +280,11 @@ def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) 
     ranked = by_speed([e for e in entries if e.timed and not (e.peer or e.other_algorithm)])
     peers = by_speed([entry for entry in entries if entry.timed and entry.peer])
     baselines = {name for name, backend in run.backends.items() if backend.baseline}
+    # A tuned row that failed leaves no baseline. Only where the run has none does simple serve.
+    levels = {r.level for r in run.rows if r.workload == case.workload and r.backend in baselines}
+    level = "tuned" if "tuned" in levels else "simple"
     baseline = next(
-        (e for e in ranked if e.row.backend in baselines and e.row.level == "tuned"), None
+        (e for e in ranked if e.row.backend in baselines and e.row.level == level), None
     )
     return Standings(run, case, entries, ranked, peers, baseline)
 
@@ -254,12 +301,19 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
     simple_sources = {f"{row.workload}/{row.backend}_simple"} | {
         other.source for other in rows if other.level == "simple" and other.source
     }
+    files = row.files or (implementation.files if implementation else ())
     return Entry(
         row=row,
         title=backend.title if backend and row.backend != PEER else fallback_title,
         colour=backend.colour if backend and row.backend != PEER else PEER_COLOUR,
-        effort=implementation.effort if implementation else None,
+        effort=row.effort or (implementation.effort if implementation else None),
         same_as_simple=row.level == "tuned" and row.source in simple_sources,
         stale=row.source in stale,
-        other_algorithm=implementation.other_algorithm if implementation else "",
+        other_algorithm=implementation.other_algorithm if implementation else row.other_algorithm,
+        forced_difference=implementation.forced_difference if implementation else "",
+        intrinsics=has_intrinsics(run, files),
     )
+
+
+def has_intrinsics(run: Run, files: Sequence[str]) -> bool:
+    return any(uses_intrinsics(file, run.sources.get(file, "")) for file in files)

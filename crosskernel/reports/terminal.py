@@ -10,13 +10,14 @@ from rich.text import Text
 
 from ..core.record import FAILURES, Run
 from . import document
+from .details import differences
 from .document import Block, Command, Finding, Findings, Paragraph, Section
 from .failures import sweep_failures
 from .recorded import Recorded
 from .standings import Entry, Standings, all_standings
 from .studies import study_sections
 from .verdict import FASTEST, FASTEST_RESIDENT, verdict
-from .wording import EXTRAPOLATED, error_size, marked, seconds, times
+from .wording import EXTRAPOLATED, INTRINSICS_LEGEND, error_size, marked, seconds, sentence, times
 
 WIDTH = 80
 
@@ -146,7 +147,8 @@ class _Screen:
         # Cells fold: rich would cut them short with an ellipsis that not every console has.
         for heading in ("#", "Row", "Ran on"):
             table.add_column(heading, overflow="fold")
-        for heading in ("Total", "Compute", "Speed-up", "Lines", "Error"):
+        totals = ["Total", "Native"] if _has_native(standings) else ["Total"]
+        for heading in (*totals, "Compute", "Speed-up", "Lines", "Error"):
             table.add_column(heading, justify="right", overflow="fold")
         for entry in standings.timed + standings.untimed:
             style = "red" if entry.row.outcome in FAILURES else "" if entry.timed else "dim"
@@ -154,28 +156,35 @@ class _Screen:
         self.show(table)
         if legend := _legend(standings):
             self.line(legend, "dim")
+        for entry in standings.timed:
+            for text in differences(entry):
+                self.line(sentence(f"{entry.name}: {text}"), "dim")
 
 
 def _plain_table() -> Table:
     return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
 
 
+def _has_native(standings: Standings) -> bool:
+    return any(entry.row.total_native for entry in standings.timed)
+
+
 def _cells(entry: Entry, standings: Standings) -> list[str]:
     row = entry.row
     speedup = standings.speedup(entry)
-    total = compute = ""
-    if entry.timed:
-        total = marked(seconds(entry.total.median_s), row.extrapolated)
-        if entry.compute:
-            compute = marked(seconds(entry.compute.median_s), row.extrapolated)
+    total, native, compute = (
+        marked(seconds(timing.median_s), row.extrapolated) if timing and entry.timed else ""
+        for timing in (row.total, row.total_native, entry.compute)
+    )
     return [
         "p" if entry.peer else "a" if entry.other_algorithm else standings.rank_text(entry),
         entry.name,
         entry.place.replace(",", "").replace("threads", "thr").replace("thread", "thr"),
         total or row.outcome,
+        *([native] if _has_native(standings) else []),
         compute,
         marked(times(speedup), standings.speedup_extrapolated(entry)) if speedup else "",
-        str(entry.sloc) if entry.effort else "",
+        entry.sloc_text if entry.effort else "",
         error_size(row.check) + ("" if row.check.passed else "!") if row.check else "",
     ]
 
@@ -185,8 +194,10 @@ def _legend(standings: Standings) -> str:
     marks = {
         "= tied": bool(standings.ties()),
         "p peer, not ranked": any(entry.peer for entry in entries),
-        "a another algorithm, not ranked": any(entry.other_algorithm for entry in entries),
+        "a another algorithm, not ranked": any(e.other_algorithm and not e.peer for e in entries),
+        INTRINSICS_LEGEND: any(entry.intrinsics for entry in entries),
         "! check not passed": any(e.row.check and not e.row.check.passed for e in entries),
         f"{EXTRAPOLATED} extrapolated": any(entry.row.extrapolated for entry in standings.timed),
+        "Native: the total with its library's usual copies, not ranked": _has_native(standings),
     }
     return "; ".join(mark for mark, used in marks.items() if used)

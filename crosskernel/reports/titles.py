@@ -34,13 +34,13 @@ def effort_title(standings: Standings) -> str:
     last = frontier[-1]
     shorter = [entry for entry in frontier if entry.sloc < last.sloc]
     if not shorter:
-        lines = counted(last.sloc, "line")
-        return f"More code is no faster: no row beats {last.label}, at {lines}"
+        return f"More code is no faster: no row beats {last.label}, at {last.sloc_words}"
     # Against a row on the same device if there is one, or the device would be credited to the code.
-    first = next((entry for entry in shorter if entry.row.device == last.row.device), shorter[0])
+    # Of those, one that ran whole gives a figure.
+    first = min(shorter, key=lambda e: (e.row.device != last.row.device, e.row.extrapolated))
     return (
-        f"At {counted(last.sloc, 'line')}, {last.label} {comparison(last, first)} "
-        f"{first.label} at {first.sloc:,}"
+        f"At {last.sloc_words}, {last.label} {comparison(last, first)} "
+        f"{first.label} at {first.sloc_words}"
     )
 
 
@@ -53,14 +53,13 @@ def ladder_title(rungs: Sequence[Rung]) -> str:
     best = max(rungs, key=lambda rung: rung.gain or 1)
     if len(rungs) == 2:
         return f"{title}, with {_cost(rungs[1])}"
-    if best.previous is None or best.gain is None:
+    if best.previous is None or best.gain is None or best.extrapolated:
         return title
-    gain = times(best.gain) + estimate(best.entry, best.previous)
+    gain = times(best.gain)
     return f"{title}. The largest gain is at {best.entry.row.variant}: {gain}, with {_cost(best)}"
 
 
 def _cost(rung: Rung) -> str:
-    if rung.added_sloc == 0:
-        return "as many lines"
-    lines = counted(abs(rung.added_sloc), "line")
-    return f"{lines} {'more' if rung.added_sloc > 0 else 'fewer'}"
+    lines = f"{counted(abs(rung.added_sloc), 'line')} {'more' if rung.added_sloc > 0 else 'fewer'}"
+    intrinsics = " and intrinsics" if rung.entry.intrinsics else ""
+    return (lines if rung.added_sloc else "as many lines") + intrinsics

@@ -1,7 +1,7 @@
 """The verdict on one case, in words. Pure functions of its standings.
 
 People quote these sentences, so each names the rows that it compares and where they ran, calls a
-tie a tie, and says if a figure is extrapolated.
+tie a tie, and quotes no extrapolated figure: those are in the tables, marked.
 """
 
 import math
@@ -10,8 +10,18 @@ from collections.abc import Iterator, Sequence
 from ..core.statistics import beats, tied
 from .document import Finding
 from .gaps import gaps, names
-from .standings import Clock, Entry, Standings, by_speed, compute_of, leaders, total_of
-from .wording import counted, listed, seconds, sentence, shortfall, times
+from .standings import (
+    Clock,
+    Entry,
+    Standings,
+    by_speed,
+    compute_of,
+    kernels_of,
+    leaders,
+    paths_differ,
+    total_of,
+)
+from .wording import listed, seconds, sentence, shortfall, times
 
 FASTEST = "Fastest with transfers"
 FASTEST_RESIDENT = "Fastest without transfers"
@@ -30,17 +40,27 @@ def verdict(standings: Standings) -> list[Finding]:
 
 
 def duration(entry: Entry, clock: Clock = total_of) -> str:
-    return seconds(clock(entry).median_s) + estimate(entry)
+    return "an extrapolated time" if entry.row.extrapolated else seconds(clock(entry).median_s)
 
 
 def comparison(a: Entry, b: Entry, clock: Clock = total_of) -> str:
-    """The words between the two names: "is 3.10× as fast as", "ties with"."""
+    """The words between the two names: "is 3.10× as fast as", "ties with".
+
+    GPU rows that took different transfer paths are compared on compute, and the words say so.
+    """
+    if clock is total_of and paths_differ(a, b):
+        if not (a.compute and b.compute):
+            return "took another transfer path than"
+        return f"in compute alone {comparison(a, b, compute_of)}"
     first, second = clock(a), clock(b)
     if tied(first, second):
         return f"ties{estimate(a, b)} with"
-    if first.median_s < second.median_s:
-        return f"is {times(second.median_s / first.median_s)}{estimate(a, b)} as fast as"
-    return f"takes {times(first.median_s / second.median_s)}{estimate(a, b)} as long as"
+    faster = first.median_s < second.median_s
+    if estimate(a, b):
+        return f"is {'faster' if faster else 'slower'}{estimate(a, b)} than"
+    if faster:
+        return f"is {times(second.median_s / first.median_s)} as fast as"
+    return f"takes {times(first.median_s / second.median_s)} as long as"
 
 
 def estimate(*entries: Entry) -> str:
@@ -79,19 +99,23 @@ def faster_peers(standings: Standings, ours: Sequence[Entry], clock: Clock) -> s
     best = clock(by_speed(ours, clock)[0])
     peers = [peer for peer in standings.peers if clock is total_of or peer.compute]
     faster = [
-        peer.name
-        + estimate(peer)
-        + (
-            " (which did not pass our check)"
-            if peer.row.check and not peer.row.check.passed
-            else ""
-        )
-        for peer in peers
-        if beats(clock(peer), best)
+        peer.name + estimate(peer) + flaws(peer) for peer in peers if beats(clock(peer), best)
     ]
     if not faster:
         return ""
     return f" Outside the ranking, {listed(faster)} {'are' if faster[1:] else 'is'} faster still."
+
+
+def flaws(peer: Entry) -> str:
+    """Why a peer does not do the same job, in brackets. Empty if it does."""
+    check = peer.row.check
+    found = {
+        "did not pass our check": check and not check.passed,
+        "was not checked": check is None,
+        "uses another algorithm": peer.other_algorithm,
+    }
+    said = [flaw for flaw, applies in found.items() if applies]
+    return f" (which {listed(said)})" if said else ""
 
 
 def _transfers(standings: Standings) -> Iterator[Finding]:
@@ -120,9 +144,9 @@ def _transfers(standings: Standings) -> Iterator[Finding]:
         f"{comparison(gpu, cpu, compute_of)} {cpu.label}; from host arrays to host arrays it takes "
         f"{duration(gpu)} against {duration(cpu)}."
     )
-    if phases := gpu.row.phases:
+    if (phases := gpu.row.phases) and not gpu.row.extrapolated:
         copying_s = phases.upload.median_s + phases.download.median_s
-        text += f" Its upload and download take {seconds(copying_s)}{estimate(gpu)}."
+        text += f" Its upload and download take {seconds(copying_s)}."
     yield Finding("Transfers decide", text)
 
 
@@ -131,7 +155,10 @@ def _levels(standings: Standings) -> Iterator[Finding]:
         entries = [entry for entry in standings.ranked if entry.row.level == level]
         if not entries:
             continue
-        text = _winner(entries)
+        stand_ins = standings.stand_ins if level == "tuned" else []
+        text = _winner([*entries, *stand_ins])
+        if stand_ins:
+            text += f" For want of a tuned row, this counts {names(stand_ins)}."
         if reused := [entry for entry in entries if entry.same_as_simple]:
             text += " " + sentence("; ".join(f"{e.name} is {reuse(e)}" for e in reused))
         yield Finding(f"Fastest {level} code", text)
@@ -151,8 +178,7 @@ def _least_code(standings: Standings) -> Iterator[Finding]:
         return
     fewest = min(entry.sloc for entry in by_source.values())
     shortest = by_speed([entry for entry in by_source.values() if entry.sloc == fewest])
-    text = f"{listed(entry.label for entry in shortest)}, {counted(fewest, 'line')}"
-    text += " each" if len(shortest) > 1 else ""
+    text = f"{listed(entry.label for entry in shortest)}, {_lines_of(shortest)}"
     if any(entry.effort and entry.sloc <= fewest for entry in standings.untimed):
         text += ", among the rows that were timed"
     fastest = leaders(standings.ranked)
@@ -164,13 +190,18 @@ def _least_code(standings: Standings) -> Iterator[Finding]:
     elif first in fastest:
         text += f". {subject} also ties for fastest."
     else:
-        lines = f", which has {counted(best.sloc, 'line')}" if best.effort else ""
+        lines = f", which has {best.sloc_words}" if best.effort else ""
         text += f". {subject} {comparison(first, best)} {best.label}{lines}."
     on_gpu = [entry for entry in by_source.values() if entry.row.device == "gpu"]
     if on_gpu and (fewest_on_gpu := min(entry.sloc for entry in on_gpu)) > fewest:
-        shortest_on_gpu = names([entry for entry in on_gpu if entry.sloc == fewest_on_gpu])
-        text += f" On the GPU: {shortest_on_gpu}, {counted(fewest_on_gpu, 'line')}."
+        shortest_on_gpu = [entry for entry in on_gpu if entry.sloc == fewest_on_gpu]
+        text += f" On the GPU: {names(shortest_on_gpu)}, {_lines_of(shortest_on_gpu)}."
     yield Finding("Least code", text)
+
+
+def _lines_of(as_long: Sequence[Entry]) -> str:
+    words = [entry.sloc_words for entry in as_long]
+    return listed(words) if len(set(words)) > 1 else words[0] + (" each" if words[1:] else "")
 
 
 def _ties(standings: Standings) -> Iterator[Finding]:
@@ -185,7 +216,7 @@ def _baseline(standings: Standings) -> Iterator[Finding]:
     baseline = standings.baseline
     if baseline is None:
         titles = [backend.title for backend in standings.run.backends.values() if backend.baseline]
-        cause = f"the baseline, {titles[0]} tuned, was not timed" if titles else "no baseline ran"
+        cause = f"the baseline, {titles[0]}, was not timed" if titles else "no baseline ran"
         yield Finding("Speed-ups", f"None are given: {cause}.")
         return
     text = f"Totals against {baseline.label}, which takes {duration(baseline)}."
@@ -212,17 +243,18 @@ def _searched(standings: Standings) -> Iterator[Finding]:
 
 
 def _peers(standings: Standings) -> Iterator[Finding]:
+    """Against the fastest library that does the job, and any faster one that does not quite."""
     best = standings.ranked[0]
+    sound = [p for p in standings.peers if not (flaws(p) or p.row.extrapolation_in_doubt)]
     for peer in standings.peers:
         text = f"{best.label} {comparison(best, peer)} {peer.label}, which takes {duration(peer)}."
+        text += _resident(best, sound if peer in sound else [peer])
         alike = [entry for entry in standings.ranked if entry.row.device == peer.row.device]
-        # A lead may come from the device or the transfer path, so also compare like with like.
+        # A lead may come from the device, so also compare like with like.
         if alike and alike[0] is not best:
             text += f" On the same device, {alike[0].label} {comparison(alike[0], peer)} the peer."
-        split = by_speed([entry for entry in alike if entry.compute], compute_of)
-        if peer.row.device == "gpu" and peer.compute and split:
-            versus = comparison(split[0], peer, compute_of)
-            text += f" Without transfers, {split[0].name} {versus} the peer."
+        if peer.other_algorithm:
+            text += " " + sentence(f"The peer uses another algorithm: {peer.other_algorithm}")
         if peer.row.check is None:
             text += " The peer's answer was not checked."
         elif not peer.row.check.passed:
@@ -230,6 +262,20 @@ def _peers(standings: Standings) -> Iterator[Finding]:
                 f"The peer's answer did not pass our check: {shortfall(peer.row.check)}"
             )
         yield Finding(f"Against {peer.name}", text)
+        if peer in sound:
+            return
+
+
+def _resident(best: Entry, peers: Sequence[Entry]) -> str:
+    """The other half of a ratio's pair, against whichever of the peers is fastest by it."""
+    rivals = by_speed([peer for peer in peers if peer.compute], compute_of)
+    if not (rivals and best.compute and "gpu" in (best.row.device, rivals[0].row.device)):
+        return ""
+    # Kernel time leaves out a row's work on the host, so it is never set against a CPU's time.
+    if best.row.kernel_s and rivals[0].row.kernel_s:
+        rival = by_speed([peer for peer in rivals if peer.row.kernel_s], kernels_of)[0]
+        return f" In kernels alone, it {comparison(best, rival, kernels_of)} {rival.name}."
+    return f" Without transfers, it {comparison(best, rivals[0], compute_of)} {rivals[0].name}."
 
 
 def _caution(standings: Standings) -> Iterator[Finding]:

@@ -9,6 +9,9 @@ from ..core.record import Check
 # Precedes an extrapolated figure where there is no room for the word. A legend goes with it.
 EXTRAPOLATED = "≈"
 EXTRAPOLATED_LEGEND = f"{EXTRAPOLATED} marks an extrapolated figure"
+# Follows a count of lines, likewise.
+INTRINSICS = "*"
+INTRINSICS_LEGEND = f"{INTRINSICS} uses inline PTX or intrinsics"
 
 _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 

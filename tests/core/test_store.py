@@ -1,6 +1,8 @@
 import json
 
+import msgspec
 import pytest
+from reports.records import cpu, run
 
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import replacing
@@ -13,9 +15,9 @@ from crosskernel.harness.options import make_options
 @pytest.fixture
 def saved(tmp_path):
     policy = make_options().policy()
-    run = Run(version="0", started="", command="", policy=policy, machine=describe_machine())
-    save_run(run, tmp_path)
-    assert load_run(tmp_path) == run
+    empty = Run(version="0", started="", command="", policy=policy, machine=describe_machine())
+    save_run(empty, tmp_path)
+    assert load_run(tmp_path) == empty
     return tmp_path / "run.json"
 
 
@@ -38,3 +40,18 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(saved):
         raise KeyboardInterrupt
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize(("written", "doubts"), [(1, [True, False]), (2, [False, False])])
+def test_only_in_format_1_does_a_warning_mark_a_part_as_unrepresentative(saved, written, doubts):
+    warnings = "the extrapolated time is far too high", "the GPU was throttled"
+    rows = [cpu("numpy/tuned", 9, fraction=0.1, warnings=(text,)) for text in warnings]
+    stored = msgspec.to_builtins(run(*rows, format=written))
+    for row in stored["rows"]:
+        del row["unrepresentative"]
+    saved.write_text(json.dumps(stored))
+    opened = load_run(saved)
+    assert opened.format == FORMAT
+    assert [row.unrepresentative for row in opened.rows] == doubts
+    assert [row.extrapolation_in_doubt for row in opened.rows] == doubts
+    assert [(r.total, r.warnings) for r in opened.rows] == [(r.total, r.warnings) for r in rows]

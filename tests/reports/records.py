@@ -49,7 +49,7 @@ def cpu(name, total_ms, spread=0.005, **fields):
 def gpu(name, total_ms, compute_ms, spread=0.005, **fields):
     rest_ms = total_ms - compute_ms
     defaults = {
-        "memory": "staged" if name.endswith("tuned") else "native",
+        "memory": "staged",
         "phases": r.Phases(*(timing(rest_ms * part) for part in (0.04, 0.8, 0.14, 0.02))),
         "compute": timing(compute_ms, spread),
         "kernel_s": compute_ms * 0.9e-3,

@@ -141,9 +141,10 @@ def test_threats_are_those_of_the_record():
         "Failed rows",
         "Extrapolation",
         "Warning",
-        "Transfer paths",
         "Peers' answers",
     }
+    mixed = run(gpu("cuda/tuned", 1, 0.5), gpu("peer/lib", 2, 1, memory="native"))
+    assert "Transfer paths" in threats(mixed)
     assert "No GPU was timed" in threats(laptop_run())["Rows not timed"]
 
 

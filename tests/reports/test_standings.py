@@ -64,7 +64,7 @@ def test_a_ladder_skips_rungs_that_did_not_run_and_gives_a_tie_no_gain():
 
 def test_chart_titles_neither_credit_code_with_the_device_nor_hide_a_peer():
     title = effort_title(all_standings(gpu_run())[0])
-    assert "12.1× as fast as Taichi simple (GPU, native)" in title
+    assert "12.1× as fast as Taichi simple (GPU, staged)" in title
     assert "scikit-learn is faster still" in phases_title(all_standings(laptop_run())[0])
 
 

@@ -125,7 +125,7 @@ def test_an_extrapolated_time_marks_the_mean_and_the_rest_is_given_apart():
     slow = timed("b", cuda_tuned=1, numpy_tuned=cpu("numpy/tuned", 100, fraction=0.5))
     runs = gaining("a", 4), slow
     assert means(*runs)[0]["CUDA tuned"]["Speed-up"].text == "≈20.0×"
-    assert "20.0× (extrapolated)" in said(*runs)["Fastest with transfers"]
+    assert "is faster (extrapolated) than" in said(*runs)["Fastest with transfers"]
     assert said(*runs)["Extrapolated"].endswith("CUDA tuned is 4.00× as fast as NumPy tuned.")
 
 

@@ -33,7 +33,7 @@ def test_a_tie_for_second_is_not_ordered():
 
 def test_each_level_has_its_own_winner():
     said = findings(gpu_run())
-    assert said["Fastest simple code"].startswith("Triton simple (GPU, native), 19.2 ms.")
+    assert said["Fastest simple code"].startswith("Triton simple (GPU, staged), 19.2 ms.")
     assert said["Fastest tuned code"].startswith("A tie between CUDA tuned")
 
 
@@ -86,7 +86,7 @@ def test_the_cpu_does_not_win_a_tie_or_over_only_some_gpu_rows():
     level = findings(run(gpu("cuda/tuned", 6.1, 0.1), cpu("numpy/tuned", 6)))
     assert level["Transfers decide"].startswith("The CPU ties")
     some = run(gpu("cuda/tuned", 3, 0.1), gpu("cuda/simple", 30, 0.1), cpu("numpy/tuned", 6))
-    assert "beats CUDA simple (GPU, native) once" in findings(some)["Transfers decide"]
+    assert "beats CUDA simple (GPU, staged) once" in findings(some)["Transfers decide"]
     assert "CPU wins" not in findings(some)["Transfers decide"]
 
 
@@ -96,15 +96,31 @@ def test_transfers_are_not_blamed_when_the_gpu_also_computes_slower():
 
 def test_speedups_name_the_baseline_and_its_threads_or_are_withheld():
     assert "NumPy tuned (CPU, 16 threads)" in findings(gpu_run())["Speed-ups"]
-    without = findings(run(gpu("cuda/tuned", 1, 0.5), cpu("numpy/simple", 90)))
-    assert without["Speed-ups"] == "None are given: the baseline, NumPy tuned, was not timed."
+    rows = gpu("cuda/tuned", 1, 0.5), cpu("numpy/simple", 90)
+    failed = findings(run(*rows, row("numpy/tuned", "timeout")))
+    assert failed["Speed-ups"] == "None are given: the baseline, NumPy, was not timed."
+    assert "against NumPy simple (CPU, 1 thread)" in findings(run(*rows))["Speed-ups"]
 
 
-def test_every_figure_from_an_extrapolated_row_says_so():
-    said = findings(run(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 9000, fraction=0.1)))
-    assert "10.0 ms. It is 900× (extrapolated) as fast" in said["Fastest with transfers"]
-    assert "9.00 s (extrapolated)" in said["Speed-ups"]
-    assert "900× (extrapolated)" in said["Speed-ups"]
+def test_a_backend_with_no_tuned_row_enters_its_simple_one():
+    rows = gpu("cuda/tuned", 10, 1), gpu("cuda/simple", 2, 1), gpu("triton/simple", 5, 1)
+    said = findings(run(*rows))["Fastest tuned code"]
+    assert said.startswith("Triton simple (GPU, staged), 5.00 ms. It is 2.00× as fast")
+    assert "Triton" not in findings(run(*rows, row("triton/tuned", "wrong")))["Fastest tuned code"]
+
+
+def test_no_figure_from_an_extrapolated_row_is_quoted():
+    slow = cpu("numpy/tuned", 9000, fraction=0.1), cpu("peer/lib", 7000, fraction=0.1)
+    said = findings(run(gpu("cuda/tuned", 10, 1), *slow))
+    assert "10.0 ms. It is faster (extrapolated) than" in said["Fastest with transfers"]
+    assert not [text for text in said.values() if "×" in text or ".00 s" in text]
+
+
+def test_totals_on_different_paths_are_never_divided():
+    native = [gpu(name, 50, 3, memory="native") for name in ("cuda/simple", "peer/lib")]
+    said = findings(run(gpu("cuda/tuned", 10, 2), *native))
+    assert "in compute alone is 1.50× as fast as" in said["Fastest with transfers"]
+    assert "5.00×" not in " ".join(said.values())
 
 
 def test_a_faster_peer_does_not_rank_and_is_not_hidden():
@@ -114,12 +130,29 @@ def test_a_faster_peer_does_not_rank_and_is_not_hidden():
     assert "takes 3.00× as long as lib" in said["Against lib"]
 
 
-def test_a_peer_is_also_compared_on_its_own_device_and_with_its_own_error():
-    said = findings(gpu_run())
-    assert "NumPy tuned (CPU, 16 threads) takes 2.04× as long" in said["Against scikit-learn"]
-    assert "Without transfers, CUDA tuned is 17.4× as fast" in said["Against flash-kmeans"]
-    assert "4,912 mismatches" in said["Against flash-kmeans"]
-    assert "check" not in said["Against torch"]
+def test_the_ratio_is_a_pair_against_the_fastest_peer_that_does_the_job():
+    said = findings(
+        run(
+            gpu("cuda/tuned", 10, 1),
+            cpu("numpy/tuned", 60),
+            gpu("peer/rough", 5, 2, check=MISLABELLED),
+            gpu("peer/other", 8, 2, other_algorithm="an FFT"),
+            cpu("peer/sound", 30),
+            gpu("peer/resident", 40, 4),
+        )
+    )
+    assert [topic[8:] for topic in said if "Against" in topic] == ["rough", "other", "sound"]
+    assert "is 3.00× as fast as sound" in said["Against sound"]
+    assert "In kernels alone, it is 4.00× as fast as resident" in said["Against sound"]
+    assert "NumPy tuned (CPU, 16 threads) takes 2.00× as long" in said["Against sound"]
+    assert "4,912 mismatches" in said["Against rough"]
+    assert "another algorithm: an FFT" in said["Against other"]
+    assert "other (which uses another algorithm)" in said["Fastest with transfers"]
+
+
+def test_kernels_alone_are_not_set_against_a_cpu_peer():
+    said = findings(run(gpu("cuda/tuned", 10, 5, kernel_s=1e-6), cpu("peer/lib", 20)))
+    assert said["Against lib"].endswith("Without transfers, it is 4.00× as fast as lib.")
 
 
 def test_a_tuned_row_without_its_own_source_says_so_even_if_simple_did_not_run():

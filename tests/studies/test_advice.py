@@ -70,9 +70,24 @@ def test_a_row_that_alone_is_extrapolated_is_named():
 
 def test_an_extrapolation_in_doubt_is_no_evidence():
     run = size_sweep({"cuda/tuned": lambda n: (5, 5), "numpy/tuned": lambda n: 1})
-    doubt = {"fraction": 0.5, "warnings": ("the extrapolated time is far too high",)}
+    doubt = {"fraction": 0.5, "unrepresentative": True}
     run.rows = [replace(row, **doubt) if row.backend == "numpy" else row for row in run.rows]
     assert [row["name"] for row in advice(5000, run)["ranking"]] == ["CUDA tuned"]
+
+
+@pytest.mark.parametrize("change", [{"fraction": 0.5}, {"memory": "native"}])
+def test_no_ratio_is_quoted_from_a_part_or_across_transfer_paths(change):
+    run = size_sweep({"cuda/tuned": lambda n: (1, 1), "triton/tuned": lambda n: (2, 2)})
+    assert "2.00× the time" in advice(5000, run)["summary"]
+    run.rows = [replace(row, **change) if row.backend == "triton" else row for row in run.rows]
+    assert "×" not in advice(5000, run)["summary"]
+
+
+def test_intrinsics_are_named_with_the_lines():
+    run = size_sweep({"triton/tuned": lambda n: (1, 1)})
+    run.sources = dict.fromkeys(run.sources, "tl.inline_asm_elementwise(asm)")
+    found = advice(5000, run)
+    assert found["choice"]["intrinsics"] and "lines with intrinsics" in found["summary"]
 
 
 def test_constraints_narrow_the_choice():

@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...core.memory import format_bytes
 from ...core.record import CaseInfo, Machine, Run
 from ..collection import hardware
-from ..standings import Entry
+from ..standings import Entry, paths_differ
 from ..wording import figure, listed, times
 from .choice import Choice, choose
 from .estimate import Estimate, estimate, observations
@@ -58,7 +58,8 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             "compute_s": one.compute_s if timed else None,
             "relative_time": one.total_s / choice.best.total_s,
             "lines": one.entry.sloc if one.entry.effort else None,
-            "from_a_fraction": any(seen.entry.row.extrapolated for seen in one.basis),
+            "intrinsics": one.entry.intrinsics,
+            "from_a_fraction": one.from_a_fraction,
         }
 
     on_cpu = choice.best.entry.row.device == "cpu"
@@ -131,18 +132,26 @@ def _summary(choice: Choice) -> str:
     text = f"Write it in {best.entry.title}, {best.entry.row.variant}"
     if best.entry.row.device == "cpu":
         text = f"Stay on the CPU, with {best.entry.name}"
-    text += f" ({best.entry.sloc} lines here)."
+    text += f" ({best.entry.sloc_words} here)."
     if second:
-        ratio = second.total_s / best.total_s
-        text += f" The runner-up is {second.entry.name} ({second.entry.sloc} lines), which takes "
-        text += f"{times(ratio)} the time."
+        text += f" The runner-up is {second.entry.name} ({second.entry.sloc_words})"
+        ratio = _quotable_ratio(second, best)
+        text += f", which takes {ratio} the time." if ratio else "."
     if library and choice.library_wins:
+        ratio, other = _quotable_ratio(library, best), library.entry.other_algorithm
         return (
-            f"Call the library, if it does what you need: {library.entry.name} takes "
-            f"{times(library.total_s / best.total_s)} the time of our best, and no code. "
-            f"Otherwise: {text}"
+            f"Call the library, if it does what you need: {library.entry.name} "
+            + (f"uses another algorithm ({other.rstrip('.')}), and " if other else "")
+            + (f"takes {ratio} the time of" if ratio else "is at least about as fast as")
+            + f" our best, with no code. Otherwise: {text}"
         )
     return text
+
+
+def _quotable_ratio(one: Estimate, best: Estimate) -> str:
+    if one.from_a_fraction or best.from_a_fraction or paths_differ(one.entry, best.entry):
+        return ""
+    return times(one.total_s / best.total_s)
 
 
 def _provenance(
@@ -159,6 +168,12 @@ def _provenance(
         notes.append("This machine has no NVIDIA GPU, so only the CPU's rows can run here.")
     if not any(one.entry.row.device == "gpu" for one in all_rows):
         notes.append("No GPU was timed in that run. --recorded says how one would compare.")
+    if paths_differ(*(one.entry for one in all_rows)):
+        notes.append(
+            "Its GPU rows took different transfer paths, so their totals differ by that too."
+        )
+    if low_level := [one.entry.name for one in all_rows if one.entry.intrinsics]:
+        notes.append(f"The lines of {listed(low_level)} include inline PTX or intrinsics.")
     if stale := [one.entry.name for one in named if one.entry.row.source in evidence.stale]:
         notes.append(f"The source of {listed(stale)} has changed since it was measured.")
     return notes
@@ -184,6 +199,6 @@ def _extrapolation(
         notes.append(note)
     if steps != case.steps:
         notes.append(f"Compute is scaled to {steps:,} steps from the {case.steps:,} measured.")
-    if rough := [e.entry.name for e in named if any(o.entry.row.extrapolated for o in e.basis)]:
+    if rough := [e.entry.name for e in named if e.from_a_fraction]:
         notes.append(f"The measured times of {listed(rough)} are themselves extrapolated.")
     return notes

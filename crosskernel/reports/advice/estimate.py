@@ -42,6 +42,10 @@ class Estimate:
     def entry(self) -> Entry:
         return self.basis[0].entry
 
+    @property
+    def from_a_fraction(self) -> bool:
+        return any(seen.entry.row.extrapolated for seen in self.basis)
+
 
 def cases_of(run: Run, workload: str, case: str) -> list[CaseInfo]:
     """That case, or each point of a sweep of its size."""
@@ -61,7 +65,8 @@ def observations(run: Run, cases: Sequence[CaseInfo]) -> list[list[Observation]]
     for case in sorted(cases, key=lambda case: case.upload_bytes):
         for entry in standings_of(run, case).entries:
             row = entry.row
-            plain = not (row.streaming or row.distribution or entry.other_algorithm)
+            other = entry.other_algorithm and not entry.peer  # A library may use any.
+            plain = not (row.streaming or row.distribution or other)
             if row.check and not row.check.passed:
                 wrong.add((row.backend, row.variant))
             elif entry.timed and plain and row.check and not row.extrapolation_in_doubt:

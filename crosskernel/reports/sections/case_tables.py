@@ -9,13 +9,15 @@ from ..document import Cell, Column, Line, Table
 from ..gaps import names
 from ..ladders import Rung
 from ..standings import Entry, Standings, compute_of
-from ..wording import figure, marked, percent, seconds, share_of
+from ..wording import INTRINSICS, figure, marked, percent, seconds, share_of
 from .cells import (
     count_cell,
     error_cell,
     error_note,
     extrapolation_note,
+    intrinsics_note,
     joined,
+    lines_cell,
     name_cell,
     speedup_cell,
     time_cell,
@@ -37,32 +39,36 @@ def results_table(standings: Standings) -> Table | None:
     if not entries:
         return None
     split = any(entry.row.device == "gpu" for entry in standings.timed)
+    native = any(entry.row.total_native for entry in standings.timed)
     columns = [
         _ROW,
         Column("Rank"),
         Column("Total", "95% interval", unit="s"),
+        *([Column("Native", "total", unit="s")] if native else []),
         Column("Speed-up"),
         *(_PHASES if split else []),
         Column("Copy share", "FMA share"),
         _LINES,
         _ERROR,
-        Column("Outcome"),
+        Column("Outcome", "met"),
     ]
     baseline = standings.baseline
     note = joined(
         "The total runs from host arrays to host arrays, and it alone ranks.",
+        "Native is the same with the library's usual copies." if native else "",
         "“=” marks a row that ties with another." if standings.ties() else "",
         "Peers are libraries, timed the same way and not ranked." if standings.peers else "",
         f"Speed-ups are against {baseline.label}." if baseline else "",
         "Shares are of the ceilings of the row's own device.",
         error_note(entries),
+        intrinsics_note(entries),
         extrapolation_note(standings.timed),
     )
-    lines = [_result(entry, standings, split) for entry in entries]
+    lines = [_result(entry, standings, split, native) for entry in entries]
     return Table("results", f"Results for {standings.title}", columns, lines, note)
 
 
-def _result(entry: Entry, standings: Standings, split: bool) -> Line:
+def _result(entry: Entry, standings: Standings, split: bool, native: bool) -> Line:
     row, phases = entry.row, entry.row.phases
     failed = row.outcome in FAILURES
     total = Cell("not timed")
@@ -75,6 +81,8 @@ def _result(entry: Entry, standings: Standings, split: bool) -> Line:
         phases.download.median_s if phases else None,
         row.kernel_s,
     ]
+    native_s = row.total_native.median_s if row.total_native else None
+    inputs = "" if row.check is None else "2 inputs" if row.second_input else "1 input"
     copy, fma = (
         share_of(share, row.extrapolated) if share else ""
         for share in (row.copy_share, row.fma_share)
@@ -83,12 +91,13 @@ def _result(entry: Entry, standings: Standings, split: bool) -> Line:
         name_cell(entry),
         standings.rank_text(entry),
         total,
+        *([time_cell(entry, native_s)] if native else []),
         speedup_cell(entry, standings),
         *(time_cell(entry, part_s) for part_s in parts_s if split),
         Cell(copy, fma, row.copy_share),
-        count_cell(entry.sloc if entry.effort else None),
+        lines_cell(entry),
         error_cell(entry),
-        Cell(row.outcome, bad=failed),
+        Cell(row.outcome, inputs, bad=failed),
     ]
     first = standings.rank(entry) == 1
     return Line(cells, remarks(entry), "failed" if failed else "first" if first else "plain")
@@ -106,7 +115,7 @@ def ladder_table(rungs: list[Rung], standings: Standings) -> Table:
         _ERROR,
     ]
     entries = [rung.entry for rung in steps]
-    note = joined(error_note(entries), extrapolation_note(entries))
+    note = joined(error_note(entries), intrinsics_note(entries), extrapolation_note(entries))
     title = f"{first.title}'s ladder for {standings.title}"
     return Table(f"rungs-{first.row.backend}", title, columns, list(map(_rung, steps)), note)
 
@@ -119,7 +128,7 @@ def _rung(rung: Rung) -> Line:
             Cell(entry.row.variant, ", ".join(entry.marks), colour=entry.colour),
             replace(time_cell(entry, compute.median_s), detail=bounds),
             rung.gain_text,
-            count_cell(entry.sloc, rung.added_text),
+            lines_cell(entry, rung.added_text),
             error_cell(entry),
         ]
     )
@@ -184,7 +193,11 @@ def costs_table(standings: Standings) -> Table | None:
         f"Effort and other costs for {standings.title}",
         [columns[i] for i in used],
         [Line([line[i] for i in used]) for line in cells],
-        joined(*(notes.get(i, "") for i in used), extrapolation_note(entries)),
+        joined(
+            *(notes.get(i, "") for i in used),
+            intrinsics_note(entries) if 1 in used else "",
+            extrapolation_note(entries),
+        ),
     )
 
 
@@ -198,7 +211,9 @@ def _costs(entry: Entry, standings: Standings) -> list[Cell]:
     part = "of the part" if row.extrapolated else ""
     return [
         name_cell(entry),
-        Cell(figure(relative), value=relative) if relative else Cell(),
+        Cell(figure(relative) + INTRINSICS * entry.intrinsics, value=relative)
+        if relative
+        else Cell(),
         Cell(marked(figure(productivity), estimated), "", productivity) if productivity else Cell(),
         Cell()
         if compile_s is None

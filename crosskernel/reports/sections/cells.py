@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..document import Cell
 from ..standings import Entry, Standings
-from ..wording import EXTRAPOLATED_LEGEND, error_size, marked, seconds, times
+from ..wording import EXTRAPOLATED_LEGEND, INTRINSICS_LEGEND, error_size, marked, seconds, times
 
 
 def name_cell(entry: Entry) -> Cell:
@@ -19,6 +19,14 @@ def time_cell(entry: Entry, time_s: float | None) -> Cell:
 
 def count_cell(count: int | None, detail: str = "") -> Cell:
     return Cell() if count is None else Cell(f"{count:,}", detail, count)
+
+
+def lines_cell(entry: Entry, detail: str = "") -> Cell:
+    return Cell(entry.sloc_text, detail, entry.sloc) if entry.effort else Cell()
+
+
+def intrinsics_note(entries: Iterable[Entry]) -> str:
+    return f"A count with {INTRINSICS_LEGEND}." if any(e.intrinsics for e in entries) else ""
 
 
 def speedup_cell(entry: Entry, standings: Standings) -> Cell:

@@ -1,6 +1,7 @@
 """What each implementation cost to write, and its source."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...core.record import Run
 from ..collection import Collection, grouped
@@ -16,9 +17,9 @@ from ..document import (
     Sources,
     Table,
 )
-from ..standings import Entry, Standings
-from ..wording import counted, listed, seconds
-from .cells import count_cell, joined
+from ..standings import Entry, Standings, has_intrinsics
+from ..wording import listed, seconds
+from .cells import count_cell, intrinsics_note, joined, lines_cell
 
 _LEVELS = {
     "simple": "simple code",
@@ -46,7 +47,9 @@ def effort_section(cases: Sequence[Standings]) -> list[Section]:
     note = joined(
         "These are proxies computed from source, not hours of work. Comments, docstrings, blank"
         " lines and transfer code are not counted. Compile time is the longest of any case that"
-        " found the compiler's cache cold.",
+        " found the compiler's cache cold. A source is counted whole here; a case's results count"
+        " only the files that it runs.",
+        intrinsics_note(own[0] for own in sources.values()),
         f"The simple source also serves {listed(reused)}." if reused else "",
     )
     title = f"Size and hardware concepts of the sources of {cases[0].workload_title}"
@@ -60,9 +63,14 @@ def effort_section(cases: Sequence[Standings]) -> list[Section]:
 
 def _by_source(cases: Sequence[Standings]) -> dict[str, list[Entry]]:
     """The rows that ran each source, led by the one that it is named for."""
-    entries = [entry for standings in cases for entry in standings.entries if entry.effort]
+    entries = [_whole(entry, s.run) for s in cases for entry in s.entries if entry.effort]
     sources = grouped(entries, lambda entry: entry.row.source or "")
     return {key: sorted(own, key=lambda e: e.same_as_simple) for key, own in sources.items()}
+
+
+def _whole(entry: Entry, run: Run) -> Entry:
+    info = run.implementations[entry.row.source or ""]
+    return replace(entry, effort=info.effort, intrinsics=has_intrinsics(run, info.files))
 
 
 def _name(entry: Entry) -> str:
@@ -82,7 +90,7 @@ def _line(entries: list[Entry]) -> Line:
     return Line(
         [
             Cell(_name(first), ", ".join(first.marks), colour=first.colour),
-            count_cell(effort.sloc, f"{effort.kernel_sloc:,} + {effort.host_sloc:,}"),
+            lines_cell(first, f"{effort.kernel_sloc:,} + {effort.host_sloc:,}"),
             count_cell(sum(tokens), " + ".join(f"{count:,}" for count in tokens)),
             count_cell(effort.complexity),
             Cell(seconds(cold_s), value=cold_s) if cold_s else Cell(),
@@ -153,7 +161,7 @@ def _implementation(
         for file in sorted(info.files, key=lambda file: not file.endswith(".cu"))  # Kernels first.
         if file in run.sources and (file, run.sources[file]) not in common
     ]
-    title = f"{_name(entry)}{suffix}: {counted(entry.sloc, 'line')}"
+    title = f"{_name(entry)}{suffix}: {entry.sloc_words}"
     shared = [file for file in info.files if (file, run.sources.get(file)) in common]
     about = joined(
         info.about, f"Its count includes {listed(shared)}, shown apart." if shared else ""

@@ -58,7 +58,6 @@ def _blocks(pool: Pool) -> list[Block]:
     return [
         Findings(findings),
         means_table(pool, means),
-        means_chart(by_workload, means),
-        *([effort] if effort else []),
+        *filter(None, [means_chart(by_workload, means), effort]),
         cases_table(pool, means),
     ]

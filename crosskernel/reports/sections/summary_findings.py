@@ -21,7 +21,7 @@ from ..standings import (
     leaders,
     total_of,
 )
-from ..verdict import FASTEST, FASTEST_RESIDENT, comparison, estimate
+from ..verdict import FASTEST, FASTEST_RESIDENT, comparison, estimate, flaws
 from ..wording import counted, listed, times
 
 
@@ -31,10 +31,12 @@ def summary_findings(pool: Pool, means: Standings) -> list[Finding]:
 
 def _scope(pool: Pool) -> Finding:
     parts = listed(f"{w} ({counted(len(own), 'case')})" for w, own in pool.workloads.items())
+    stood_in = any(standings.stand_ins for standings in pool.shared)
     return Finding(
         "What is averaged",
         f"Geometric means over {parts}. Each workload weighs the same, and a case counts only"
-        " if every row below was timed in it.",
+        " if every row below was timed in it."
+        + (" A backend's simple row stands in where it has no tuned one." if stood_in else ""),
     )
 
 
@@ -80,7 +82,7 @@ def _verdict(pool: Pool, means: Standings) -> Iterator[Finding]:
         yield Finding("What tuning buys", " ".join(gains))
     peers = [
         f"{peer.name} in {pool.collection.name(standings)}{estimate(peer, standings.ranked[0])}"
-        + (", without passing our check" if peer.row.check and not peer.row.check.passed else "")
+        + flaws(peer)
         for standings in pool.shared
         for peer in standings.peers
         if beats(peer.total, standings.ranked[0].total)
@@ -93,8 +95,7 @@ def _gain(pool: Pool, simple: Entry, tuned: Entry) -> str:
     text = f"{tuned.name} {comparison(tuned, simple)} {simple.name}"
     if simple.effort and tuned.effort:
         text += f", with {times(pool.lines(tuned) / pool.lines(simple))} the lines"
-    if simple.row.memory != tuned.row.memory:
-        text += " and another transfer path"
+        text += ", and intrinsics" if tuned.intrinsics else ""
     return f"{text}."
 
 

@@ -15,16 +15,22 @@ from ..standings import (
     Standings,
     compute_of,
     leaders,
+    paths_differ,
     total_of,
 )
-from ..wording import counted, figure, marked, times
-from .cells import count_cell, extrapolation_note, joined, name_cell
+from ..wording import INTRINSICS, counted, figure, marked, times
+from .cells import count_cell, extrapolation_note, intrinsics_note, joined, name_cell
 
 
 def means_table(pool: Pool, means: Standings) -> Table:
     reference = means.baseline
     assert reference is not None
-    firsts = [contender(e) for s in pool.shared for e in leaders(list(field(s).values()))]
+    firsts = [
+        key
+        for found in map(field, pool.shared)
+        for key, entry in found.items()
+        if entry in leaders(list(found.values()))
+    ]
 
     def line(entry: Entry) -> Line:
         estimated = means.speedup_extrapolated(entry)
@@ -33,7 +39,7 @@ def means_table(pool: Pool, means: Standings) -> Table:
             relative = pool.lines(entry) / pool.lines(reference)
             gain = reference.total.median_s / entry.total.median_s / relative
             effort = [
-                Cell(figure(relative), value=relative),
+                Cell(figure(relative) + INTRINSICS * entry.intrinsics, value=relative),
                 Cell(marked(figure(gain), estimated), value=gain),
             ]
         cells: list[Cell | str] = [
@@ -61,6 +67,7 @@ def means_table(pool: Pool, means: Standings) -> Table:
         f"Speed-ups and relative effort (source lines) are against {reference.label}. The"
         " bounds put every time at an end of its 95% interval. “=” marks a tie, and rows that"
         " tie for first in a case each count it.",
+        intrinsics_note(means.entries),
         extrapolation_note(means.entries),
     )
     title = f"Geometric means over {counted(len(pool.workloads), 'workload')}"
@@ -105,6 +112,8 @@ def cases_table(pool: Pool, means: Standings | None) -> Table:
 def _ratio(entry: Entry, reference: Entry, clock: Clock, bounds: bool = False) -> Cell:
     if entry is reference:
         return Cell(times(1), "reference" if bounds else "", 1.0)
+    if clock is total_of and paths_differ(entry, reference):
+        return Cell("–", "another path")
     own, other = clock(entry), clock(reference)
     ratio = other.median_s / own.median_s
     estimated = entry.row.extrapolated or reference.row.extrapolated

@@ -8,7 +8,7 @@ from ...core.statistics import relative_width, tied
 from ..collection import Collection, grouped, hardware
 from ..document import Finding, Findings, Section
 from ..gaps import OUTCOMES
-from ..standings import Entry, Standings
+from ..standings import Entry, Standings, paths_differ
 from ..wording import counted, listed, percent, sentence, times
 
 _MOST_NAMED = 8
@@ -120,8 +120,8 @@ class _Threats:
 
     def fairness(self) -> Iterator[Finding]:
         cases = self.collection.cases
-        if mixed := [s for s in cases if len({e.row.memory for e in s.ranked} - {None}) > 1]:
-            paths = sorted({e.row.memory for s in mixed for e in s.ranked if e.row.memory})
+        if mixed := [s for s in cases if paths_differ(*s.timed)]:
+            paths = sorted({e.row.memory for s in mixed for e in s.timed if e.row.memory})
             yield Finding(
                 "Transfer paths",
                 f"GPU rows took different paths ({listed(paths)}) in {counted(len(mixed), 'case')},"
@@ -155,10 +155,10 @@ class _Threats:
             yield Finding(
                 "Libraries differ", f"The runs used different versions of {listed(changed)}."
             )
-        baselines = {b.title: b for run in self.runs for b in run.backends.values() if b.baseline}
-        for title, backend in baselines.items():
-            text = " ".join([f"Speed-ups are against {title} tuned.", *backend.caveats])
-            yield Finding("The baseline", text)
+        baselines = [(s.run.backends[b.row.backend], b.name) for s in cases if (b := s.baseline)]
+        for own in grouped(baselines, lambda pair: pair[0].name).values():
+            text = f"Speed-ups are against {' or '.join(dict.fromkeys(name for _, name in own))}."
+            yield Finding("The baseline", " ".join([text, *own[-1][0].caveats]))
 
     def reach(self) -> Iterator[Finding]:
         if sizes := sorted({run.policy.size for run in self.runs} - {"full"}):

@@ -1,0 +1,88 @@
+"""What makes a comparison fair is shown in every kind of report."""
+
+import pytest
+from msgspec.structs import replace
+from reports.collections_of_runs import timed
+from reports.records import cpu, gpu, implementation, run, timing
+from reports.test_terminal import printed
+
+from crosskernel.reports.chart_effort import effort_chart
+from crosskernel.reports.collection import Collection
+from crosskernel.reports.means import Pool
+from crosskernel.reports.sections.case_tables import results_table
+from crosskernel.reports.sections.summary_findings import summary_findings
+from crosskernel.reports.spreadsheet import rows_of
+from crosskernel.reports.standings import all_standings
+
+KEY = "clusters/triton_tuned"
+
+
+@pytest.fixture
+def record():
+    as_run = {"effort": implementation(KEY, 45).effort, "second_input": True}
+    made = run(
+        gpu("triton/tuned", 10, 1, total_native=timing(33), **as_run),
+        cpu("numpy/tuned", 50),
+        cpu("peer/lib", 20, other_algorithm="an FFT"),
+    )
+    made.sources[f"{KEY}.py"] = "tl.inline_asm_elementwise(asm)"
+    made.implementations[KEY] = replace(made.implementations[KEY], forced_difference="no atomics")
+    return made
+
+
+def test_the_csv(record):
+    ours, baseline, peer = rows_of(record)
+    names = "total_native_s", "second_input", "sloc", "intrinsics", "forced_difference"
+    assert [ours[name] for name in names] == [0.033, True, 45, True, "no atomics"]
+    assert [baseline[name] for name in names] == [None, False, 90, False, ""]
+    assert (peer["other_algorithm"], peer["baseline"]) == ("an FFT", "numpy/tuned")
+
+
+def test_the_terminal(record):
+    text = printed(record)
+    (line,) = (line for line in text.splitlines() if line.startswith("1 "))
+    assert "10.0 ms 33.0 ms 1.00 ms 5.00× 45*" in " ".join(line.split())
+    for words in ("forces a difference: no atomics", "lib: Another algorithm: an FFT", "* uses"):
+        assert words in text
+
+
+def test_the_results_table(record):
+    table = results_table(all_standings(record)[0])
+    ours, _, peer = table.lines
+    cells = dict(zip((column.heading for column in table.columns), ours.cells, strict=True))
+    assert (cells["Native"].text, cells["Lines"].text) == ("33.0 ms", "45*")
+    assert cells["Outcome"].detail == "2 inputs"
+    assert "no atomics" in repr(ours) and "an FFT" in repr(peer)
+
+
+def test_intrinsics_in_a_file_that_did_not_run_are_not_marked(record):
+    record.rows[0] = replace(record.rows[0], files=("clusters/narrow.py",))
+    assert rows_of(record)[0]["intrinsics"] is False
+
+
+def test_the_effort_chart_leaves_transfers_out_where_paths_differ():
+    mixed = run(gpu("cuda/simple", 50, 3, memory="native"), gpu("cuda/tuned", 10, 2))
+    title = effort_chart(all_standings(mixed)[0]).title
+    assert "1.50× as fast" in title and title.endswith("in compute alone")
+
+
+def said_of(*runs):
+    collection = Collection(runs)
+    pool = Pool(collection.cohorts[0], collection)
+    return {f.topic: f.text for f in summary_findings(pool, pool.means(pool.shared))}
+
+
+def test_a_transfer_path_is_no_gain_from_tuning():
+    simple = gpu("cuda/simple", 40, 2, memory="native")
+    said = said_of(*(timed(w, cuda_simple=simple, cuda_tuned=4, numpy_tuned=9) for w in "ab"))
+    assert said["What tuning buys"].startswith("CUDA tuned in compute alone is 2.00× as fast")
+
+
+def test_a_workload_with_no_tuned_file_stays_in_the_mean():
+    said = said_of(
+        timed("a", cuda_simple=16, cuda_tuned=4, numpy_tuned=16),
+        timed("b", cuda_simple=4, numpy_tuned=16),
+    )
+    assert "Left out" not in said
+    assert said["Fastest with transfers"].startswith("CUDA tuned")
+    assert said["What tuning buys"].startswith("CUDA tuned is 2.00× as fast as CUDA simple")
