@@ -50,6 +50,8 @@ def effort_chart(standings: Standings) -> Chart | None:
             marked(f"Speed-up over {baseline.name}", baseline.row.extrapolated)
             if baseline
             else "Time"
+            if mixed
+            else "Total"
         )
         axes.set_ylabel(f"{measure}, {'without' if mixed else 'with'} transfers (log scale)")
         log_ticks(axes.xaxis, fewest, widest, 0.09, time=False, sign="")
