@@ -7,7 +7,7 @@ import numpy as np
 
 from crosskernel import kit
 
-TITLE, PATTERN, EQUALITY = "NAME", "map", "Within 1e-5 of a float64 run's largest value."
+TITLE, PATTERN, EQUALITY = "NAME", "map", "Within 1e-5 of float64, element by element."
 ROWS = kit.Rows("map", ("x", "y"))  # Rows are independent, so they can be streamed.
 Params = kit.TableParams  # What --set may change. For more, subclass it as the stencil does.
 

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from crosskernel import kit
 
-TITLE, PATTERN, EQUALITY = "NAME", "stencil", "Within 1e-5 of a float64 run's largest value."
+TITLE, PATTERN, EQUALITY = "NAME", "stencil", "Within 1e-5 of float64, element by element."
 
 
 class Params(kit.TableParams, frozen=True, kw_only=True):

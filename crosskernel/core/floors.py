@@ -1,0 +1,73 @@
+"""The error that any element may have, however small it is.
+
+`1 + erf(x)` loses its digits for a very negative x, though the result is not sensitive to x there.
+So a right kernel's smallest results may be off by a few roundings of an ordinary result.
+"""
+
+import numpy as np
+
+from .sensitivity import largest, sample
+
+FLOAT32_EPSILON = 2.0**-23
+_ROUNDINGS = 64
+_GAP = 1e4  # Neighbouring magnitudes this far apart are different kinds of value.
+_LEAST_FOR_GAP = 32  # Among fewer values, a gap is often chance.
+
+
+def underflow(dtype: np.dtype) -> float:
+    """What is lost below a type's range. GPUs may flush subnormals, except in float16."""
+    return {"float16": 2.0**-24, "float64": 2.0**-1022}.get(dtype.name, 2.0**-126)
+
+
+def measured_floor(
+    expected: np.ndarray, sensitivity: np.ndarray, input_size: float, epsilon: float, rtol: float
+) -> float:
+    """Some roundings of the median result or of the inputs' size, whichever is less."""
+    responses = sample(sensitivity)
+    values, responses = sample(expected)[responses > 0], responses[responses > 0]
+    size = min(_ordinary(values), input_size)
+    if values.size >= _LEAST_FOR_GAP:
+        # A result that is small by cancellation is not small here, so a gap counts for any signs.
+        size = min(size, _ordinary(np.abs(values) + responses))
+    return min(_ROUNDINGS * epsilon, rtol) * size
+
+
+def guessed_floor(expected: np.ndarray, rtol: float) -> float:
+    """Without a sensitivity, the floor must also cover the cancellation that the values hint at."""
+    values = sample(expected)
+    values = values[np.isfinite(values)]
+    # Results of both signs are likely to be sums of terms of both signs.
+    margin = 1 if _one_signed(values) else 4
+    top = largest(expected)
+    size = top if _mostly_residues(values, top) else _ordinary(values)
+    return margin * min(_ROUNDINGS * FLOAT32_EPSILON, rtol) * size
+
+
+def _ordinary(values: np.ndarray) -> float:
+    """The median magnitude, kept safe from a mask's -1e9 and from a few huge sums."""
+    fractions, exponents = np.frexp(np.abs(values[np.isfinite(values) & (values != 0)]))
+    # A mask's value counts once, even where small numbers were added to it.
+    sizes = np.unique(np.ldexp(np.round(fractions * 2**16), exponents - 16))
+    if not sizes.size:
+        return 0.0
+    middle = (len(sizes) - 1) // 2
+    if _one_signed(values):
+        # Nothing suggests cancellation, so values far below all the others are results too.
+        below, above = sizes[:middle], sizes[1 : middle + 1]
+        gaps = np.flatnonzero((above / _GAP > below) & (above > sizes[middle] / _GAP))
+        middle = int(gaps[-1]) // 2 if gaps.size else middle
+    return float(sizes[middle])
+
+
+def _mostly_residues(values: np.ndarray, top: float) -> bool:
+    """Whether most values are just what remains when inputs cancel, as in a ramp's differences.
+
+    Those are zeros and fractions of both signs, with only four significant bits, far below `top`.
+    """
+    sizes = np.abs(values)
+    residues = values[(np.frexp(sizes)[0] * 16 % 1 == 0) & (sizes < min(0.5, top / _GAP))]
+    return 2 * residues.size > values.size and bool((residues > 0).any() and (residues < 0).any())
+
+
+def _one_signed(values: np.ndarray) -> bool:
+    return bool((values > 0).all() or (values < 0).all())
