@@ -219,7 +219,7 @@ def _blocks(
         buffersize=_BLOCK,
     )
     if start < stop:
-        blocks.iterrange = (start, stop)
+        blocks.iterrange = (start, stop)  # type: ignore[misc]  # The stubs call it read-only.
         for block in blocks:
             yield blocks.iterindex, block
 

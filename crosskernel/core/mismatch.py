@@ -25,7 +25,8 @@ def _number(value: np.generic) -> str:
 
 def _along(off: np.ndarray, axis: int, count: int) -> str:
     """Where the wrong elements lie on one axis, if that is a range or a regular stride."""
-    hit, length = off.any(axis=tuple(a for a in range(off.ndim) if a != axis)), off.shape[axis]
+    hit = np.asarray(off.any(axis=tuple(a for a in range(off.ndim) if a != axis)))
+    length = len(hit)
     hits = int(np.count_nonzero(hit))
     if hits == length:
         return ""
