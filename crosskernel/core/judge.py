@@ -91,6 +91,8 @@ class Judge:
         """Try the decoys. False if one could not be told from `passing`, and so awaits another."""
         settled = True
         for words, decoy in _decoys(self.problem):
+            if not decoy:  # No input has an output's shape, or the host computes every result.
+                continue
             # An oracle need not name its arrays after the outputs.
             truths = {
                 name: np.reshape(self.expected[name], array.shape)

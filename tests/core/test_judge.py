@@ -317,3 +317,16 @@ def test_decoys_keep_the_hosts_results_and_a_check_may_raise_on_them():
     assert judge_of(np.exp, x, check=raises).check(outputs).passed
     with pytest.raises(kit.InputError, match="too weak"):
         judge_of(np.exp, x, check=counts_passes).check(outputs)
+
+
+def test_the_decoys_are_tried_once():
+    calls = []
+
+    def check(problem, outputs, expected):
+        calls.append(outputs["y"].any())
+        return kit.close("y", outputs["y"], expected["y"], 1e-5)
+
+    x = np.abs(normal(4, 10))
+    judge = judge_of(sums, x, check=check)
+    assert all(judge.check({"y": sums(x)}).passed for _ in range(3))
+    assert calls == [True, False, True, True]
