@@ -48,6 +48,11 @@ def job_for(implementation, n, d, m, k, threads=16):
     return Job(KNN.module.Params(k=k), shapes, tuning, hardware, None)
 
 
+def unused_files(implementation, shape):
+    """At that (n, d, m, k). This imports its backend."""
+    return import_file(implementation.path).unused_files(job_for(implementation, *shape))
+
+
 def scratch_bytes(implementation, shapes):
     """What it asks for at each (n, d, m, k). This imports its backend."""
     scratch = getattr(import_file(implementation.path), "scratch", lambda job: {})

@@ -7,18 +7,19 @@ from hypothesis import strategies as st
 from knn_problems import KNN, by_sorting, lattice, normal, problem_of, shard_of
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
+from support import assert_right
 
 RANDOM, TIED = problem_of(*normal(500, 8, 20), 6), problem_of(*lattice(500, 4, 20), 6)
 TIE = "ahead of an earlier one at the same distance"
 
 
-def judged(problem, indices, distances=None):
+def judged(problem, indices, distances=None, **further):
     """By default, each reference is reported at its true distance."""
     indices = np.array(indices, np.int32)
     if distances is None:
         table = cdist(problem.inputs["queries"], problem.inputs["references"])
         distances = np.take_along_axis(table, indices, 1)
-    outputs = {"indices": indices, "distances": np.array(distances, np.float32)}
+    outputs = {"indices": indices, "distances": np.array(distances, np.float32), **further}
     return KNN.module.check(problem, outputs, KNN.module.oracle(problem))
 
 
@@ -168,10 +169,73 @@ def test_float32_passes_where_it_reorders_many_neighbours():
     assert from_table(problem, table).passed
 
 
-@pytest.mark.parametrize("peer", KNN.peers(), ids=lambda peer: peer.name)
+def test_distances_that_tie_only_in_float32_may_be_in_their_true_order():
+    problem = problem_of([[1, 1e-4], [1, 0], [9, 9]], [[0, 0]], 2)
+    assert judged(problem, [[1, 0]], [[1, 1]]).passed
+    assert judged(problem, [[0, 1]], [[1, 1]]).passed
+    swapped = problem_of([[1, 0], [1, 1e-4], [9, 9]], [[0, 0]], 2)
+    assert_caught(judged(swapped, [[1, 0]], [[1, 1]]), "out of (distance, index) order")
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [problem_of([[1, 1e-4], [1, 0], [9, 9]], [[0, 0]], 2), TIED],
+    ids=["in float32", "exactly"],
+)
+def test_scikit_learn_passes_where_distances_tie(compute, problem):
+    (peer,) = (peer for peer in KNN.peers() if peer.name == "scikit-learn")
+    assert_right(KNN, problem, compute(KNN, peer, problem))
+
+
+def test_a_library_with_no_order_among_ties_is_excused_nothing_else():
+    problem = problem_of([[3, 4], [5, 0], [1, 0], [5, 1]], [[0, 0]], 2)
+    assert judged(problem, [[2, 1]], ties_in_any_order=True).passed
+    for wrong in ([2, 3], [1, 2], [2, 2], [0, 1]):
+        assert not judged(problem, [wrong], ties_in_any_order=True).passed
+
+
+def test_a_near_neighbour_is_judged_at_its_own_scale_beside_a_far_one():
+    problem = problem_of([1e-3, 1e6], [0], 2)
+    assert judged(problem, [[0, 1]], [[1e-3, 1e6]]).passed
+    assert_caught(judged(problem, [[0, 1]], [[1.001e-3, 1e6]]), "that reference")
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [RANDOM, TIED, problem_of([3], [1], 1), problem_of([1, 2], [1, 2], 1)],
+    ids=["random", "tied", "one reference", "themselves"],
+)
+def test_nothing_kept_from_the_first_input_is_right_for_the_second(problem):
+    other = KNN.module.perturb(problem, np.random.default_rng(0))
+    assert (other.outputs, other.params) == (problem.outputs, problem.params)
+    assert judged(other, **by_sorting(other)).passed
+    assert not judged(other, **by_sorting(problem)).passed
+    for name, kept in problem.inputs.items():
+        assert (other.inputs[name].shape, other.inputs[name].dtype) == (kept.shape, kept.dtype)
+        if len(kept) > 2:
+            stale = problem_of(**{**other.inputs, name: kept}, k=problem.params.k)
+            assert not judged(other, **by_sorting(stale)).passed
+
+
+def test_a_part_has_a_group_of_references_for_each_of_16_threads():
+    part = KNN.module.shrink(problem_of(*normal(2**14, 2, 1), 3), 1 / 4096)
+    assert len(part.inputs["references"]) == 16 * 256
+
+
+@pytest.mark.parametrize(
+    "peer", [peer for peer in KNN.peers() if not peer.tensor_cores], ids=lambda peer: peer.name
+)
 @pytest.mark.parametrize("case", KNN.cases)
 def test_peers_find_the_same_neighbours(compute, peer, case):
     problem = KNN.make(KNN.cases[case], "tiny", {})
     outputs, expected = compute(KNN, peer, problem), by_sorting(problem)
     assert_array_equal(outputs["indices"], expected["indices"])
     assert outputs["distances"] == pytest.approx(expected["distances"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "peer", [peer for peer in KNN.peers() if peer.tensor_cores], ids=lambda peer: peer.name
+)
+def test_peers_in_tf32_are_right_where_it_rounds_nothing(compute, peer):
+    problem = problem_of(*(rows - 101 for rows in lattice(1_031, 32, 20)), 10)
+    assert_right(KNN, problem, compute(KNN, peer, problem))

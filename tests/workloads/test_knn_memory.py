@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from knn_problems import KNN, job_for, normal, problem_of, scratch_bytes
+from knn_problems import KNN, job_for, normal, problem_of, scratch_bytes, unused_files
 from support import implementations, on_every_implementation
 
 from crosskernel.core.errors import Unavailable
@@ -47,6 +47,15 @@ def test_a_huge_k_is_taken_or_refused_by_name(elsewhere, implementation):
         assert "k=524,288 is above its limit of 1,024" in str(refusal)
     else:
         assert need < 1 << 30
+
+
+@on_every_implementation("knn")
+def test_one_query_leaves_the_product_unused(elsewhere, implementation):
+    if implementation.level != "tuned" or implementation.backend == "numpy":
+        pytest.skip("it has no file for the product")
+    (name,) = elsewhere(unused_files, implementation, (2**20, 2, 1, 10))
+    assert name.startswith("product") and f"knn/{name}" in implementation.sources()
+    assert not elsewhere(unused_files, implementation, (2**20, 32, 4096, 10))
 
 
 def peak_bytes(action):

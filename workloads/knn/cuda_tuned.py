@@ -24,6 +24,10 @@ def uses_tensor_cores(job: Job[Params]) -> bool:
     return plan_for(job).product
 
 
+def unused_files(job: Job[Params]) -> tuple[str, ...]:
+    return () if plan_for(job).product else ("product.cuh",)
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     m, d = job.shapes["queries"]
     require_limits(job, MAX_K, TUNABLE)

@@ -1,4 +1,5 @@
-"""Plain array code on one thread: a float64 matrix product shortlists, and differences decide."""
+"""Plain array code on one thread: each query measures a block of references by direct differences,
+and those that beat its furthest neighbour join its sorted list."""
 
 import numpy as np
 
@@ -8,37 +9,31 @@ from .walk import numbered_chunks
 from .workload import Params
 
 TUNABLE = {"block": (32768, 8192, 131072)}
-QUERIES = 64  # Scored at a time.
 MOST_ELEMENTS = 1 << 22  # In a block of references, however many columns there are.
 
 
 def search(
     block: np.ndarray, first: int, queries: np.ndarray, distances: np.ndarray, indices: np.ndarray
 ) -> None:
-    """Merge a block of references into each query's list."""
-    k, d = distances.shape[1], block.shape[1]
-    last = min(k, len(block)) - 1
-    # ‖r‖² − 2q·r ranks the references as ‖q − r‖² does, but for rounding, which would break ties.
-    centred = block - queries[0]
-    lengths = np.einsum("ij,ij->i", centred, centred)
-    for top in range(0, len(queries), QUERIES):
-        moved = queries[top : top + QUERIES] - queries[0]
-        scores = (-2 * moved) @ centred.T
-        scores += lengths
-        rounding = (d + 8) * 2.0**-48 * ((moved**2).sum(axis=1) + lengths.max())
-        for q, (row, slack) in enumerate(zip(scores, rounding, strict=True), top):
-            near = np.flatnonzero(row <= np.partition(row, last)[last] + slack)
-            measured = np.linalg.norm(block[near] - queries[q], axis=1)
-            both = np.concatenate([distances[q], measured], dtype=np.float32)
-            order = np.argsort(both, kind="stable")[:k]
-            distances[q], indices[q] = both[order], np.append(indices[q], first + near)[order]
+    """Merge a block of references, the first of which has index `first`, into each query's list."""
+    k, columns = distances.shape[1], block.T.copy()
+    for q, query in enumerate(queries):
+        squares = np.zeros(len(block), np.float32)
+        for column, coordinate in zip(columns, query, strict=True):
+            squares += (column - coordinate) ** 2
+        measured = np.sqrt(squares)
+        near = np.flatnonzero(measured < distances[q, -1])
+        if len(near) > k:  # Only the block's k nearest, and their ties, are worth sorting.
+            near = near[measured[near] <= np.partition(measured[near], k - 1)[k - 1]]
+        both = np.append(distances[q], measured[near])
+        order = np.argsort(both, kind="stable")[:k]
+        distances[q], indices[q] = both[order], np.append(indices[q], first + near)[order]
 
 
 def run(job: Job[Params]) -> None:
     a = job.arrays
-    queries = a.queries.astype(np.float64)
-    step = max(1, min(job.tuning["block"], MOST_ELEMENTS // queries.shape[1]))
+    step = max(1, min(job.tuning["block"], MOST_ELEMENTS // a.queries.shape[1]))
     a.distances[:], a.indices[:] = np.inf, -1
     for first, references in numbered_chunks(job):
         for top in range(0, len(references), step):
-            search(references[top : top + step], first + top, queries, a.distances, a.indices)
+            search(references[top : top + step], first + top, a.queries, a.distances, a.indices)

@@ -15,6 +15,8 @@ from crosskernel.core.threads import parallel_for, usable_cores
 from .inputs import Params
 
 _BLOCK_ELEMENTS, _BLOCK_ROWS, _BLOCK_QUERIES = 1 << 21, 1 << 15, 32
+# The further output by which a library declares that it promises no order among equal distances.
+ANY_TIE_ORDER = "ties_in_any_order"
 
 
 def tolerance(d: int) -> float:
@@ -67,8 +69,13 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
                 f"({len(off):,} of {indices.size:,} are off)"
             )
             return Check(False, "relative error of distances", error, limit, len(off), detail)
+    if ANY_TIE_ORDER in outputs:
+        return _unsorted(outputs, np.True_) or Check(
+            True, "relative error of distances, with ties in any order", error, limit
+        )
+    # Distances that round to the same float32 may be in index order, or in their true order.
     return (
-        _unsorted(outputs)
+        _unsorted(outputs, (np.diff(indices) > 0) | (np.diff(own) > 0))
         or _ties_out_of_order(problem, outputs, expected["indices"])
         or Check(True, "relative error of distances", error, limit)
     )
@@ -119,9 +126,10 @@ def _malformed(problem: Problem[Params], outputs: Arrays) -> Check | None:
     )
 
 
-def _unsorted(outputs: Arrays) -> Check | None:
-    further, later = np.diff(outputs["distances"]), np.diff(outputs["indices"]) > 0
-    wrong = np.pad((further < 0) | ((further == 0) & ~later), ((0, 0), (1, 0)))
+def _unsorted(outputs: Arrays, may_follow: np.ndarray | np.bool_) -> Check | None:
+    """`may_follow` says whether each neighbour may come after the one before it, if they tie."""
+    further = np.diff(outputs["distances"])
+    wrong = np.pad((further < 0) | ((further == 0) & ~may_follow), ((0, 0), (1, 0)))
     return _refused(outputs, wrong, "neighbours out of (distance, index) order")
 
 

@@ -10,7 +10,7 @@ from .walk import numbered_chunks
 from .workload import Params
 
 GPU_LISTS, CPU_LISTS = 1024, 128  # For each multiprocessor or core.
-FOLD = 8  # Slabs merged into one by a call, which costs more than a merge.
+MOST_HELD = 256  # Of a query's columns, in a thread's own vector. Longer ones compile very slowly.
 Array = ti.types.ndarray()
 
 
@@ -40,17 +40,22 @@ def search(
     first: ti.i32,
     d: ti.template(),
 ):
-    """A thread owns a query and a slab of references. Neighbouring threads have the same slab, so
-    one read of a reference serves them all."""
+    """A thread owns a query and a slab of references. Slabs are interleaved, so that neighbouring
+    threads read the same reference or neighbouring ones."""
     n, slabs, k = references.shape[0], distances.shape[0], distances.shape[2]
+    held = ti.static(d if d < MOST_HELD else MOST_HELD)
     for slab, q, j in distances:
         if first == 0:
             distances[slab, q, j], indices[slab, q, j] = ti.math.inf, -1
     for slab, q in ti.ndrange(slabs, queries.shape[0]):
-        rows, furthest = (n + slabs - 1) // slabs, distances[slab, q, k - 1]
-        for i in range(slab * rows, min((slab + 1) * rows, n)):
-            total = 0.0
-            for j in range(d):
+        query, furthest = ti.Vector.zero(ti.f32, held), distances[slab, q, k - 1]
+        for j in range(held):
+            query[j] = queries[q, j]
+        for turn in range((n - slab + slabs - 1) // slabs):
+            i, total = slab + turn * slabs, 0.0
+            for j in range(held):
+                total += (references[i, j] - query[j]) ** 2
+            for j in range(held, d):
                 total += (references[i, j] - queries[q, j]) ** 2
             if ti.sqrt(total) < furthest:
                 insert(distances, indices, slab, q, ti.sqrt(total), first + i)
@@ -59,14 +64,12 @@ def search(
 
 @ti.kernel
 def merge(distances: Array, indices: Array, slabs: ti.i32, kept: ti.i32):
-    """The slabs from `kept` on are merged into those before it."""
-    for slab, q in ti.ndrange(kept, distances.shape[1]):
-        for turn in range(1, (slabs - slab + kept - 1) // kept):
-            other = slab + turn * kept
-            for j in range(distances.shape[2]):
-                distance, index = distances[other, q, j], indices[other, q, j]
-                if not insert(distances, indices, slab, q, distance, index):
-                    break
+    """The lists from slab `kept` on are merged into those before it, one into each."""
+    for slab, q in ti.ndrange(slabs - kept, distances.shape[1]):
+        for j in range(distances.shape[2]):
+            distance, index = distances[kept + slab, q, j], indices[kept + slab, q, j]
+            if not insert(distances, indices, slab, q, distance, index):
+                break
 
 
 @ti.kernel
@@ -89,6 +92,7 @@ def run(job: Job[Params]) -> None:
             search(references, a.queries, *lists, first, d)
     with job.stage("merge"):
         while slabs > 1:
-            merge(*lists, slabs, blocks(slabs, FOLD))
-            slabs = blocks(slabs, FOLD)
+            kept = blocks(slabs, 2)
+            merge(*lists, slabs, kept)
+            slabs = kept
         finish(*lists, a.distances, a.indices)

@@ -95,6 +95,10 @@ def layout_for(job: Job[Params], product: bool) -> Layout:
     return Layout(d, job.params.k, product, tuning["groups"], settlers, sharing, tuning["depth"])
 
 
+def unused_files(job: Job[Params]) -> tuple[str, ...]:
+    return () if plan_for(job).product else ("product_taichi.py",)
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     require_limits(job, MAX_K, TUNABLE)
     plan = plan_for(job)

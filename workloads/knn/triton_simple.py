@@ -13,6 +13,10 @@ from .walk import numbered_chunks
 from .workload import Params
 
 TUNABLE = {"tile": (2048, 1024, 4096), "programs": (8, 4, 16)}  # Programs for a multiprocessor.
+FORCED_DIFFERENCE = (
+    "Triton has no branch for a single thread, so it cannot insert into a sorted list. A program "
+    "selects from a tile of distances into unsorted lists, and one program merges a query's lists."
+)
 QUERIES = 16  # The most in a tile.
 MAX_K = 1024  # A list lives in registers.
 

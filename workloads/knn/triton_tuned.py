@@ -124,6 +124,10 @@ def uses_tensor_cores(job: Job[Params]) -> bool:
     return plan_for(job).product
 
 
+def unused_files(job: Job[Params]) -> tuple[str, ...]:
+    return () if plan_for(job).product else ("product_triton.py",)
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     require_limits(job, MAX_K, TUNABLE)
     plan = plan_for(job)

@@ -1,5 +1,6 @@
 """Exact k nearest neighbours: each query's nearest references, ordered by (distance, index)."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,12 @@ TITLE = "k nearest neighbours"
 PATTERN = "generalised reduction"
 EQUALITY = (
     "Each distance is within float32 rounding of that reference's own, and of the distance of that "
-    "rank in a float64 search. Lists are ordered by (distance, index), and among exactly equal "
-    "distances no earlier reference is passed over."
+    "rank in a float64 search. Lists are ordered by distance, and among exactly equal "
+    "distances no earlier reference is passed over, except by libraries that promise no order."
 )
 ROWS = Rows("reduction", ("references",))
 TYPICAL_QUERIES = 512  # With fewer, preparing the references is no longer a small part of the time.
+LEAST_REFERENCES = 16 * 256  # In a part: a group for each of 16 threads to skim.
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -38,8 +40,23 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     references, queries = problem.inputs["references"], problem.inputs["queries"]
     factor = round(1 / fraction)
     cut = max(1, min(factor, len(queries) // TYPICAL_QUERIES))
-    stride = max(1, min(round(factor / cut), len(references) // problem.params.k))
+    least = max(problem.params.k, LEAST_REFERENCES)
+    stride = max(1, min(round(factor / cut), len(references) // least))
     return search(references[::stride], queries[::cut], problem.params)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """The references are renumbered, and each query moves a quarter of the way to one of them.
+
+    So both inputs change, and stay within the range that the first problem had.
+    """
+    references, queries = problem.inputs["references"], problem.inputs["queries"]
+    targets = references[rng.integers(len(references), size=len(queries))]
+    inputs = {
+        "references": np.roll(references, rng.integers(1, max(2, len(references))), axis=0),
+        "queries": queries + (targets - queries) / 4,
+    }
+    return dataclasses.replace(problem, inputs=inputs)
 
 
 def combine(problem: Problem[Params], parts: Sequence[tuple[int, Arrays]]) -> Arrays:
