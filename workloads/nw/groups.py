@@ -6,6 +6,9 @@ import numpy as np
 
 from crosskernel.core.threads import parallel_for
 
+# The fewest columns that are worth a thread. Shorter calls mostly queue for the interpreter lock.
+THREAD_COLUMNS = 1 << 16
+
 
 def for_each_group(
     pairs: np.ndarray, width: int, body: Callable[[np.ndarray], object], threads: int

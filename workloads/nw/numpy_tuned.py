@@ -4,16 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crosskernel.core.job import Job
+from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
-from .groups import for_each_group, padded
+from .groups import THREAD_COLUMNS, for_each_group, padded
 from .tracing import moves_buffer, trace
 from .workload import FIRST, HEIGHT, SECOND, WIDTH, Params, pitch_of
 
 TUNABLE = {
     # A group's columns, for each thread up to CROWD. Wide groups leave the cache, but the more
     # threads there are, the longer each call must be to outweigh their queue for the lock.
+    # Groups are narrower where that would leave a thread without one.
     "group": (65536, 8192, 16384, 32768),
     # `accumulate` is ten times as slow as `maximum`, so it sees one column in this many, at the
     # price of as many calls.
@@ -79,7 +80,8 @@ def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
     # No cell is less than its neighbours, so all negative weights lose alike.
     weights = np.pad(np.maximum(job.arrays.matrix + 2 * job.params.gap, -1), (0, 1))
     weights = weights.astype(np.int8 if weights.max() < 128 else np.int32)
-    width = job.tuning["group"] * min(threads, CROWD)
+    share = max(THREAD_COLUMNS, blocks(int(pairs[:, WIDTH].sum()), threads))
+    width = min(share, job.tuning["group"] * min(threads, CROWD))
     with job.stage("fill"):
         for_each_group(pairs, width, lambda group: sweep(job, weights, group), threads)
     return trace(job)

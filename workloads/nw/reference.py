@@ -62,12 +62,14 @@ def _check_paths(problem: Problem[Params], outputs: Arrays, best: np.ndarray) ->
     """A path that uses every residue, and scores the best when added up afresh, is optimal."""
     if "paths" not in outputs or len(outputs.get("path_lengths", ())) != len(best):
         return failed("alignments", "there is not an alignment for each pair")
+    moves, lengths = outputs["paths"], outputs["path_lengths"]
+    if (lengths < 0).any() or lengths.sum() != len(moves):
+        return failed("alignments", f"path_lengths do not add up to the {len(moves):,} moves")
     rescored = np.empty_like(best)
     for pair, (first, second, path) in enumerate(paths_of(problem, outputs)):
         takes_first, takes_second = path[path != WEST], path[path != NORTH]
-        if (len(takes_first), len(takes_second)) != (len(first), len(second)) or (
-            path > NORTH
-        ).any():
+        known = ((path == DIAGONAL) | (path == WEST) | (path == NORTH)).all()
+        if not known or (len(takes_first), len(takes_second)) != (len(first), len(second)):
             return failed("alignments", f"alignment {pair} does not use each residue once")
         matched = first[takes_first == DIAGONAL], second[takes_second == DIAGONAL]
         penalty = problem.params.gap * np.count_nonzero(path != DIAGONAL)

@@ -13,6 +13,7 @@ from crosskernel.core.problem import Arrays, Problem, Work
 
 from .cases import CASES
 from .fasta import read_fasta, write_fasta
+from .groups import THREAD_COLUMNS
 from .inputs import (
     DIAGONAL,
     FIRST,
@@ -59,6 +60,8 @@ EQUALITY = (
 # An addition and two maxima, on integers, once the gap penalty is folded into the matrix.
 _OPERATIONS_PER_CELL = 3
 _SHORTEST_PIECE = 256  # Below this, what a pair costs to start would outweigh its cells.
+_LEAST_COLUMNS = 16 * THREAD_COLUMNS  # In a part: enough to keep 16 threads busy.
+_FEW_CELLS = 1 << 16  # Up to this, two inputs may well have the same scores by chance.
 _FASTA_SUFFIXES = (".fa", ".fasta", ".faa", ".fna", ".fas", ".afa")
 
 
@@ -108,17 +111,35 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
 
     Halving a pair's lengths would leave half of its anti-diagonals but a quarter of its cells.
     Aligning both halves leaves half of each, so a row scales back up whichever one sets its time.
+    Thinning stops while there are still enough pairs for every thread.
     """
     pairs, factor = problem.inputs["pairs"], round(1 / fraction)
     typical = int(np.median(pairs[:, [HEIGHT, WIDTH]].min(axis=1)))
     pieces = min(factor, 1 << max(0, (typical // _SHORTEST_PIECE).bit_length() - 1))
     by_size = np.argsort(-(pairs[:, HEIGHT] + pairs[:, WIDTH]), kind="stable")
-    kept = pairs[np.sort(by_size[:: factor // pieces])]
+    stride = max(1, min(factor // pieces, int(pairs[:, WIDTH].sum()) // _LEAST_COLUMNS))
+    kept = pairs[np.sort(by_size[::stride])]
     sequences = zip(*sequences_of(problem.inputs["residues"], kept), strict=True)
     firsts, seconds = map(np.concatenate, sequences)
     cuts = kept[:, [HEIGHT, WIDTH]].T[..., None] * np.arange(pieces + 1) // pieces
     rows, cols = np.diff(cuts).reshape(2, -1)
     return alignment(firsts, rows, seconds, cols, problem.context["scoring"], problem.params)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """New residues, with the same lengths and matrix, which are what sizes scratch.
+
+    Half of them are one letter, so a pair scores neither as strangers nor as copies do.
+    """
+    letters, count = len(problem.inputs["matrix"]), len(problem.inputs["residues"])
+    few = work(problem).items_per_step <= _FEW_CELLS
+    for _ in range(16):
+        residues = rng.integers(2 * letters, size=count, dtype=np.uint8)
+        residues[residues >= letters] = rng.integers(letters)
+        other = dataclasses.replace(problem, inputs={**problem.inputs, "residues": residues})
+        if not few or (oracle(other)["scores"] != oracle(problem)["scores"]).any():
+            break
+    return other
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
