@@ -22,7 +22,6 @@ APRIORI = find_workload("apriori")
 inputs, candidates, results = (
     import_file(APRIORI.folder / f"{name}.py") for name in ("inputs", "candidates", "results")
 )
-(MLXTEND,) = APRIORI.peers()
 
 
 def problem_of(table, support, **params):
@@ -185,9 +184,14 @@ def test_a_part_of_sorted_baskets_has_about_the_same_candidates():
 @pytest.mark.parametrize("max_candidates", [200, 10**6])
 def test_a_part_that_would_be_more_work_is_the_whole(max_candidates):
     """All that it would take are the baskets that hold every item."""
-    table = np.repeat((np.arange(4096) // 32 % 4 == 0)[:, None], 10, axis=1)
+    table = np.repeat((np.arange(64 * 1024) // 32 % 4 == 0)[:, None], 10, axis=1)
     problem = problem_of(table, "0.5", max_candidates=max_candidates)
     assert APRIORI.module.shrink(problem, 1 / 4) is problem
+
+
+def test_a_part_has_a_group_of_baskets_for_each_of_16_threads():
+    problem = problem_of(random_table(64 * 1024, 4, 0.8), "0.3")
+    assert len(APRIORI.module.shrink(problem, 1 / 4096).inputs["baskets"]) == 16
 
 
 def test_shards_that_merge_their_counts_find_what_the_whole_does():
@@ -213,8 +217,38 @@ def test_shards_that_merge_their_counts_find_what_the_whole_does():
         problem_of(np.arange(100)[:, None] < [7, 100, 6], "0.07"),
         problem_of(random_table(1500, 8, 0.7), "0.1", max_size=3),
         problem_of(np.zeros((5, 0), bool), "0.5"),
+        problem_of(random_table(2100, 40, 0.1), "0.005"),
     ],
-    ids=["low memory, at the threshold", "all at once", "no items"],
+    ids=["low memory, at the threshold", "all at once", "no items", "sparse"],
 )
-def test_mlxtend_solves_the_same_problem(compute, problem):
-    assert_right(APRIORI, problem, compute(APRIORI, MLXTEND, problem))
+@pytest.mark.parametrize("peer", APRIORI.peers(), ids=lambda peer: peer.name)
+def test_peers_solve_the_same_problem(compute, peer, problem):
+    assert_right(APRIORI, problem, compute(APRIORI, peer, problem))
+
+
+@pytest.mark.parametrize("peer", APRIORI.peers(), ids=lambda peer: peer.name)
+def test_a_peer_mines_baskets_that_were_overwritten_in_place(peer):
+    for module in peer.requires:
+        pytest.importorskip(module)
+    problem = problem_of(random_table(100, 5, 0.8), "0.3")
+    job = Job(problem.params, {}, {}, Hardware(1), InPlace(), problem.inputs)
+    peer.run(job)
+    other = APRIORI.module.perturb(problem, np.random.default_rng(0))
+    problem.inputs["baskets"][:] = other.inputs["baskets"]
+    assert_right(APRIORI, other, peer.audit(job))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [random_table(1500, 8, 0.7), np.ones((40, 4), bool), np.ones((1, 1), bool)],
+    ids=["random", "items alike", "one basket"],
+)
+def test_the_first_answer_is_wrong_for_the_second_input(table):
+    apriori, problem = APRIORI.module, problem_of(table, "0.1")
+    first = apriori.oracle(problem)
+    other = apriori.perturb(problem, np.random.default_rng(0))
+    before, after = problem.inputs["baskets"], other.inputs["baskets"]
+    assert (after.shape, after.dtype, other.params) == (before.shape, before.dtype, problem.params)
+    assert_right(APRIORI, problem, first)
+    assert not apriori.check(other, first, apriori.oracle(other)).passed
+    assert apriori.work(other).reduction_bytes <= apriori.work(problem).reduction_bytes

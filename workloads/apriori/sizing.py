@@ -16,6 +16,7 @@ from .inputs import WORDS, Params, by_item, mining, transactions_in
 
 _TILE = min(usable_cores(), 16) << 16  # More threads queue longer for the interpreter lock.
 _LEAST_COUNT = 32  # In a part. With a lower threshold, chance makes too much frequent.
+_LEAST_GROUPS = 16  # In a part. Threads share out whole groups, so this keeps 16 of them busy.
 
 
 class Mined(NamedTuple):
@@ -52,7 +53,7 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     """
     baskets, params = problem.inputs["baskets"], problem.params
     enough = _LEAST_COUNT / params.least_count(transactions_in(baskets))
-    groups = math.ceil(len(baskets) * max(fraction, enough))
+    groups = max(_LEAST_GROUPS, math.ceil(len(baskets) * max(fraction, enough)))
     if groups >= len(baskets):
         return problem
     sample = by_item(baskets)[:, np.arange(groups * WORDS) * len(baskets) // groups]
