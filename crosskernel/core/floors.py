@@ -22,7 +22,7 @@ def underflow(dtype: np.dtype) -> float:
 def measured_floor(
     expected: np.ndarray, sensitivity: np.ndarray, input_size: float, epsilon: float, rtol: float
 ) -> float:
-    """Some roundings of the median result or of the inputs' size, whichever is less."""
+    """Some roundings of an ordinary result or of the inputs' size, whichever is less."""
     responses = sample(sensitivity)
     values, responses = sample(expected)[responses > 0], responses[responses > 0]
     size = min(_ordinary(values), input_size)
@@ -44,13 +44,15 @@ def guessed_floor(expected: np.ndarray, rtol: float) -> float:
 
 
 def _ordinary(values: np.ndarray) -> float:
-    """The median magnitude, kept safe from a mask's -1e9 and from a few huge sums."""
+    """The size of an ordinary value, kept safe from a mask's -1e9 and from a few huge sums."""
     fractions, exponents = np.frexp(np.abs(values[np.isfinite(values) & (values != 0)]))
     # A mask's value counts once, even where small numbers were added to it.
     sizes = np.unique(np.ldexp(np.round(fractions * 2**16), exponents - 16))
     if not sizes.size:
         return 0.0
-    middle = (len(sizes) - 1) // 2
+    middle, upper = (len(sizes) - 1) // 2, 3 * len(sizes) // 4
+    if len(sizes) >= _LEAST_FOR_GAP and sizes[upper] / _GAP < sizes[middle]:
+        middle = upper  # The median itself may lie in a tail, as when most of a GELU's inputs do.
     if _one_signed(values):
         # Nothing suggests cancellation, so values far below all the others are results too.
         below, above = sizes[:middle], sizes[1 : middle + 1]

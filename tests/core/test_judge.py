@@ -157,8 +157,9 @@ def test_atomics_in_another_order_each_round():
 
 
 @pytest.mark.parametrize("count", [301, 200_000])
-def test_gelu_by_erf_but_not_by_tanh(verdict, count):
-    x = 3 * normal(count)
+@pytest.mark.parametrize("mean", [0, -3])
+def test_gelu_by_erf_but_not_by_tanh(verdict, count, mean):
+    x = 3 * normal(count) + mean
     assert verdict(gelu, x, gelu(x)).passed
     assert not verdict(gelu, x, x / 2 * (1 + np.tanh(0.7978846 * (x + 0.044715 * x**3)))).passed
     assert not verdict(gelu, x, np.where(x < -4, 0, gelu(x))).passed
