@@ -124,19 +124,25 @@ def test_ranks_fill_only_their_own_voxels(name, ranks):
 
 @pytest.mark.parametrize("peer", MRI.peers(), ids=lambda peer: peer.name)
 @pytest.mark.parametrize(("grid", "dimensions"), [(16, 2), (9, 2), (7, 3)])
-def test_peers_compute_the_same(compute, peer, grid, dimensions):
-    """finufft approximates, so this is wider than the check."""
+def test_peers_pass_the_check(compute, peer, grid, dimensions):
     problem = scan_of(200, grid, dimensions)
-    outputs, expected = compute(MRI, peer, problem), MRI.module.oracle(problem)
-    for name in ("q", "fhd", "image"):
-        allowed = 3e-4 * np.abs(expected[name]).max()
-        np.testing.assert_allclose(outputs[name], expected[name], 0, allowed)
+    assert_right(MRI, problem, compute(MRI, peer, problem))
 
 
-def test_finufft_takes_the_full_phantoms_doubled_grid(compute):
-    """It refuses a precision that float32 cannot give at the size."""
-    problem = scan_of(8, 128, 2, iterations=1)
-    assert np.isfinite(compute(MRI, MRI.peers()[1], problem)["q"]).all()
+def test_the_compiled_peers_terms_are_right_before_compiling(monkeypatch):
+    torch, peers = pytest.importorskip("torch"), part("peers")
+    monkeypatch.setattr(peers, "_compiled_terms", lambda: peers._terms)
+    monkeypatch.setattr(peers, "_FUSED_PAIRS", 37 * 50)
+    problem, sums = scan_of(37, 5, 3, reconstruct=False), torch.zeros(125, 2)
+    inputs = (torch.from_numpy(problem.inputs[name]) for name in ("k", "phi", "data", "fhd_voxels"))
+    peers._fused(*inputs, sums, 0, 125)
+    assert_right(MRI, problem, {"fhd": sums.numpy()})
+
+
+def test_finufft_is_right_at_the_corners_of_the_largest_volume(compute):
+    """In float32, its error there is over the limit."""
+    problem = MRI.make(MRI.cases["paper"], "full", {"samples": 2_048})
+    assert_right(MRI, problem, compute(MRI, MRI.peers()[-1], problem))
 
 
 @needs_gpu

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from mri_problems import MRI, complex_of, forward, parboil_bytes, part, scan_of
+from perturbing import assert_perturbs
 
 as_pairs = part("grids").as_pairs
 
@@ -62,6 +63,10 @@ def summed(problem, sign=1, conjugate=True, samples=np.s_[:], shift=0, axes=np.s
     return as_pairs(complex_of(rounded(as_pairs(waves), bits)) @ weights)
 
 
+def without_small(sums):
+    return np.where(np.abs(sums) < 0.01 * np.abs(sums).max(), 0, sums)
+
+
 FAULTS = {
     "the wrong sign": lambda p: summed(p, sign=-1),
     "φ not conjugated": lambda p: summed(p, conjugate=False),
@@ -71,6 +76,7 @@ FAULTS = {
     "x and z swapped": lambda p: summed(p, axes=np.s_[::-1]),
     "TF32": lambda p: summed(p, bits=11),
     "added to the last call's": lambda p: 2 * summed(p),
+    "voxels under a hundredth of the peak dropped": lambda p: without_small(summed(p)),
     "zeros": lambda p: 0 * summed(p),
     "nothing written": lambda p: np.nan * summed(p),
 }
@@ -96,16 +102,22 @@ def test_one_lost_sample_shows_at_full_size():
 
 
 @pytest.mark.parametrize("iterations", [80, 3])
-@pytest.mark.parametrize("fault", [None, "q", "no prior", "one step", "zeros", "nan", "absent"])
+@pytest.mark.parametrize(
+    "fault", [None, "q", "no prior", "one step", "a step short", "voxel", "zeros", "nan", "absent"]
+)
 def test_faults_in_a_reconstruction(fault, iterations):
     """Both where the solver settles, and where it is stopped early."""
     settings = {"grid": 16, "samples": 128, "iterations": iterations}
     problem, changes = MRI.make(MRI.cases["phantom"], "small", settings), {}
     if fault in ("no prior", "one step"):
         changes = {"prior": "identity"} if fault == "no prior" else {"iterations": 1}
+    elif fault == "a step short":
+        changes = {"iterations": int(MRI.module.oracle(problem)["iterations"]) - 1}
     outputs = MRI.module.oracle(MRI.make(MRI.cases["phantom"], "small", settings | changes))
     if fault == "q":
         outputs["q"][-1] = 0
+    elif fault == "voxel":
+        outputs["image"][8, 8] *= 1.001
     elif fault == "absent":
         del outputs["image"]
     elif fault in ("zeros", "nan"):
@@ -126,6 +138,22 @@ def test_many_voxels_off_a_grid_are_sampled_and_it_is_said(tmp_path, monkeypatch
         spoilt = q.copy()
         spoilt[voxels] = value
         assert not verdict(problem, {"q": spoilt}).passed
+    sample = part("reference").checked_voxels(problem)
+    for value in (0, 1e3):
+        spoilt = q.copy()
+        spoilt[np.setdiff1d(np.arange(3_000), sample)[0]] = value
+        assert not verdict(problem, {"q": spoilt}).passed
+    second = MRI.module.perturb(problem, rng)
+    assert set(part("reference").checked_voxels(second)) != set(sample)
+
+
+@pytest.mark.parametrize("scale", [1, 0], ids=["a scan", "no signal"])
+def test_a_second_input_changes_both_sums(scale):
+    problem = scan_of(90, 6, 2, scale=scale, prior="differences")
+    second = assert_perturbs(MRI, problem, MRI.module.oracle)
+    for name in ("q", "fhd"):
+        stale = MRI.module.oracle(second) | {name: MRI.module.oracle(problem)[name]}
+        assert verdict(second, stale).measure == f"relative error of {name}"
 
 
 @pytest.mark.parametrize("case", MRI.cases)

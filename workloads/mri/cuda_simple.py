@@ -1,4 +1,4 @@
-"""A thread per voxel, with everything in global memory."""
+"""A thread per voxel, which loops over the samples and keeps its sum in a local variable."""
 
 from typing import Any
 

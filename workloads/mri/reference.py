@@ -13,6 +13,7 @@ from .solver import reconstruct
 
 ROUNDING = 2.0**-24
 IMAGE_TOLERANCE = 1e-3  # Of the image's norm: a tenth of a point of its error.
+SOLVER_TOLERANCE = 1e-6  # Of the brightest voxel, between two float64 solves of the same sums.
 SETTLED = 1e-6  # A residual from which on the solver's path no longer shows in the image.
 MOST_PAIRS = 1 << 30  # Of samples and voxels off a grid, where each costs an exponential.
 _LEAST_VOXELS, _ENDS = 1024, 64
@@ -35,17 +36,8 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
     sums = worst_of(_check_sum(problem, name, outputs, expected) for name in problem.outputs)
     if not (sums.passed and problem.params.reconstruct):
         return sums
-    # Stopped early, conjugate gradients amplify rounding, so only equal sums give equal images.
-    solved = expected if expected["residual"] <= SETTLED else _image_from(problem, outputs)
-    image = solved["image"]
-    if "image" not in outputs or outputs["image"].shape != image.shape:
-        return failed("shape", f"there is no image of shape {image.shape}")
-    error = float(np.linalg.norm(outputs["image"] - image) / (np.linalg.norm(image) or 1))
-    if error <= IMAGE_TOLERANCE:
-        return sums
-    detail = f"the image differs from a float64 reconstruction by {error:.3g} of its norm"
-    shown = error if np.isfinite(error) else None
-    return Check(False, "relative error of image", shown, IMAGE_TOLERANCE, 1, detail)
+    image = _check_image(problem, outputs, expected)
+    return sums if image.passed else image
 
 
 def weights_of(problem: Problem[Params], name: str) -> np.ndarray:
@@ -55,14 +47,18 @@ def weights_of(problem: Problem[Params], name: str) -> np.ndarray:
 
 
 def checked_voxels(problem: Problem[Params]) -> np.ndarray | slice:
-    """All, unless they are many and form no grid: then both ends and a seeded sample."""
+    """All, unless they are many and form no grid: then both ends and a sample.
+
+    The input seeds the sample, so a second input is checked at other voxels.
+    """
     if problem.context["axes"]:
         return slice(None)
     count = len(problem.inputs["q_voxels"])
     affordable = max(_LEAST_VOXELS, MOST_PAIRS // len(problem.inputs["k"]))
     if count <= affordable:
         return slice(None)
-    between = np.random.default_rng(0).choice(count - 2 * _ENDS, affordable - 2 * _ENDS, False)
+    rng = np.random.default_rng(problem.inputs["phi"][:16].view(np.uint32).ravel())
+    between = rng.choice(count - 2 * _ENDS, affordable - 2 * _ENDS, False)
     return np.r_[:_ENDS, np.sort(between) + _ENDS, count - _ENDS : count]
 
 
@@ -77,10 +73,41 @@ def _check_sum(problem: Problem[Params], name: str, outputs: Arrays, expected: A
     if not (finite := np.isfinite(outputs[name]).all(axis=1)).all():
         count = int(np.count_nonzero(~finite))
         return failed("finite sums", f"{name} is not finite at voxel {finite.argmin()}", count)
-    # Where terms cancel at every voxel, their rounding errors do not.
-    scale = max(np.abs(expected[name]).max(), np.linalg.norm(weights_of(problem, name)))
-    got = outputs[name][checked_voxels(problem)]
-    return close(name, got, expected[name], tolerance_of(problem, name), float(scale))
+    # Every voxel adds up terms of the same sizes, so all have one scale. Where the terms cancel at
+    # every voxel, their rounding errors do not.
+    weights, tolerance = weights_of(problem, name), tolerance_of(problem, name)
+    scale = float(max(np.abs(expected[name]).max(), np.linalg.norm(weights)))
+    checked = checked_voxels(problem)
+    result = close(name, outputs[name][checked], expected[name], tolerance, scale)
+    if isinstance(checked, slice) or not result.passed:
+        return result
+    # Outside the sample, look at the voxels that seem skipped, or exceed what any sum could be.
+    sizes = np.abs(as_complex(outputs[name]))
+    suspects = np.flatnonzero((sizes == 0) | (sizes > np.abs(weights).sum()))[:_LEAST_VOXELS]
+    if not suspects.size:
+        return result
+    right = as_pairs(sum_at(problem.inputs["k"], weights, problem.inputs["q_voxels"][suspects]))
+    scale, label = max(scale, np.abs(right).max()), f"{name} where it is 0 or very large"
+    return worst_of([result, close(label, outputs[name][suspects], right, tolerance, scale)])
+
+
+def _check_image(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
+    """Conjugate gradients amplify rounding, so only equal sums give equal voxels."""
+    if "image" not in outputs:
+        return failed("shape", f"there is no image of shape {expected['image'].shape}")
+    solved = _image_from(problem, outputs)
+    brightest = float(np.abs(solved["image"]).max())
+    voxels = close("image", outputs["image"], solved["image"], SOLVER_TOLERANCE, brightest)
+    if not voxels.passed:
+        return voxels
+    if (ran := outputs.get("iterations", 0)) != solved["iterations"]:
+        return failed("iterations", f"the solver ran {ran} iterations of {solved['iterations']}")
+    gap = np.linalg.norm(outputs["image"] - expected["image"])
+    error = float(gap / (np.linalg.norm(expected["image"]) or 1))
+    if expected["residual"] > SETTLED or error <= IMAGE_TOLERANCE:
+        return voxels
+    detail = f"the image differs from a float64 reconstruction by {error:.3g} of its norm"
+    return Check(False, "relative error of image", error, IMAGE_TOLERANCE, 1, detail)
 
 
 def _image_from(problem: Problem[Params], sums: Arrays) -> dict[str, np.ndarray]:

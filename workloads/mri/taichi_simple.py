@@ -10,13 +10,13 @@ from crosskernel.core.job import Job
 from .sums import sum_and_solve
 from .workload import Params
 
+FORCED_DIFFERENCE = "the GPU's approximate sine and cosine: Taichi's fast math is all or nothing"
 Rows = ti.types.ndarray(ti.f32, 2)
 
 
 @ti.kernel
 def add(k: Rows, phi: Rows, values: Rows, voxels: Rows, sums: Rows, first: ti.i32, stop: ti.i32):
-    # An iteration of the outer loop owns a voxel, and keeps its sum in a local variable. On a GPU,
-    # Taichi's default of fast math makes sin and cos the hardware's.
+    # An iteration of the outer loop owns a voxel, and keeps its sum in a local variable.
     for i in range(first, stop):
         position, total = tm.vec3(voxels[i, 0], voxels[i, 1], voxels[i, 2]), tm.vec2(0)
         for m in range(k.shape[0]):

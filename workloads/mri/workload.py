@@ -15,7 +15,7 @@ from crosskernel.core.problem import Arrays, Problem, Rows, Work
 
 from .cases import CASES
 from .files import read_scan
-from .grids import as_complex
+from .grids import as_complex, as_pairs
 from .inputs import Params, dimensions_of
 from .pictures import exhibits
 from .reference import check, checked_voxels, oracle
@@ -27,11 +27,12 @@ TITLE = "MRI reconstruction"
 PATTERN = "generalised reduction"
 EQUALITY = (
     "At every voxel, Q and F^H d match float64 within 2^-24 × (4 × the largest phase + 2√samples "
-    "+ 64) of their greatest value. The image is within 0.1% of a float64 reconstruction."
+    "+ 64) of their greatest value. The image is the solver's on those sums, at every voxel and "
+    "after as many iterations, and once settled is within 0.1% of a float64 reconstruction."
 )
 BENCHMARK = {"iterations": 80, "tolerance": 0}
 ROWS = Rows("reduction", ("k", "phi", "data"), sharded=False)
-LADDERS = {"cuda": ("simple", "registers", "layout", "constant", "fasttrig", "tuned")}
+LADDERS = {"cuda": ("global", "simple", "layout", "constant", "fasttrig", "tuned")}
 
 # With a weight's angle folded into the phase: five multiply-adds, a sine and a cosine.
 _FLOPS_PER_PAIR = 12
@@ -74,6 +75,20 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
         params=structs.replace(problem.params, iterations=iterations),
         shape=problem.shape.replace(f"{len(inputs['k']):,} samples", f"{len(kept['k']):,} samples"),
     )
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """The trajectory is mirrored, and each φ and d is turned and made a little smaller.
+
+    That changes both sums, and keeps the density of the samples, which conditions the solve.
+    """
+    inputs = {**problem.inputs, "k": -problem.inputs["k"]}
+    for name in [name for name in ("phi", "data") if name in inputs]:
+        count = len(inputs[name])
+        sizes = np.abs(as_complex(inputs[name])) if inputs[name].any() else np.ones(count)
+        turns = np.exp(2j * np.pi * rng.random(count))
+        inputs[name] = as_pairs(sizes * rng.uniform(0.7, 0.9, count) * turns)
+    return dataclasses.replace(problem, inputs=inputs)
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:

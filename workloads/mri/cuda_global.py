@@ -1,4 +1,4 @@
-"""The voxel and its sum stay in registers, so the loop reads only samples and writes nothing."""
+"""A step below `simple`: a thread per voxel, which adds each term to global memory."""
 
 from typing import Any
 
