@@ -113,6 +113,12 @@ def test_a_spike_whose_local_variation_overflows(compute, problem_of, implementa
     )
 
 
+def test_pixels_that_span_many_decades(compute, problem_of, implementation):
+    image = np.exp(np.random.default_rng(0).normal(0, 3, (61, 67)))
+    problem = problem_of(image, iterations=2, **{"lambda": 1})
+    assert_right(SRAD, problem, compute(SRAD, implementation, problem))
+
+
 def test_colour_channels_are_filtered_apart(compute, tmp_path, implementation):
     pixels = np.random.default_rng(0).integers(0, [20, 90, 256], (7, 11, 3)).astype(np.uint8)
     (tmp_path / "colour.ppm").write_bytes(b"P6 11 7 255\n" + pixels.tobytes())

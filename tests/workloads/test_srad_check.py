@@ -1,9 +1,14 @@
 """SRAD's oracle, and the faults that its check must catch."""
 
+import dataclasses
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from perturbing import assert_perturbs
 
 from crosskernel.core.catalogue import find_workload
+from crosskernel.core.modules import import_file
 
 SRAD = find_workload("srad")
 
@@ -84,7 +89,8 @@ def test_the_oracles_bands_leave_no_seams():
 
 
 @pytest.mark.parametrize("roi", ["0-159,0-199", "150-159,3-9", "70-139,0-0"])
-def test_shrinking_cuts_iterations_before_rows_and_keeps_the_regions_first_pixel(roi):
+def test_shrinking_cuts_iterations_before_rows_and_keeps_the_regions_first_pixel(roi, monkeypatch):
+    monkeypatch.setattr(SRAD.module, "_LEAST_PIXELS", 1)
     problem = make("rodinia", roi=roi)
     quarter, part = (SRAD.module.shrink(problem, fraction) for fraction in (1 / 4, 1 / 32))
     assert (quarter.inputs["grey"].shape, quarter.params.iterations) == (
@@ -98,3 +104,62 @@ def test_shrinking_cuts_iterations_before_rows_and_keeps_the_regions_first_pixel
         for one in (problem, part)
     )
     np.testing.assert_array_equal(part_region, whole_region[:40])
+
+
+@pytest.mark.parametrize("case", SRAD.cases)
+def test_a_part_has_as_many_threads_as_the_whole(case):
+    tuned, sizes = import_file(SRAD.folder / "numpy_tuned.py"), SRAD.cases[case].sizes["full"]
+    image = np.empty((sizes["height"], sizes["width"]), np.float32)
+    whole = dataclasses.replace(make(case), inputs={"grey": image})
+
+    def threads(problem):
+        shapes, tuning = {"grey": problem.inputs["grey"].shape}, {"tile": tuned.TUNABLE["tile"][0]}
+        hardware = SimpleNamespace(processors=16)
+        return tuned.useful_threads(
+            SimpleNamespace(shapes=shapes, tuning=tuning, hardware=hardware)
+        )
+
+    assert threads(SRAD.module.shrink(whole, 1e-6)) == threads(whole)
+
+
+def test_dark_pixels_are_judged_at_their_own_scale():
+    problem = make("large")
+    image = problem.inputs["grey"]
+    image[:, :100] *= 1e-6
+    result = diffuse(image, 4)
+    assert passes(problem, result)
+    result[:, :50] = image[:, :50]
+    assert not passes(problem, result)
+
+
+def test_a_skipped_iteration_shows_among_the_default_hundred():
+    problem = make("rodinia", iterations=100)
+    assert not passes(problem, diffuse(problem.inputs["grey"], 99))
+
+
+@pytest.mark.parametrize("constant", [None, 1e-12, 1e12])
+def test_a_second_input_has_another_answer(constant):
+    problem = make("large")
+    if constant:
+        problem.inputs["grey"][:] = constant
+    image = assert_perturbs(SRAD, problem, SRAD.module.oracle).inputs["grey"]
+    SRAD.module.require_range(image, "the second input")
+
+
+@pytest.mark.parametrize("name", ["eager", "compiled"])
+def test_the_peers_keep_nothing_from_the_call_before(monkeypatch, name):
+    """On three channels, and on the GPU with a real graph if there is one."""
+    torch, peers = pytest.importorskip("torch"), import_file(SRAD.folder / "peers.py")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cpu":
+        monkeypatch.setattr(torch, "compile", lambda function, **options: function)
+    rng, params = np.random.default_rng(0), SRAD.module.Params(iterations=3, roi="2-9,1-7")
+    for _ in range(2):
+        images = {colour: rng.uniform(1, 2, (11, 13)) for colour in ("red", "green", "blue")}
+        problem = SRAD.module.diffusion(images, params, picture=True)
+        arrays = {key: torch.zeros(11, 13, device=device) for key in problem.outputs}
+        arrays |= {key: torch.tensor(a, device=device) for key, a in problem.inputs.items()}
+        shapes = dict.fromkeys(arrays, (11, 13))
+        job = SimpleNamespace(params=params, shapes=shapes, arrays=SimpleNamespace(**arrays))
+        outputs = {key: a.cpu().numpy() for key, a in (arrays | getattr(peers, name)(job)).items()}
+        assert SRAD.module.check(problem, outputs, SRAD.module.oracle(problem)).passed

@@ -16,16 +16,16 @@ def shape_of(job: Job[Params]) -> tuple[int, ...]:
 def channels(job: Job[Params]) -> Iterator[tuple[Any, Any, Any]]:
     """Each channel, and the two arrays that iterations write in turn, ending in its output."""
     arrays = vars(job.arrays)
-    for name in _names(job):
+    for name in names_of(job):
         targets = arrays[f"smooth_{name}"], arrays["spare"]
         yield arrays[name], *(targets if job.params.iterations % 2 else targets[::-1])
 
 
 def untouched(job: Job[Params]) -> dict[str, Any]:
     """What `run` returns: with no iterations, the inputs stand for the outputs."""
-    names = [] if job.params.iterations else _names(job)
+    names = [] if job.params.iterations else names_of(job)
     return {f"smooth_{name}": getattr(job.arrays, name) for name in names}
 
 
-def _names(job: Job[Params]) -> list[str]:
+def names_of(job: Job[Params]) -> list[str]:
     return [name for name in job.shapes if not name.startswith("smooth_")]

@@ -15,16 +15,15 @@ extern "C" __global__ void clear(double* moments, int count) {
 }
 
 // Threads stride over the region, and each block adds one partial result to the iteration's sums.
-// They are sums about the region's first pixel, so that the variance does not cancel.
 extern "C" __global__ void statistics(const float* source, double* moments, int step, int cols,
                                       int corner, int width, int area) {
   __shared__ double sums[1024], squares[1024];
   int t = threadIdx.x;
-  double origin = source[corner], sum = 0, square = 0;
+  double sum = 0, square = 0;
   for (int i = blockIdx.x * blockDim.x + t; i < area; i += gridDim.x * blockDim.x) {
-    double deviation = source[corner + i / width * cols + i % width] - origin;
-    sum += deviation;
-    square += deviation * deviation;
+    double j = source[corner + i / width * cols + i % width];
+    sum += j;
+    square += j * j;
   }
   sums[t] = sum;
   squares[t] = square;
@@ -43,11 +42,11 @@ extern "C" __global__ void statistics(const float* source, double* moments, int 
 
 // A thread per pixel. The block's first thread turns the sums into q0².
 extern "C" __global__ void coefficient(const float* source, const double* moments, float* c,
-                                       int step, int rows, int cols, int corner, int area) {
+                                       int step, int rows, int cols, int area) {
   __shared__ float speckle;
   if (threadIdx.x == 0) {
-    double shift = moments[2 * step] / area, mean = source[corner] + shift;
-    speckle = (moments[2 * step + 1] / area - shift * shift) / (mean * mean);
+    double mean = moments[2 * step] / area;
+    speckle = (moments[2 * step + 1] / area - mean * mean) / (mean * mean);
   }
   __syncthreads();
   int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -33,9 +33,7 @@ def run(job: Job[Params]) -> dict[str, Any]:
             with job.stage("statistics"):
                 kernels.statistics[parts, block](source, a.moments, step, cols, corner, width, area)
             with job.stage("coefficient"):
-                kernels.coefficient[grid, block](
-                    source, a.moments, a.c, step, rows, cols, corner, area
-                )
+                kernels.coefficient[grid, block](source, a.moments, a.c, step, rows, cols, area)
             with job.stage("update"):
                 kernels.update[grid, block](source, a.c, target, rate, rows, cols)
             source, target, spare = target, spare, target

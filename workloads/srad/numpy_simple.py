@@ -9,16 +9,22 @@ from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
 
 
+def neighbours(image: np.ndarray) -> tuple[np.ndarray, ...]:
+    """North, south, west and east. Beyond the border, a neighbour is the pixel itself."""
+    padded = np.pad(image, 1, "edge")
+    return padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+
+
 def statistics(region: np.ndarray) -> float:
-    return float(region.var(dtype=np.float64) / region.mean(dtype=np.float64) ** 2)
+    j = region.astype(np.float64)
+    mean = j.mean()
+    return float(((j * j).mean() - mean**2) / mean**2)
 
 
 def coefficient(image: np.ndarray, speckle: float) -> np.ndarray:
-    if speckle == 0:
+    if speckle <= 0:
         return np.zeros_like(image)
-    padded = np.pad(image, 1, "edge")
-    north, south = padded[:-2, 1:-1], padded[2:, 1:-1]
-    west, east = padded[1:-1, :-2], padded[1:-1, 2:]
+    north, south, west, east = neighbours(image)
     dn, ds, dw, de = north - image, south - image, west - image, east - image
     variation = 8 * (dn**2 + ds**2 + dw**2 + de**2) - (dn + ds + dw + de) ** 2
     with np.errstate(over="ignore", divide="ignore"):  # Infinities give c = 0 and c = 1.
@@ -28,14 +34,9 @@ def coefficient(image: np.ndarray, speckle: float) -> np.ndarray:
 
 def update(source: np.ndarray, c: np.ndarray, target: np.ndarray, rate: float) -> None:
     # What flows between two pixels takes the c of the one to the south or east.
-    vertical = c[1:] * np.diff(source, axis=0)
-    horizontal = c[:, 1:] * np.diff(source, axis=1)
-    inflow = np.zeros_like(source)
-    inflow[:-1] += vertical
-    inflow[1:] -= vertical
-    inflow[:, :-1] += horizontal
-    inflow[:, 1:] -= horizontal
-    target[:] = source + rate * inflow
+    dn, ds, dw, de = (neighbour - source for neighbour in neighbours(source))
+    _, c_south, _, c_east = neighbours(c)
+    target[:] = source + rate * (c * (dn + dw) + c_south * ds + c_east * de)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

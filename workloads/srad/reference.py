@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from crosskernel.core.checks import close, worst_of
 from crosskernel.core.problem import Arrays, Problem
@@ -13,7 +14,7 @@ from crosskernel.core.threads import parallel_for, usable_cores
 from .inputs import Params, region_of
 
 T = TypeVar("T")
-# Of the greatest J, for each iteration. A new J is an average of five old ones, so it inherits
+# Of a pixel's scale, for each iteration. A new J is an average of five old ones, so it inherits
 # their errors and adds some roundings of 2^-24. Sixteen leave room for approximate reciprocals, and
 # for the edges that sharpen and so enlarge an error.
 TOLERANCE = 2.0**-20
@@ -22,12 +23,32 @@ _BAND_PIXELS = 1 << 17
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
-    return {f"smooth_{n}": _diffuse(image, problem.params) for n, image in problem.inputs.items()}
+    expected = {}
+    for name, image in problem.inputs.items():
+        expected[f"smooth_{name}"] = smooth = _diffuse(image, problem.params)
+        expected[f"smooth_{name}_scale"] = _scale(image, smooth)
+    return expected
 
 
 def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
     allowed = TOLERANCE * problem.params.iterations
-    return worst_of(close(name, outputs[name], expected[name], allowed) for name in problem.outputs)
+    return worst_of(
+        close(name, outputs[name], expected[name], allowed, expected[f"{name}_scale"])
+        for name in problem.outputs
+    )
+
+
+def _scale(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The greatest J in the 3×3 pixels about each one, whose differences its update rounds."""
+    scale = np.empty_like(first)
+
+    def band(start: int, stop: int) -> None:
+        top = max(start - 1, 0)
+        greater = np.maximum(first[top : stop + 1], last[top : stop + 1])
+        scale[start:stop] = maximum_filter(greater, 3, mode="nearest")[start - top : stop - top]
+
+    _by_band(first, band)
+    return scale
 
 
 def _diffuse(image: np.ndarray, params: Params) -> np.ndarray:

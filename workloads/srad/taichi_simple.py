@@ -10,6 +10,7 @@ from crosskernel.core.problem import Buffer
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
 
+FORCED_DIFFERENCE = "one thread sums each row: Taichi has no block-wide sum that also runs on a CPU"
 Image = ti.types.ndarray(ti.f32, 2)
 Moments = ti.types.ndarray(ti.f64, 1)
 Speckle = ti.types.ndarray(ti.f32, 1)
@@ -26,20 +27,19 @@ def statistics(
     right: ti.i32,
 ):
     # An iteration of the loop per row: per pixel, a GPU's threads would queue to add in float64.
-    # The sums are about the region's first pixel, so that the variance does not cancel.
-    origin, moments[0], moments[1] = ti.f64(source[top, left]), 0, 0
+    moments[0], moments[1] = 0, 0
     ti.loop_config(block_dim=32)  # Small blocks spread the few rows over all the processors.
     for row in range(top, bottom):
         total, squares = ti.f64(0.0), ti.f64(0.0)
         for col in range(left, right):
-            deviation = source[row, col] - origin
-            total += deviation
-            squares += deviation * deviation
+            j = ti.f64(source[row, col])
+            total += j
+            squares += j * j
         moments[0] += total
         moments[1] += squares
     area = (bottom - top) * (right - left)
-    shift = moments[0] / area
-    speckle[0] = ti.f32((moments[1] / area - shift**2) / (origin + shift) ** 2)
+    mean = moments[0] / area
+    speckle[0] = ti.f32((moments[1] / area - mean**2) / mean**2)
 
 
 @ti.kernel

@@ -31,23 +31,20 @@ def clear(moments, count, BLOCK: tl.constexpr):
 
 @triton.jit(do_not_specialize=["step"])
 def statistics(source, moments, step, cols, corner, width, area, BLOCK: tl.constexpr):
-    # A program adds one partial result to the iteration's sums. They are sums about the region's
-    # first pixel, so that the variance does not cancel.
+    # A program adds one partial result to the iteration's sums.
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    origin = tl.load(source + corner)
-    j = tl.load(source + corner + i // width * cols + i % width, mask=i < area, other=origin)
-    deviation = j.to(tl.float64) - origin
-    tl.atomic_add(moments + 2 * step, tl.sum(deviation), sem="relaxed")
-    tl.atomic_add(moments + 2 * step + 1, tl.sum(deviation * deviation), sem="relaxed")
+    j = tl.load(source + corner + i // width * cols + i % width, mask=i < area, other=0)
+    j = j.to(tl.float64)
+    tl.atomic_add(moments + 2 * step, tl.sum(j), sem="relaxed")
+    tl.atomic_add(moments + 2 * step + 1, tl.sum(j * j), sem="relaxed")
 
 
 @triton.jit(do_not_specialize=["step"])
-def coefficient(source, moments, c, step, rows, cols, corner, area, BLOCK: tl.constexpr):
+def coefficient(source, moments, c, step, rows, cols, area, BLOCK: tl.constexpr):
     # A program turns the sums into q0², then takes a run of pixels.
-    shift = tl.load(moments + 2 * step) / area
-    mean = tl.load(source + corner) + shift
-    variance = tl.load(moments + 2 * step + 1) / area - shift * shift
-    speckle = (variance / (mean * mean)).to(tl.float32)
+    mean = tl.load(moments + 2 * step) / area
+    variance = tl.load(moments + 2 * step + 1) / area - mean * mean
+    speckle = tl.maximum((variance / (mean * mean)).to(tl.float32), 0)
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = i < rows * cols
     at_north, at_south, at_west, at_east = cross_at(i, rows, cols)
@@ -101,7 +98,7 @@ def run(job: Job[Params]) -> dict[str, Any]:
             with job.stage("statistics"):
                 statistics[parts](source, a.moments, step, cols, corner, width, area, block)
             with job.stage("coefficient"):
-                coefficient[grid](source, a.moments, a.c, step, rows, cols, corner, area, block)
+                coefficient[grid](source, a.moments, a.c, step, rows, cols, area, block)
             with job.stage("update"):
                 update[grid](source, a.c, target, rate, rows, cols, block)
             source, target, spare = target, spare, target

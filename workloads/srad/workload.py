@@ -11,12 +11,22 @@ import numpy as np
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import write_array
 from crosskernel.core.images import exhibit, is_image, read_image, write_image
+from crosskernel.core.job import blocks
 from crosskernel.core.problem import Arrays, Problem, Work, fewer_steps, format_shape
 from crosskernel.core.record import Exhibit
 from crosskernel.core.tables import TableParams, read_table
 
 from .cases import CASES
-from .inputs import Params, Region, diffusion, from_pixels, region_of, require_range
+from .inputs import (
+    GREATEST_J,
+    LEAST_J,
+    Params,
+    Region,
+    diffusion,
+    from_pixels,
+    region_of,
+    require_range,
+)
 from .reference import check, oracle
 
 __all__ = ["CASES", "Params", "Region", "check", "oracle", "region_of"]
@@ -25,13 +35,14 @@ TITLE = "SRAD"
 PATTERN = "stencil"
 RESEMBLES = {"stencil": "large"}
 EQUALITY = (
-    "Every pixel matches a float64 run within 2^-20 of the greatest value for each iteration, "
-    "which is sixteen float32 roundings."
+    "Every pixel matches a float64 run within 2^-20 of the greatest value beside it for each "
+    "iteration, which is sixteen float32 roundings."
 )
 
 # With each difference and flow computed once: 18 for c, 7 for the update, 4 for the statistics.
 _FLOPS_PER_PIXEL = 29
 _EXHIBIT_SIDE = 512
+_LEAST_PIXELS = 1 << 24  # Of a part. On fewer, tuned NumPy leaves some of 16 threads idle.
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
@@ -65,7 +76,8 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     iterations, fraction = fewer_steps(problem.params.iterations, fraction, least=2)
     params = msgspec.structs.replace(problem.params, iterations=iterations)
     rows, cols = next(iter(problem.inputs.values())).shape
-    region, kept = region_of(params, rows, cols), max(1, round(rows * fraction))
+    region = region_of(params, rows, cols)
+    kept = min(rows, max(blocks(_LEAST_PIXELS, cols), round(rows * fraction)))
     first = min(region.top, rows - kept)
     if params.roi is not None:
         top, bottom = region.top - first, min(region.bottom - first, kept)
@@ -73,6 +85,15 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
         params = msgspec.structs.replace(params, roi=roi)
     channels = {name: image[first : first + kept] for name, image in problem.inputs.items()}
     return diffusion(channels, params, problem.context["picture"])
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """The same scene under more speckle, which also moves a constant image."""
+    channels = {}
+    for name, image in problem.inputs.items():
+        speckle = 0.75 + rng.random(image.shape, np.float32) / 2
+        channels[name] = np.clip(image * speckle, LEAST_J, GREATEST_J)
+    return dataclasses.replace(problem, inputs=channels)
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
