@@ -2,13 +2,16 @@
 
 import dataclasses
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from perturbing import assert_perturbs
 from scipy.special import expit
 
 from crosskernel.core.catalogue import find_workload
 from crosskernel.core.errors import InputError
+from crosskernel.core.modules import import_file
 
 BACKPROP = find_workload("backprop")
 BUGS = (
@@ -119,10 +122,55 @@ def test_the_cases_least_bytes_are_sixteen_a_weight():
 
 
 @pytest.mark.parametrize(("rows", "epochs"), [(8, 1), (1000, 1), (3, 400), (20, 1)])
-def test_shrinking_keeps_about_the_fraction_asked_for(rows, epochs):
+def test_shrinking_keeps_about_the_fraction_asked_for(rows, epochs, monkeypatch):
+    monkeypatch.setattr(BACKPROP.module, "_LEAST_WEIGHTS", 1)
     settings = {"inputs": 200, "rows": rows, "epochs": epochs}
     problem = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", settings)
     part = BACKPROP.module.shrink(problem, 0.1)
     kept, whole = (w.flops_per_step * w.steps for w in map(BACKPROP.module.work, (part, problem)))
     assert kept / whole == pytest.approx(0.1, rel=0.1)
     assert len(part.inputs["start1"]) == part.inputs["rows"].shape[1] + 1
+
+
+def test_a_part_has_work_for_sixteen_threads():
+    whole = BACKPROP.make(BACKPROP.cases["large"], "small", {"inputs": 2**18 + 99})
+    rows = BACKPROP.module.shrink(whole, 1e-6).inputs["rows"]
+    tuned = import_file(BACKPROP.folder / "numpy_tuned.py")
+    job = SimpleNamespace(
+        params=whole.params,
+        shapes={"rows": rows.shape},
+        tuning={"block": tuned.TUNABLE["block"][0]},
+        hardware=SimpleNamespace(processors=16),
+    )
+    assert (rows.shape[1], tuned.plan(job)[1]) == (2**18, 16)
+
+
+def test_the_weights_of_a_small_input_are_judged_at_their_own_scale():
+    problem = BACKPROP.make(BACKPROP.cases["rodinia"], "full", {})
+    problem.inputs["rows"][:, 7] *= 1e-2
+    problem.inputs["rows"][:, 8] = 0
+    expected, outputs = BACKPROP.module.oracle(problem), train(problem)
+    assert BACKPROP.module.check(problem, outputs, expected).passed
+    outputs["w1"][8] += expected["w1_tolerance"] * np.abs(expected["w1_change"]).max() / 10
+    assert not BACKPROP.module.check(problem, outputs, expected).passed
+
+
+@pytest.mark.parametrize("hidden", [1, 16])
+def test_a_second_input_has_another_answer(hidden):
+    problem = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", {"hidden": hidden})
+    second = assert_perturbs(BACKPROP, problem, train)
+    assert train(second)["last_output"] == pytest.approx(1 - train(problem)["last_output"], 1e-5)
+
+
+def test_the_compiled_peer_keeps_nothing_from_the_call_before(monkeypatch):
+    """On the GPU with a real graph if there is one."""
+    torch, peers = pytest.importorskip("torch"), import_file(BACKPROP.folder / "peers.py")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cpu":
+        monkeypatch.setattr(torch, "compile", lambda function, **options: function)
+    first = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", {"epochs": 2})
+    for problem in (first, BACKPROP.module.perturb(first, np.random.default_rng(0))):
+        arrays = {name: torch.tensor(a, device=device) for name, a in problem.inputs.items()}
+        job = SimpleNamespace(params=problem.params, arrays=SimpleNamespace(**arrays))
+        outputs = {name: a.cpu().numpy() for name, a in peers.compiled(job).items()}
+        assert BACKPROP.module.check(problem, outputs, BACKPROP.module.oracle(problem)).passed

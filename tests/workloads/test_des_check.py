@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from perturbing import assert_perturbs
 
 from crosskernel.core.catalogue import find_workload
 from crosskernel.core.modules import import_file
@@ -80,11 +81,21 @@ def test_parity_bits_are_ignored():
     np.testing.assert_array_equal(right(key="123556789ABDDEF0"), right())
 
 
-def test_a_part_is_that_share_of_the_work():
-    problem = make(4_096)
-    part = DES.module.shrink(problem, 1 / 8)
-    assert DES.module.work(part).bytes_per_step == 16 * 512
-    assert DES.module.work(problem).bytes_per_step == 16 * 4_096
+@pytest.mark.parametrize(("fraction", "blocks"), [(1 / 2, 2**20), (1e-6, 2**19)])
+def test_a_part_is_that_share_of_the_work_but_fills_sixteen_threads(fraction, blocks):
+    part = DES.module.shrink(make(2**21), fraction)
+    assert DES.module.work(part).bytes_per_step == 16 * blocks
+
+
+def test_copying_the_first_period_is_caught():
+    problem = make(PERIOD + 5_000)
+    expected = DES.module.oracle(problem)
+    copied = np.resize(expected["target"][:PERIOD], PERIOD + 5_000)
+    assert not DES.module.check(problem, {"target": copied}, expected).passed
+
+
+def test_a_second_input_has_another_answer():
+    assert_perturbs(DES, make(77), DES.module.oracle)
 
 
 def assert_is_box(box, gates):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from perturbing import assert_perturbs
 from support import implementations, on_every_implementation
 
 from crosskernel.backends.gpu import CARDS
@@ -108,8 +109,8 @@ def test_subnormals_and_signed_zeros_keep_their_bits(compute, implementation):
 
 
 @in_both_loops
-def test_the_peer_agrees(compute, loop):
-    (peer,) = TRANSPOSE.peers()
+@pytest.mark.parametrize("peer", TRANSPOSE.peers(), ids=lambda peer: peer.name)
+def test_the_peers_agree(compute, peer, loop):
     assert_transposes(compute, peer, numbered(63, 65, repeats=2, loop=loop))
 
 
@@ -148,11 +149,23 @@ def test_the_cases_time_one_matrix_in_both_loops():
     ("repeats", "fraction", "steps", "rows"),
     [(1, 0.25, 1, 25), (8, 0.25, 2, 100), (2, 0.25, 1, 50), (1, 1e-9, 1, 1)],
 )
-def test_shrinking_keeps_that_share_of_the_work(repeats, fraction, steps, rows):
+def test_shrinking_keeps_that_share_of_the_work(repeats, fraction, steps, rows, monkeypatch):
+    monkeypatch.setattr(TRANSPOSE.module, "_LEAST_ELEMENTS", 1)
     work = TRANSPOSE.module.work(
         TRANSPOSE.module.shrink(numbered(100, 3, repeats=repeats), fraction)
     )
     assert (work.steps, work.bytes_per_step) == (steps, 8 * 3 * rows)
+
+
+def test_a_part_has_a_tile_for_each_of_sixteen_threads():
+    source = TRANSPOSE.module.shrink(numbered(600, 8_192), 1e-6).inputs["source"]
+    job = Job(None, {"source": source.shape}, {"tile": 1_024}, Hardware(16), InPlace())
+    height, width = import_file(TRANSPOSE.folder / "numpy_tuned.py").tile_shape(job)
+    assert (len(source), source.size // (height * width)) == (512, 16)
+
+
+def test_a_second_input_has_another_answer():
+    assert_perturbs(TRANSPOSE, numbered(3, 5, repeats=2), TRANSPOSE.module.oracle)
 
 
 def tiles_moved_but_not_turned(source):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from perturbing import assert_perturbs
 from support import on_every_implementation
 
 from crosskernel.core.catalogue import find_workload
@@ -225,7 +226,11 @@ def test_text_in_and_out(tmp_path):
         VECADD.module.write(problem, outputs, tmp_path / "c.xlsx")
 
 
-@pytest.mark.parametrize(("fraction", "count"), [(0.25, 250), (1e-9, 1)])
-def test_shrinking_keeps_that_share_of_the_work(fraction, count):
-    work = VECADD.module.work(VECADD.module.shrink(random_problem(1_000), fraction))
+@pytest.mark.parametrize(("fraction", "count"), [(0.75, 3 * 2**21), (1e-9, 16 * 262_144)])
+def test_shrinking_keeps_that_share_of_the_work_but_fills_sixteen_threads(fraction, count):
+    work = VECADD.module.work(VECADD.module.shrink(random_problem(2**23), fraction))
     assert (work.bytes_per_step, work.flops_per_step, work.steps) == (12 * count, count, 1)
+
+
+def test_a_second_input_has_another_answer(tmp_path):
+    assert_perturbs(VECADD, read(tmp_path, [0.0, 1e-45], [0.0, 0.0]), VECADD.module.oracle)

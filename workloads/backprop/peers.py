@@ -1,13 +1,15 @@
 """What a user would write instead: the same step in torch's operators, eager or compiled."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache, partial
 from typing import Any
 
 from crosskernel.core.implementation import Peer
 from crosskernel.core.job import Job
 
 from .workload import Params
+
+_MOST_CAPTURED = 4096  # Steps in a CUDA graph, which holds every launch in memory.
 
 
 def _step(
@@ -26,32 +28,77 @@ def _step(
     return output
 
 
-@cache
-def _compiled_step() -> Any:
+def _epoch(
+    step: Callable[..., Any], state: tuple[Any, ...], rows: Any, targets: Any, params: Params
+) -> Any:
+    """`state` is w1, w2 and their previous changes. Returns the last output."""
+    for row, target in zip(rows, targets, strict=True):
+        output = step(*state, row, target, params.rate, params.momentum)
+    return output.view(1)
+
+
+@lru_cache(maxsize=1)
+def _recorded(
+    count: int, n: int, params: Params, device: Any
+) -> tuple[tuple[Any, ...], Callable[[], Any]]:
+    """The arrays that an epoch works on, and its loop over the compiled step, as one CUDA graph.
+
+    A graph replays fixed addresses, so each call fills these arrays afresh.
+    """
     import torch
 
-    return torch.compile(_step, fullgraph=True, dynamic=False)
+    torch._dynamo.config.cache_size_limit = 256  # Each shape is compiled, and a sweep has many.
+    step = torch.compile(_step, fullgraph=True, dynamic=False)
+    layers = (n + 1, params.hidden), (params.hidden + 1,)
+    shapes = *layers, *layers, (count, n), (count,)
+    arrays = tuple(torch.zeros(shape, device=device) for shape in shapes)
+    epoch = partial(_epoch, step, arrays[:4], arrays[4], arrays[5], params)
+    if device.type != "cuda" or count > _MOST_CAPTURED:
+        return arrays, epoch
+    epoch()  # Nothing may be compiled during a capture.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        output = epoch()
 
+    def replay() -> Any:
+        graph.replay()
+        return output
 
-def _train(job: Job[Params], step: Callable[..., Any]) -> dict[str, Any]:
-    a, p = job.arrays, job.params
-    w1, w2 = a.w1.copy_(a.start1), a.w2.copy_(a.start2).view(-1)
-    change1, change2 = w1.new_zeros(w1.shape), w2.new_zeros(w2.shape)
-    for _ in range(p.epochs):
-        for row, target in zip(a.rows, a.targets, strict=True):
-            output = step(w1, w2, change1, change2, row, target, p.rate, p.momentum)
-    return {"last_output": output.view(1)}
+    return arrays, replay
 
 
 def eager(job: Job[Params]) -> dict[str, Any]:
-    return _train(job, _step)
+    a = job.arrays
+    w1, w2 = a.w1.copy_(a.start1), a.w2.copy_(a.start2).view(-1)
+    state = w1, w2, w1.new_zeros(w1.shape), w2.new_zeros(w2.shape)
+    for _ in range(job.params.epochs):
+        output = _epoch(_step, state, a.rows, a.targets, job.params)
+    return {"last_output": output}
 
 
 def compiled(job: Job[Params]) -> dict[str, Any]:
-    return _train(job, _compiled_step())
+    a = job.arrays
+    arrays, epoch = _recorded(*a.rows.shape, job.params, a.rows.device)
+    w1, w2, change1, change2, rows, targets = arrays
+    w1.copy_(a.start1)
+    w2.copy_(a.start2.view(-1))
+    change1.zero_()
+    change2.zero_()
+    rows.copy_(a.rows)
+    targets.copy_(a.targets)
+    for _ in range(job.params.epochs):
+        output = epoch()
+    return {"w1": w1, "w2": w2.view(-1, 1), "last_output": output}
 
 
 PEERS = (
-    Peer("torch", "torch", eager, ("torch",)),
-    Peer("torch-compile", "torch", compiled, ("torch",), gpu_only=True),
+    Peer("torch", "torch", eager, ("torch",), note="Eager operators, with gradients by hand."),
+    Peer(
+        "torch-compile",
+        "torch",
+        compiled,
+        ("torch",),
+        gpu_only=True,
+        note=f"A compiled step. An epoch of up to {_MOST_CAPTURED:,} rows is one CUDA graph.",
+    ),
 )

@@ -50,15 +50,23 @@ def oracle(problem: Problem[Params]) -> Arrays:
     expected = {"last_output": np.array([exact.last_output]), "last_output_tolerance": tolerance}
     for name, start in (("w1", "start1"), ("w2", "start2")):
         moved = exact.moved[name]
-        change, drift = _largest(moved), _largest(rounded.moved[name] - moved)
-        allowed = summing * change + storing * _largest(problem.inputs[start]) + DRIFTS * drift
+        changes, drifts = _largest_by_row(moved), _largest_by_row(rounded.moved[name] - moved)
+        change, stored = changes.max(), storing * _largest(problem.inputs[start])
+        allowed = summing * change + stored + DRIFTS * drifts.max()
         if not allowed < WIDEST_TOLERANCE * change:
             raise InputError(
                 f"training changes {name} by at most {change:.2g}, and float32 rounding may by "
                 f"{allowed:.2g}, so no result could be checked: the units are saturated or the "
                 f"training is unstable; {_REMEDY}"
             )
-        expected |= {f"{name}_change": moved, f"{name}_tolerance": allowed / change}
+        # A row moves in proportion to its input, and so do its errors, but for those of storing it.
+        shares = _shares(problem.inputs["rows"], changes) if name == "w1" else np.ones_like(changes)
+        own = np.minimum(allowed, shares * allowed + 2 * stored + DRIFTS * drifts)
+        expected |= {
+            f"{name}_change": moved,
+            f"{name}_tolerance": allowed / change,
+            f"{name}_scale": (change * own / allowed).astype(np.float32)[:, None],
+        }
     return {name: np.asarray(value) for name, value in expected.items()}
 
 
@@ -68,7 +76,8 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
         if outputs[name].shape != start.shape:
             return failed("shape", f"{name} has shape {outputs[name].shape}, not {start.shape}")
         moved, tolerance = outputs[name] - start, float(expected[f"{name}_tolerance"])
-        checks.append(close(f"the change in {name}", moved, expected[f"{name}_change"], tolerance))
+        right, scale = expected[f"{name}_change"], expected[f"{name}_scale"]
+        checks.append(close(f"the change in {name}", moved, right, tolerance, scale))
     tolerance = float(expected["last_output_tolerance"])
     output = close("last_output", outputs["last_output"], expected["last_output"], tolerance, 1)
     return worst_of([*checks, output])
@@ -108,6 +117,20 @@ def _train(problem: Problem[Params], dtype: type[np.floating]) -> _Trained:
         parallel_for(len(parts), update, threads)
     w1 -= given["start1"]
     return _Trained({"w1": w1, "w2": w2[:, None] - given["start2"]}, float(output), first_vanished)
+
+
+def _shares(rows: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """How far each row of w1 could move, given the size of its input, over the largest change."""
+    sizes = np.insert(np.abs(rows).max(axis=0).astype(np.float64), 0, 1)
+    per_unit = (changes[sizes > 0] / sizes[sizes > 0]).max()
+    return np.asarray(sizes * per_unit / changes.max())
+
+
+def _largest_by_row(values: np.ndarray) -> np.ndarray:
+    def share(_: int, start: int, stop: int) -> np.ndarray:
+        return np.asarray(np.abs(values[start:stop]).max(axis=1))
+
+    return np.concatenate(parallel_for(len(values), share, usable_cores()))
 
 
 def _largest(values: np.ndarray) -> float:

@@ -24,16 +24,23 @@ def begin(start: Array, weights: Array, changes: Array):
 
 
 @ti.kernel
+def clear(sums: Array):
+    for j in sums:
+        sums[j] = 0
+
+
+@ti.kernel
 def forward(rows: Array, w1: Array, sums: Array, row: int, run: int):
     # An iteration owns one hidden unit over a run of inputs, so that atomics are few.
-    # Row 0 of the weights is the bias.
+    # Row 0 of the weights is the bias, whose input is 1.
     n, h = rows.shape[1], sums.shape[0]
-    for j in sums:
-        sums[j] = w1[0, j]
-    for part, j in ti.ndrange((n + run - 1) // run, h):
+    for part, j in ti.ndrange(n // run + 1, h):
         total = 0.0
-        for i in range(part * run, ti.min((part + 1) * run, n)):
-            total += rows[row, i] * w1[i + 1, j]
+        for i in range(part * run, ti.min((part + 1) * run, n + 1)):
+            x = 1.0
+            if i > 0:
+                x = rows[row, i - 1]
+            total += x * w1[i, j]
         sums[j] += total
 
 
@@ -49,20 +56,24 @@ def output_layer(
     rate: float,
     momentum: float,
 ):
-    # deltas[j] is how far unit j's weights move per unit of input.
+    # One thread is enough for a few units. deltas[j] is how far unit j's weights move per unit of
+    # input.
     total = w2[0, 0]
-    for j in sums:
+    ti.loop_config(serialize=True)
+    for j in range(sums.shape[0]):
         total += sigmoid(sums[j]) * w2[j + 1, 0]
     output = sigmoid(total)
     delta = rate * (targets[row] - output) * output * (1 - output)
     last_output[0] = output
     change2[0, 0] = delta + momentum * change2[0, 0]
     w2[0, 0] += change2[0, 0]
-    for j in sums:
+    ti.loop_config(serialize=True)
+    for j in range(sums.shape[0]):
         hidden = sigmoid(sums[j])
         deltas[j] = delta * w2[j + 1, 0] * hidden * (1 - hidden)
         change2[j + 1, 0] = delta * hidden + momentum * change2[j + 1, 0]
         w2[j + 1, 0] += change2[j + 1, 0]
+        sums[j] = 0
 
 
 @ti.kernel
@@ -90,6 +101,7 @@ def run(job: Job[Params]) -> None:
     a, p, count = job.arrays, job.params, job.shapes["rows"][0]
     begin(a.start1, a.w1, a.change1)
     begin(a.start2, a.w2, a.change2)
+    clear(a.sums)
     for step in range(count * p.epochs):
         row = step % count
         forward(a.rows, a.w1, a.sums, row, job.tuning["run"])

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import write_arrays
+from crosskernel.core.job import blocks
 from crosskernel.core.problem import Arrays, Problem, Work
 
 from .cases import CASES
@@ -28,6 +29,7 @@ EQUALITY = (
 )
 SATURATING, GREATEST = 10, 1e12  # Of an input's magnitude. Sums grow with its square.
 _LEAST_STEPS = 8  # Of a shrunken problem, so that the first and last stay a small part of it.
+_LEAST_WEIGHTS = 1 << 22  # Of a part. On fewer, tuned NumPy leaves some of 16 threads idle.
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
@@ -58,7 +60,8 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     count = min(count, wanted)
     epochs = round(wanted / count)
     if wanted > round(steps * fraction):
-        n = max(1, min(n, round(n * fraction * steps / (count * epochs))))
+        least = blocks(_LEAST_WEIGHTS, params.hidden)
+        n = min(n, max(least, round(n * fraction * steps / (count * epochs))))
     part = training(
         given["rows"][:count, :n],
         given["targets"][:count],
@@ -66,6 +69,24 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
         (given["start1"][: n + 1], given["start2"]),
     )
     return dataclasses.replace(part, context=problem.context)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """The same training in another guise, so that it is as stable as the first.
+
+    The hidden units are shuffled. Each input changes sign along with its weights. The targets are
+    mirrored about 1/2 and w2 changes sign, which mirrors the output.
+    """
+    given, units = problem.inputs, rng.permutation(problem.params.hidden)
+    start1 = given["start1"][:, units]
+    start1[1:] *= -1
+    inputs = {
+        "rows": -given["rows"],
+        "targets": 1 - given["targets"],
+        "start1": start1,
+        "start2": -given["start2"][np.r_[0, units + 1]],
+    }
+    return dataclasses.replace(problem, inputs=inputs)
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:

@@ -33,11 +33,12 @@ def oracle(problem: Problem[Params]) -> Arrays:
     worked out again."""
     source = problem.inputs["source"]
     target, first = np.empty_like(source), cipher(source[:PERIOD], problem.params)
+    fresh = np.empty(len(source), bool)
     for start in range(0, len(source), PERIOD):
-        given, made = source[start : start + PERIOD], target[start : start + PERIOD]
-        fresh = np.flatnonzero(given != source[: len(given)])
-        made[:] = first[: len(given)]
-        made[fresh] = cipher(given[fresh], problem.params)
+        given = source[start : start + PERIOD]
+        target[start : start + PERIOD] = first[: len(given)]
+        fresh[start : start + PERIOD] = given != source[: len(given)]
+    target[fresh] = cipher(source[fresh], problem.params)
     return {"target": target}
 
 

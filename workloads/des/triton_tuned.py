@@ -117,6 +117,10 @@ def cipher(
     tl.store(target + i, high.to(tl.int64) << 32 | low.to(tl.int64), mask=i < count)
 
 
+def unused_files(job: Job[Params]) -> tuple[str, ...]:
+    return () if INTERPRETED else ("interpreter_triton.py",)
+
+
 def run(job: Job[Params]) -> None:
     source, target, tuning = job.arrays.source, job.arrays.target, job.tuning
     count, keys = len(source), job.send(slicing.key_planes(job.params))

@@ -27,6 +27,8 @@ BENCHMARK = {"key": "133457799BBCDFF1"}
 LADDERS = {"cuda": ["simple", "replicated", "tuned"]}
 
 _OPERATIONS_PER_BLOCK = 16 * 8 * 4  # For each box of each round: a shift, the key, a load, a sum.
+_LEAST_BLOCKS = 1 << 19  # Of a part: a tile for each of 16 threads.
+_FRESH_EVERY = 1024  # Blocks, on average, where a long case repeats.
 
 
 def message(source: np.ndarray, params: Params) -> Problem[Params]:
@@ -46,7 +48,10 @@ def random_blocks(params: Params, rng: np.random.Generator, blocks: int) -> Prob
     period = np.frombuffer(rng.bytes(BLOCK_BYTES * min(blocks, PERIOD)), "<i8")
     for start in range(0, blocks, PERIOD):
         source[start : start + PERIOD] = period[: blocks - start]
-    note = f"the random blocks repeat after {PERIOD:,}, which lets the oracle cover every one"
+    if blocks > PERIOD:  # Otherwise a kernel could encrypt one period, and copy it.
+        fresh = rng.integers(PERIOD, blocks, 1 + blocks // _FRESH_EVERY)
+        source[fresh] = np.frombuffer(rng.bytes(BLOCK_BYTES * len(fresh)), "<i8")
+    note = f"most random blocks repeat after {PERIOD:,}, which lets the oracle cover every one"
     return dataclasses.replace(message(source, params), notes=(note,) * (blocks > PERIOD))
 
 
@@ -81,7 +86,13 @@ def work(problem: Problem[Params]) -> Work:
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     source = problem.inputs["source"]
-    return message(source[: max(1, round(len(source) * fraction))], problem.params)
+    return message(source[: max(_LEAST_BLOCKS, round(len(source) * fraction))], problem.params)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """The same bits flip in every block, so blocks that repeat still do."""
+    flips = rng.integers(1, 2**63)
+    return dataclasses.replace(problem, inputs={"source": problem.inputs["source"] ^ flips})
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:

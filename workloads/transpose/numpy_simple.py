@@ -4,6 +4,8 @@ from crosskernel.core.job import Job
 
 from .workload import Params
 
+FORCED_DIFFERENCE = "NumPy orders a copy itself: it writes along rows, and reads down columns"
+
 
 def run(job: Job[Params]) -> None:
     source, target = job.arrays.source, job.arrays.target

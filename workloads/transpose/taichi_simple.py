@@ -9,11 +9,11 @@ from .workload import Params
 Matrix = ti.types.ndarray(ti.f32, ndim=2)
 
 
-# An iteration owns one element of the target. Neighbouring threads write along a row, but read
+# An iteration owns one element of the source. Neighbouring threads read along a row, but write
 # down a column, and only the caches make up for that.
 @ti.kernel
 def transpose(source: Matrix, target: Matrix, turns: ti.template()):
-    for first, row in target:
+    for row, first in source:
         column = first
         for _ in range(turns):
             target[column, row] = source[row, column]

@@ -7,6 +7,7 @@ from crosskernel.core.job import Job, blocks
 
 from .workload import Params
 
+FORCED_DIFFERENCE = "the compiler turns each tile in shared memory, so writes go along rows too"
 TUNABLE = {"tile": (64, 16, 32, 128), "warps": (8, 2, 4, 16)}
 
 

@@ -12,6 +12,7 @@ from crosskernel.core.checks import exact
 from crosskernel.core.errors import InputError
 from crosskernel.core.files import ARRAY_SUFFIXES, write_array
 from crosskernel.core.images import is_image, write_image
+from crosskernel.core.job import blocks
 from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Size, Work, empty, format_shape
 from crosskernel.core.record import Check, Setting
 from crosskernel.core.settings import Settings
@@ -23,6 +24,7 @@ EQUALITY = "Every element is exactly the one across the diagonal."
 LADDERS = {"cuda": ("simple", "coalesced", "padded", "diagonal", "tuned")}
 
 _BAND = 64  # Rows that the oracle turns at a time: a cache line of each fits in the first level.
+_LEAST_ELEMENTS = 1 << 22  # Of a part. On fewer, tuned NumPy may leave some of 16 threads idle.
 
 
 class Params(TableParams, frozen=True, kw_only=True):
@@ -124,7 +126,12 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     """Repeats go first, since fewer rows would sit differently in the caches."""
     source, wanted = problem.inputs["source"], problem.params.repeats * fraction
     params = structs.replace(problem.params, repeats=max(1, round(wanted)))
-    return transposing(source[: max(1, round(len(source) * min(1, wanted)))], params)
+    rows = max(blocks(_LEAST_ELEMENTS, source.shape[1]), round(len(source) * wanted))
+    return transposing(source[:rows], params)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    return uniform(problem.params, rng, *problem.inputs["source"].shape)
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:

@@ -23,6 +23,8 @@ RESEMBLES = {"map": "large"}
 EQUALITY = "Every element is exactly the float64 sum, rounded to float32."
 ROWS = Rows("map", ("a", "b", "c"))
 
+_LEAST_COUNT = 1 << 22  # Of a part. On fewer, tuned NumPy leaves some of 16 threads idle.
+
 
 class Params(TableParams, frozen=True, kw_only=True):
     """Only how to read the files."""
@@ -76,8 +78,12 @@ def work(problem: Problem[Params]) -> Work:
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     a, b = problem.inputs["a"], problem.inputs["b"]
-    count = max(1, round(len(a) * fraction))
+    count = max(_LEAST_COUNT, round(len(a) * fraction))
     return addition(a[:count], b[:count], problem.params)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    return normal(problem.params, rng, len(problem.inputs["a"]))
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
