@@ -217,11 +217,6 @@ def test_nothing_kept_from_the_first_input_is_right_for_the_second(problem):
             assert not judged(other, **by_sorting(stale)).passed
 
 
-def test_a_part_has_a_group_of_references_for_each_of_16_threads():
-    part = KNN.module.shrink(problem_of(*normal(2**14, 2, 1), 3), 1 / 4096)
-    assert len(part.inputs["references"]) == 16 * 256
-
-
 @pytest.mark.parametrize(
     "peer", [peer for peer in KNN.peers() if not peer.tensor_cores], ids=lambda peer: peer.name
 )

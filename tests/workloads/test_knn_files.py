@@ -101,10 +101,16 @@ def test_outputs(read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fraction", "shape"), [(1 / 2, (256, 1_024)), (1 / 16, (64, 512)), (2**-12, (4, 512))]
+    ("fraction", "k", "shape"),
+    [
+        (1 / 2, 4, (32_768, 1_024)),
+        (1 / 16, 4, (8_192, 512)),
+        (2**-12, 4, (4_096, 512)),
+        (2**-12, 9_000, (10_923, 512)),
+    ],
 )
-def test_a_part_loses_queries_before_references_and_keeps_k(fraction, shape):
-    part = KNN.module.shrink(problem_of(*normal(256, 2, 2_048), 4), fraction)
+def test_a_part_loses_queries_first_and_keeps_k_and_a_group_for_16_threads(fraction, k, shape):
+    part = KNN.module.shrink(problem_of(*normal(32_768, 2, 2_048), k), fraction)
     assert tuple(len(rows) for rows in part.inputs.values()) == shape
 
 
