@@ -16,6 +16,7 @@ _CAPPED_WORDS = (
     "can't allocate memory",
     "out of memory",
     "bad_alloc",
+    "memory allocation",
 )
 
 
