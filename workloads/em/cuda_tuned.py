@@ -22,6 +22,10 @@ FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
 kernels = Kernels(__file__)
 
 
+def unused_files(job: Job[Params]) -> list[str]:
+    return ["apart.cuh" if plan_for(job).fused else "fused.cuh"]
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     plan = plan_for(job)
     require_listed(job.tuning, TUNABLE)

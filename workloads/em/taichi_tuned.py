@@ -23,6 +23,10 @@ SHORT_STEP = 1 << 28  # In terms of the sums. Below this, a call takes longer th
 FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
 
 
+def unused_files(job: Job[Params]) -> list[str]:
+    return ["apart_taichi.py" if plan_for(job).fused else "fused_taichi.py"]
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     plan = plan_for(job)
     if blocks(job.most_rows("points"), MOST_TERMS) * plan.tiles > MAX_ELEMENTS:

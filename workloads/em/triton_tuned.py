@@ -15,7 +15,7 @@ from .apart_triton import expect_kernel, maximise_kernel
 from .finish_triton import finish_kernel, finisher, state_buffers
 from .fused_triton import fused_kernel
 from .plan import MOST_TERMS, fused_grid, plan_for
-from .steps import iterate, total_rows
+from .steps import iterate, shares_buffer, total_rows
 from .workload import Params
 
 TUNABLE = {
@@ -30,8 +30,16 @@ FEW_CELLS = 16  # A component this small leaves registers for twice the programs
 MOST_GROUP = 64  # Components in a tile: four for each of 16 lanes.
 
 
+def unused_files(job: Job[Params]) -> list[str]:
+    plan = plan_for(job)
+    if plan.fused:
+        return ["apart_triton.py", "triton_simple.py"]
+    return ["fused_triton.py", "apart_triton.py" if plan.full else "triton_simple.py"]
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    return state_buffers(job) if plan_for(job).fused else triton_simple.scratch(job)
+    plan = plan_for(job)
+    return state_buffers(job) | ({} if plan.fused else {"shares": shares_buffer(job, plan.k)})
 
 
 def run(job: Job[Params]) -> None:

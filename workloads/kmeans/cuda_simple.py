@@ -1,4 +1,4 @@
-"""A thread per point, with atomic sums in global memory."""
+"""A thread per point, and private sums per slab of rows."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
 from .lloyd import lloyd
+from .slabs import SLAB_ROWS, slab_buffers
 from .workload import Params
 
 TUNABLE = {"block": (256, 64, 128, 512, 1024)}
@@ -14,34 +15,32 @@ kernels = Kernels(__file__)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    k, d = job.shapes["start"]
-    return {
-        "sums": Buffer((k, d), "float64"),
-        "counts": Buffer((k,), "int32"),
-        "changed": Buffer((1,), "int32"),
-    }
+    return slab_buffers(job)
 
 
 def run(job: Job[Params]) -> dict[str, int]:
     a, block = job.arrays, job.tuning["block"]
-    k, d = job.shapes["start"]
+    (k, d), slabs = job.shapes["start"], len(a.sums)
+    module, cells = kernels(D=d), slabs * k * (d + 1)
 
     def assign(points: Any, labels: Any, mark: int) -> None:
         n = len(points)
-        kernels.assign[blocks(n, block), block](
-            points, a.centres, labels, a.sums, a.counts, a.changed, mark, n, d, k
+        module.label[blocks(n, block), block](points, a.centres, labels, a.changed, mark, n, k)
+        module.accumulate[blocks(slabs * (d + 1), block), block](
+            points, labels, a.sums, slabs, n, k
         )
 
     def update() -> None:
-        kernels.update[blocks(k, block), block](
-            a.centres, a.chosen_by, a.sizes, a.sums, a.counts, d, k
-        )
+        module.merge[blocks(k * (d + 1), block), block](a.sums, a.totals, slabs, k)
+        module.update[blocks(k * d, block), block](a.centres, a.chosen_by, a.sizes, a.totals, k)
 
     def measure(points: Any, labels: Any) -> None:
         n = len(points)
-        kernels.measure[blocks(n, block), block](points, a.centres, labels, a.inertia, n, d)
+        module.measure[blocks(n, block * SLAB_ROWS), block](
+            points, a.centres, labels, a.inertia, n, d
+        )
 
-    kernels.begin[blocks(k, block), block](
-        a.start, a.centres, a.sums, a.counts, a.changed, a.inertia, d, k
+    module.begin[blocks(cells, block), block](
+        a.start, a.centres, a.sums, a.changed, a.inertia, cells, k
     )
-    return lloyd(job, assign, update, measure, a.sums, a.counts)
+    return lloyd(job, assign, update, measure, a.sums)

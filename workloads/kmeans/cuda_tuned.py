@@ -21,6 +21,7 @@ TUNABLE = {
     "classes": (16, 8, 32),  # More cost registers; fewer, searches of a whole class.
 }
 NARROW, WIDE, PRODUCT = range(3)
+HEADERS = {NARROW: "narrow.cuh", WIDE: "wide.cuh", PRODUCT: "product.cuh"}
 SHARED_FLOATS = 12_000  # Within the 48 KiB that every card gives a block unasked.
 TABLE_FLOATS = 8_192  # A larger table of sums costs more to clear and flush than it saves.
 MAX_SUMMED_ROWS = 16_384  # By one block in float32.
@@ -75,6 +76,10 @@ def plan(job: Job[Params]) -> Plan:
 
 def uses_tensor_cores(job: Job[Params]) -> bool:
     return plan(job).regime == PRODUCT
+
+
+def unused_files(job: Job[Params]) -> list[str]:
+    return [name for regime, name in HEADERS.items() if regime != plan(job).regime]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

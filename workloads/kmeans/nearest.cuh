@@ -22,9 +22,12 @@ __device__ int nearest(const float* point, const float* centres, int d, int k) {
   return best;
 }
 
+// A thread adds up the squared distances of every (threads in the grid)th row.
 extern "C" __global__ void measure(const float* points, const float* centres, const int* labels,
                                    double* inertia, int n, int d) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= n) return;
-  atomicAdd(inertia, (double)squared_distance(points + i * d, centres + labels[i] * d, d));
+  double total = 0;
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    total += squared_distance(points + i * d, centres + labels[i] * d, d);
+  }
+  atomicAdd(inertia, total);
 }

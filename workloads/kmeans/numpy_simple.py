@@ -1,4 +1,4 @@
-"""Plain array code on one thread, in blocks so that the distances fit in memory."""
+"""Plain array code on one thread, a slab of rows at a time."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .lloyd import lloyd
 from .workload import Params
 
 TUNABLE = {"block": (4096, 1024, 16384)}
-MOST_ELEMENTS = 1 << 22  # In a temporary, however many centres or columns there are.
+MOST_ELEMENTS = 1 << 17  # In a temporary, which then stays in cache.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -21,24 +21,20 @@ def run(job: Job[Params]) -> dict[str, int]:
     k, d = a.start.shape
     block = max(1, min(job.tuning["block"], MOST_ELEMENTS // max(k, d)))
     sums, counts = np.zeros((k, d)), np.zeros(k, int)
-    # ‖c‖² − 2x·c ranks the centres as ‖x − c‖² does, if in float64 and near the origin.
-    origin = np.median(a.start.astype(np.float64), axis=0)
 
     def assign(points: np.ndarray, labels: np.ndarray, mark: int) -> None:
-        # BLAS may round equal centres' scores differently, so only the first of them is scored.
-        distinct = np.sort(np.unique(a.centres, axis=0, return_index=True)[1])
-        centres = a.centres[distinct] - origin
-        lengths = (centres**2).sum(axis=1)
         for first in range(0, len(points), block):
             rows = slice(first, first + block)
-            scores = (points[rows] - origin) @ (-2 * centres.T)
-            scores += lengths
-            best = distinct[scores.argmin(axis=1)]
+            columns = points[rows].T.copy()
+            distances = np.zeros((k, columns.shape[1]), np.float32)
+            for j in range(d):
+                distances += (columns[j] - a.centres[:, j, None]) ** 2
+            best = distances.argmin(axis=0)
             if mark and (labels[rows] != best).any():
                 a.changed[0] = mark
             labels[rows] = best
             for j in range(d):
-                sums[:, j] += np.bincount(best, points[rows, j], k)
+                sums[:, j] += np.bincount(best, columns[j], k)
             counts[:] += np.bincount(best, minlength=k)
 
     def update() -> None:

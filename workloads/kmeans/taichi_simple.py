@@ -2,14 +2,13 @@
 
 import taichi as ti
 
-from crosskernel.core.job import Job, blocks
+from crosskernel.core.job import Job
 from crosskernel.core.problem import Buffer
 
 from .lloyd import lloyd
+from .slabs import SLAB_ROWS, slab_buffers
 from .workload import Params
 
-SLAB_ROWS = 256  # At least this many, so that a slab outweighs the merging of its sums.
-MAX_SLABS, MAX_SUMS = 1024, 1 << 22  # One thread merges each sum, and they should stay in cache.
 Array = ti.types.ndarray()
 
 
@@ -63,24 +62,28 @@ def assign(
 
 
 @ti.kernel
-def update(centres: Array, chosen_by: Array, sizes: Array, sums: Array, d: ti.template()):
-    for c in sizes:
-        sizes[c] = 0
-    for slab, c in ti.ndrange(sums.shape[0], sizes.shape[0]):
-        sizes[c] += ti.i32(sums[slab, c, d])
-        sums[slab, c, d] = 0
-    for c, j in centres:
+def update(
+    centres: Array, chosen_by: Array, sizes: Array, sums: Array, totals: Array, d: ti.template()
+):
+    """A thread adds up one sum over all slabs, and clears it for the next pass."""
+    for c, j in totals:
         total = ti.f64(0.0)
         for slab in range(sums.shape[0]):
             total += sums[slab, c, j]
             sums[slab, c, j] = 0
+        totals[c, j] = total
+    for c, j in centres:
+        count = totals[c, d]
         chosen_by[c, j] = centres[c, j]
-        if sizes[c] > 0:
-            centres[c, j] = ti.f32(total / sizes[c])
+        if count > 0:
+            centres[c, j] = ti.f32(totals[c, j] / count)
+        if j == 0:
+            sizes[c] = ti.i32(count)
 
 
 @ti.kernel
 def measure(points: Array, centres: Array, labels: Array, inertia: Array, d: ti.template()):
+    """A thread adds up the squared distances of a few rows."""
     n = points.shape[0]
     for slab in range((n + SLAB_ROWS - 1) // SLAB_ROWS):
         total = ti.f64(0.0)
@@ -90,11 +93,7 @@ def measure(points: Array, centres: Array, labels: Array, inertia: Array, d: ti.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    k, d = job.shapes["start"]
-    slabs = min(
-        blocks(job.most_rows("points"), SLAB_ROWS), MAX_SLABS, blocks(MAX_SUMS, k * (d + 1))
-    )
-    return {"sums": Buffer((slabs, k, d + 1), "float64"), "changed": Buffer((1,), "int32")}
+    return slab_buffers(job)
 
 
 def run(job: Job[Params]) -> dict[str, int]:
@@ -103,7 +102,7 @@ def run(job: Job[Params]) -> dict[str, int]:
     return lloyd(
         job,
         lambda points, labels, mark: assign(points, a.centres, labels, a.sums, a.changed, mark, d),
-        lambda: update(a.centres, a.chosen_by, a.sizes, a.sums, d),
+        lambda: update(a.centres, a.chosen_by, a.sizes, a.sums, a.totals, d),
         lambda points, labels: measure(points, a.centres, labels, a.inertia, d),
         a.sums,
     )

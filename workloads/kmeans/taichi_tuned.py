@@ -17,6 +17,10 @@ TUNABLE = {
 SHORT_PASS = 1 << 30  # In multiply-adds. Below this, a call takes longer than its pass.
 
 
+def unused_files(job: Job[Params]) -> list[str]:
+    return ["narrow_taichi.py" if plan_for(job).kernel == "wide" else "wide_taichi.py"]
+
+
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     plan = plan_for(job)
     rows = CENTRES + (1 + plan.replicas) * plan.k

@@ -23,6 +23,11 @@ TUNABLE = {
 }
 SUMS_BYTES = 4 << 20  # All copies of the sums stay in the cache, beside the points passing through.
 MEASURE_ELEMENTS = 4096
+FILES = {
+    few_triton: ("few_triton.py",),
+    direct_triton: ("direct_triton.py",),
+    filter_triton: ("filter_triton.py", "rounding_triton.py"),
+}
 
 
 @triton.jit
@@ -96,6 +101,10 @@ def _search(job: Job[Params]) -> ModuleType:
 
 def uses_tensor_cores(job: Job[Params]) -> bool:
     return _search(job) is filter_triton
+
+
+def unused_files(job: Job[Params]) -> list[str]:
+    return [name for search, names in FILES.items() if search is not _search(job) for name in names]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

@@ -31,7 +31,7 @@ EQUALITY = (
 )
 BENCHMARK = {"iterations": 20, "converge": False}
 ROWS = Rows("reduction", ("points", "labels"))
-LADDERS = {"cuda": ("host_update", "simple", "replicated", "tuned")}
+LADDERS = {"cuda": ("host_update", "atomics", "replicated", "simple", "tuned")}
 TYPICAL_ROWS, LEAST_PASSES = 128, 5  # To a centre; and enough to outweigh setting up.
 
 
