@@ -180,3 +180,12 @@ def test_a_run_that_magnifies_rounding_is_compared_only_until_it_does():
     assert check.passed and "rounding changes the run from step" in check.detail
     outputs["log_likelihoods"][1] += 1e-3
     assert not EM.module.check(exact, outputs, expected).passed
+
+
+@both_kinds
+def test_a_perturbed_problem_has_another_answer(covariance):
+    problem = problem_of(blobs(3), covariance=covariance)
+    other = EM.module.perturb(problem, np.random.default_rng(0))
+    assert (other.outputs, other.params) == (problem.outputs, problem.params)
+    assert judge(other, float32_run(other)).passed
+    assert not judge(other, float32_run(problem)).passed

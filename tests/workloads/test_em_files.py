@@ -107,7 +107,7 @@ def test_work_and_its_parts():
     whole, part = (EM.module.work(p) for p in (problem, EM.module.shrink(problem, 1 / 8)))
     assert (whole.reduction_bytes, whole.uses_per_byte) == (4 * 16 * (1 + 8 + 36), 2 * 16 * 20)
     assert (2 * part.flops_per_step, 4 * part.steps) == (whole.flops_per_step, whole.steps)
-    assert len(EM.module.shrink(problem, 2**-20).inputs["points"]) == 16
+    assert len(EM.module.shrink(problem, 2**-20).inputs["points"]) == 4_096
 
 
 @pytest.mark.parametrize("variant", ["simple", "tuned"])

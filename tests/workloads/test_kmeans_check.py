@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from kmeans_problems import KMEANS, between_two_centres, blobs, nearest, problem_of
 from numpy.testing import assert_array_equal
-from support import assert_right
+from support import THOROUGH, assert_right
 
 
 def direct(points, centres):
@@ -123,7 +123,73 @@ def test_stale_centres(problem):
 
 
 def test_one_pass_too_few(problem):
-    assert "from a float64 run" in complaint(problem, lloyd(problem, passes=2))
+    assert "after pass 2 of a float64 run of 3" in complaint(problem, lloyd(problem, passes=2))
+
+
+@pytest.fixture(scope="module")
+def rodinia():
+    problem = KMEANS.make(KMEANS.cases["rodinia"], "full" if THOROUGH else "small", {})
+    return problem, KMEANS.module.oracle(problem)
+
+
+@pytest.mark.parametrize("passes", [8, 15, 19, 20])
+def test_passes_that_are_claimed_but_skipped(rodinia, passes):
+    problem, expected = rodinia
+    outputs = lloyd(problem, about_the_mean(np.float32), passes)
+    check = KMEANS.module.check(problem, outputs, expected)
+    assert check.passed if passes == 20 else f"after pass {passes} of" in check.detail
+
+
+def test_early_passes_over_half_the_rows(rodinia):
+    problem, expected = rodinia
+    points, start = problem.inputs.values()
+    rough = lloyd(problem_of(points[::2], start, iterations=19), expanded)["centres"]
+    outputs = lloyd(problem_of(points, rough, iterations=20), passes=1)
+    assert not KMEANS.module.check(problem, outputs, expected).passed
+
+
+def test_a_tie_settled_the_other_way_may_lead_to_another_optimum():
+    problem = problem_of([0, 0, 5, 10, 10, 12], [0, 10], iterations=5)
+    outputs = lloyd(problem, lambda points, centres: 1 - direct(points, centres[::-1]))
+    assert outputs["inertia"][0] > 1.2 * KMEANS.module.oracle(problem)["inertia"][0]
+    assert_right(KMEANS, problem, outputs)
+
+
+def test_float32_running_sums_of_repeated_values_pass_and_truncated_terms_do_not():
+    points = np.random.default_rng(0).choice(np.float32([17.3, 201.7, 240.1]), (200_000, 1))
+    problem = problem_of(points, [100], iterations=1)
+
+    def summed(terms):
+        centres = np.cumsum(terms, dtype=np.float32)[-1:, None] / np.float32(len(points))
+        inertia = np.array([((points - centres) ** 2).sum(dtype=np.float64)])
+        return lloyd(problem) | {"centres": centres, "inertia": inertia}
+
+    assert abs(summed(points)["centres"] - points.mean(dtype=np.float64)) > 1e-5 * 240
+    assert_right(KMEANS, problem, summed(points))
+    points += np.random.default_rng(1).random(points.shape, np.float32)
+    problem = problem_of(points, [100], iterations=1)
+    chopped = (points.view(np.uint32) & 0xFFFFE000).view(np.float32)
+    assert "its points' mean" in complaint(problem, summed(chopped))
+
+
+def test_an_outlier_does_not_excuse_the_other_clusters():
+    points = blobs(4)
+    points[0] = 1e9
+    problem = problem_of(points, iterations=1)
+    outputs = lloyd(problem)
+    outputs["centres"][3, 1] += 0.01
+    assert "centres[3, 1]" in complaint(problem, outputs)
+    shuffled = lloyd(problem, lambda *both: np.minimum(direct(*both), 5))
+    assert "not a nearest centre" in complaint(problem, shuffled)
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_a_perturbed_problem_has_another_answer(kind):
+    problem = problem_of(AWKWARD[kind](blobs(4)))
+    other = KMEANS.module.perturb(problem, np.random.default_rng(0))
+    assert (other.outputs, other.params) == (problem.outputs, problem.params)
+    assert_right(KMEANS, other, lloyd(other))
+    assert "its points' mean" in complaint(other, lloyd(problem))
 
 
 def test_stopping_early_when_every_pass_was_asked_for():

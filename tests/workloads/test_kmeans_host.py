@@ -1,6 +1,7 @@
 """What runs on the host: the NumPy variants' threads, tunings and memory, and the peers."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -103,16 +104,38 @@ def test_the_audit_tells_when_scikit_learn_stops_early(compute):
     assert compute(KMEANS, PEERS["scikit-learn"], problem)["passes"] == 2
 
 
-def test_flash_kmeans_is_right_where_no_tie_is_near(compute):
+def test_scikit_learns_float32_sums_pass_on_the_whole_photo(compute):
+    problem = KMEANS.make(KMEANS.cases["photo"], "full", {"iterations": 2})
+    assert_right(KMEANS, problem, compute(KMEANS, PEERS["scikit-learn"], problem))
+
+
+@pytest.mark.parametrize("name", ["torch.compile", "flashlib", "flash-kmeans"])
+def test_gpu_peers_are_right_where_no_tie_is_near(compute, name):
     groups = 50 * np.eye(5, 17)
     problem = problem_of(np.tile(groups, (40, 1)) + blobs(17, rows=200))
-    assert_right(KMEANS, problem, compute(KMEANS, PEERS["flash-kmeans"], problem))
+    assert_right(KMEANS, problem, compute(KMEANS, PEERS[name], problem))
 
 
 @pytest.mark.parametrize(
-    ("fraction", "rows", "passes"), [(1 / 8, 512, 20), (1 / 32, 512, 5), (1 / 128, 128, 5)]
+    ("fraction", "rows", "passes"),
+    [(1 / 2, 16_384, 20), (1 / 8, 16_384, 5), (1 / 16, 8_192, 5), (1 / 1024, 4_096, 5)],
 )
-def test_a_part_loses_passes_before_it_has_few_rows_to_a_centre(fraction, rows, passes):
-    whole = KMEANS.make(KMEANS.cases["plane"], "tiny", {"rows": 4096, "k": 4, "iterations": 20})
+def test_a_part_loses_passes_before_it_has_too_few_rows_for_16_threads(
+    monkeypatch, fraction, rows, passes
+):
+    monkeypatch.setattr(KMEANS.module, "BUSY_WORK", 16_384 * (4 + 2))
+    whole = KMEANS.make(KMEANS.cases["plane"], "tiny", {"rows": 32_768, "k": 4, "iterations": 20})
     part = KMEANS.module.shrink(whole, fraction)
     assert (len(part.inputs["points"]), part.params.iterations) == (rows, passes)
+
+
+@pytest.mark.parametrize(("k", "d"), [(5, 34), (100, 2), (400, 8), (1_024, 128)])
+def test_busy_work_is_enough_for_16_threads(k, d):
+    module = import_file(VARIANTS["tuned"].path)
+    job = SimpleNamespace(
+        most_rows=lambda name: KMEANS.module.BUSY_WORK // (k + d),
+        shapes={"start": (k, d)},
+        tuning={key: values[0] for key, values in module.TUNABLE.items()},
+        hardware=SimpleNamespace(processors=16),
+    )
+    assert module.useful_threads(job) == 16

@@ -33,8 +33,11 @@ extern "C" __global__ void expect(const float* points, const float* model, float
       own[c] = log_density(points + p * D, model + c * WIDTH);
       top = fmaxf(top, own[c]);
     }
-    for (int c = 0; c < K; ++c) total += expf(own[c] - top);
-    for (int c = 0; c < K; ++c) own[c] = expf(own[c] - top) / total;
+    for (int c = 0; c < K; ++c) {
+      own[c] = expf(own[c] - top);
+      total += own[c];
+    }
+    for (int c = 0; c < K; ++c) own[c] /= total;
     atomicAdd(&of_block, (double)(top + logf(total)));
   }
   __syncthreads();

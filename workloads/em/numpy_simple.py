@@ -42,6 +42,7 @@ def run(job: Job[Params]) -> None:
     def maximise(points: np.ndarray) -> None:
         for first in range(0, len(points), block):
             part = points[first : first + block]
-            a.sums += moments(part, a.shares[first : first + len(part)].T.copy(), model)
+            shares = a.shares[first : first + len(part)].T.astype(np.float64, order="C")
+            a.sums += moments(part, shares, model)
 
     iterate(job, finish, expect, maximise)

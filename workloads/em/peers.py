@@ -15,6 +15,7 @@ from .workload import Params
 
 # Terms and scores held at once: 1 GiB, which fits a small card, or about a CPU's last-level cache.
 _GPU_ELEMENTS, _CPU_ELEMENTS = 1 << 28, 1 << 21
+_SLAB = 1024  # Rows in one float32 sum. One sum over a million rows loses the fifth digit.
 
 
 def _estimator(job: Job[Params], **options: Any) -> Any:
@@ -56,13 +57,22 @@ def _scikit_learn_audit(job: Job[Params]) -> dict[str, Any]:
     return {"mixture": mixture, "previous": previous, "log_likelihoods": log_likelihoods}
 
 
+def _product_by_slabs(shares: Any, terms: Any) -> Any:
+    """shares.T @ terms, as a batch of short float32 products that are added up in float64."""
+    slabs = len(terms) // _SLAB
+    end = slabs * _SLAB
+    left, right = (x[:end].view(slabs, _SLAB, x.shape[1]) for x in (shares, terms))
+    return (left.mT @ right).double().sum(dim=0) + shares[end:].T @ terms[end:]
+
+
 def _torch(job: Job[Params]) -> dict[str, Any]:
     import torch
 
     points, params, full = job.arrays.points, job.params, job.params.full
     (rows, d), (k, width) = points.shape, job.shapes["start"]
     origin = points.mean(dim=0)
-    block = max(1, (_GPU_ELEMENTS if points.is_cuda else _CPU_ELEMENTS) // (width + 2 * k))
+    elements = _GPU_ELEMENTS if points.is_cuda else _CPU_ELEMENTS
+    block = _SLAB * max(1, elements // (width + 2 * k) // _SLAB)
 
     def expand() -> Iterator[Any]:
         for part in points.split(block):
@@ -95,7 +105,7 @@ def _torch(job: Job[Params]) -> dict[str, Any]:
             # The log of the sum, without the exponentials over again.
             totals[step] += (scores.amax(1) - shares.amax(1).log()).sum(dtype=torch.float64)
             if step < params.iterations:
-                sums += shares.T @ terms
+                sums += _product_by_slabs(shares, terms)
         if step < params.iterations:
             counts = sums[:, :1] + LEAST_COUNT
             _, offsets, seconds = split(sums / counts, d, full)
@@ -125,8 +135,8 @@ PEERS = (
         requires=("torch",),
         note=(
             "Two float32 matrix products a step, on the points' coordinates and their products, "
-            "with softmax between them. All moments are about the data's mean, which is less "
-            "arithmetic but cancels for a tight component."
+            "with softmax between them. Sums are float32 within 1,024 rows. All moments are about "
+            "the data's mean, which is less arithmetic but cancels for a tight component."
         ),
     ),
 )

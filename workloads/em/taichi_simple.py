@@ -14,7 +14,7 @@ from crosskernel.core.problem import Buffer
 from .steps import iterate, shares_buffer, total_rows
 from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params
 
-SLAB_ROWS, MOST_THREADS = 256, 1 << 22  # A slab outweighs the atomic addition that ends it.
+SLAB_ROWS, MOST_THREADS = 1024, 1 << 30  # A slab outweighs the atomic addition that ends it.
 LOG_TAU = math.log(2 * math.pi)
 Array = ti.types.ndarray()
 
@@ -32,6 +32,7 @@ def expect(
     log_likelihoods: Array,
     step: ti.i32,
     rows: ti.f64,
+    k: ti.template(),
     d: ti.template(),
     full: ti.template(),
 ):
@@ -39,7 +40,7 @@ def expect(
     log_likelihood = ti.f64(0.0)
     for p in range(points.shape[0]):
         top, total = -3e38, 0.0
-        for c in range(model.shape[0]):
+        for c in range(k):
             distance = 0.0
             for i in range(d):
                 whitened = 0.0
@@ -48,10 +49,10 @@ def expect(
                 distance += whitened**2
             shares[p, c] = model[c, 0] - distance / 2
             top = max(top, shares[p, c])
-        for c in range(model.shape[0]):
+        for c in range(k):
             shares[p, c] = ti.exp(shares[p, c] - top)
             total += shares[p, c]
-        for c in range(model.shape[0]):
+        for c in range(k):
             shares[p, c] = shares[p, c] / total
         log_likelihood += top + ti.log(total)
     log_likelihoods[step] += log_likelihood / rows
@@ -59,10 +60,17 @@ def expect(
 
 @ti.kernel
 def maximise(
-    points: Array, model: Array, shares: Array, sums: Array, d: ti.template(), full: ti.template()
+    points: Array,
+    model: Array,
+    shares: Array,
+    sums: Array,
+    k: ti.template(),
+    d: ti.template(),
+    full: ti.template(),
 ):
     """A thread adds up one sum over one slab of rows, in float64."""
-    n, k, width = points.shape[0], sums.shape[0], sums.shape[1]
+    n = points.shape[0]
+    width = ti.static(1 + d + d ** (1 + full))  # A covariance has d or d² cells.
     slab_rows = max(SLAB_ROWS, n // max(1, MOST_THREADS // (k * width)) + 1)
     for slab, c, at in ti.ndrange((n + slab_rows - 1) // slab_rows, k, width):
         i, j = at - 1, -1  # The columns that this sum multiplies, with -1 for none.
@@ -168,10 +176,10 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 def run(job: Job[Params]) -> None:
     a, rows, form = job.arrays, total_rows(job), (job.shapes["points"][1], job.params.full)
     state = (a.start, a.mixture, a.previous, a.model, a.sums, a.log_likelihoods)
-    scored = (a.model, a.shares)
+    scored, k = (a.model, a.shares), job.shapes["start"][0]
     iterate(
         job,
         lambda step: finish(*state, step, rows, job.params.reg, *form),
-        lambda points, step: expect(points, *scored, a.log_likelihoods, step, rows, *form),
-        lambda points: maximise(points, *scored, a.sums, *form),
+        lambda points, step: expect(points, *scored, a.log_likelihoods, step, rows, k, *form),
+        lambda points: maximise(points, *scored, a.sums, k, *form),
     )

@@ -1,4 +1,7 @@
-"""Programs take a block of points and one component at a time, with the shares in memory."""
+"""E has a lane for each point and M one for each sum in each slab, with the shares in memory.
+
+`model` and `sums` have a column for each component, as finish_triton.py describes.
+"""
 
 from typing import Any
 
@@ -12,8 +15,12 @@ from .finish_triton import finish_kernel, finisher, state_buffers
 from .steps import iterate, shares_buffer, total_rows
 from .workload import Params
 
-TUNABLE = {"elements": (2048, 1024, 4096)}  # In a block of points.
-LEAST_SIDE = 16  # Of a tile in `tl.dot`.
+TUNABLE = {"block": (128, 64, 256), "slab": (1024, 256, 4096)}
+FORCED_DIFFERENCE = (
+    "Triton has no lone threads, so a whole program factors each covariance, by elimination in "
+    "one tile, where CUDA and Taichi give one thread Cholesky's method"
+)
+TILE_ROWS = 16  # Of a slab, that M loads at a time.
 
 
 @triton.jit(do_not_specialize=["step", "rows", "n"])
@@ -29,33 +36,35 @@ def expect_kernel(
     K: tl.constexpr,
     FULL: tl.constexpr,
     BLOCK: tl.constexpr,
-    COLUMNS: tl.constexpr,
 ):
-    # A program owns a block of points. It scores them against each component in turn, keeping a
-    # running log-sum-exp, and then turns the stored scores into shares.
-    p = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    i, j = tl.arange(0, COLUMNS)[:, None], tl.arange(0, COLUMNS)[None, :]
-    tile = tl.load(points + p[:, None] * D + j, mask=(p[:, None] < n) & (j < D), other=0.0)
+    # A lane scores one point against every component, and normalises its scores.
+    p = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    point = points + tl.minimum(p, n - 1) * D  # Lanes past the end read the last row.
+    own = shares + p.to(tl.int64) * K
     top, total = tl.full([BLOCK], float("-inf"), tl.float32), tl.zeros([BLOCK], tl.float32)
-    for c in tl.range(K, num_stages=1):
-        gaps = tile - tl.load(model + (1 + j) * K + c, mask=j < D, other=0.0)
-        if FULL:
-            cells = model + (1 + D + j * D + i) * K + c
-            transposed = tl.load(cells, mask=(i < D) & (j < D), other=0.0)
-            whitened = tl.dot(gaps, transposed, input_precision="ieee")
-        else:
-            whitened = gaps * tl.load(model + (1 + D + j) * K + c, mask=j < D, other=0.0)
-        score = tl.load(model + c) - tl.sum(whitened * whitened, axis=1)
-        score = tl.where(p < n, score, 0.0)
-        tl.store(shares + c * n + p, score, mask=p < n)
-        higher = tl.maximum(top, score)
-        top, total = higher, total * tl.exp(top - higher) + tl.exp(score - higher)
-    tl.debug_barrier()  # A score may be read by another thread than wrote it.
     for c in range(K):
-        score = tl.load(shares + c * n + p, mask=p < n, other=0.0)
-        tl.store(shares + c * n + p, tl.exp(score - top) / total, mask=p < n)
-    own = tl.where(p < n, top + tl.log(total), 0.0).to(tl.float64)
-    tl.atomic_add(log_likelihoods + step, tl.sum(own) / rows, sem="relaxed")
+        mean, matrix = model + K + c, model + (1 + D) * K + c
+        distance = tl.zeros([BLOCK], tl.float32)
+        for i in range(D):
+            gap = tl.load(point + i) - tl.load(mean + i * K)
+            whitened = tl.load(matrix + (i * D + i if FULL else i) * K) * gap
+            if FULL:
+                for j in range(i):
+                    gap = tl.load(point + j) - tl.load(mean + j * K)
+                    whitened += tl.load(matrix + (i * D + j) * K) * gap
+            distance += whitened * whitened
+        score = tl.load(model + c) - distance
+        tl.store(own + c, score, mask=p < n)
+        top = tl.maximum(top, score)
+    for c in range(K):
+        power = tl.exp(tl.load(own + c, mask=p < n, other=float("-inf")) - top)
+        tl.store(own + c, power, mask=p < n)
+        total += power
+    total = tl.where(p < n, total, 1.0)
+    for c in range(K):
+        tl.store(own + c, tl.load(own + c, mask=p < n, other=0.0) / total, mask=p < n)
+    of_points = tl.where(p < n, top + tl.log(total), 0.0).to(tl.float64)
+    tl.atomic_add(log_likelihoods + step, tl.sum(of_points) / rows, sem="relaxed")
 
 
 @triton.jit(do_not_specialize=["n"])
@@ -69,26 +78,33 @@ def maximise_kernel(
     K: tl.constexpr,
     FULL: tl.constexpr,
     BLOCK: tl.constexpr,
-    COLUMNS: tl.constexpr,
+    SLAB: tl.constexpr,
+    ROWS: tl.constexpr,
 ):
-    # A program adds one block of points to one component's sums. Those are float64, since a
-    # float32 stops growing long before a million points are added.
-    c, columns = tl.program_id(0) % K, tl.arange(0, COLUMNS)
-    p = (tl.program_id(0) // K).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    i, j = columns[:, None], columns[None, :]
-    tile = tl.load(points + p[:, None] * D + j, mask=(p[:, None] < n) & (j < D), other=0.0)
-    gaps = tile - tl.load(model + (1 + j) * K + c, mask=j < D, other=0.0)
-    share = tl.load(shares + c * n + p, mask=p < n, other=0.0)
-    weighted = share[:, None] * gaps
-    firsts = sums + (1 + columns) * K + c
-    tl.atomic_add(sums + c, tl.sum(share).to(tl.float64), sem="relaxed")
-    tl.atomic_add(firsts, tl.sum(weighted, axis=0).to(tl.float64), columns < D, "relaxed")
-    if FULL:
-        seconds = tl.dot(tl.trans(weighted), gaps, input_precision="ieee").to(tl.float64)
-        tl.atomic_add(sums + (1 + D + i * D + j) * K + c, seconds, (i < D) & (j <= i), "relaxed")
-    else:
-        seconds = tl.sum(weighted * gaps, axis=0).to(tl.float64)
-        tl.atomic_add(firsts + D * K, seconds, columns < D, "relaxed")
+    # A lane adds up one sum over one slab of rows. The sums are float64, since a float32 stops
+    # growing long before a million points are added.
+    WIDTH: tl.constexpr = 1 + D + (D * D if FULL else D)
+    ACROSS: tl.constexpr = (K * WIDTH + BLOCK - 1) // BLOCK
+    at = tl.program_id(0) % ACROSS * BLOCK + tl.arange(0, BLOCK)[None, :]
+    c, cell = at // WIDTH, at % WIDTH
+    # The columns that this sum multiplies, with -1 for none.
+    m = cell - 1 - D
+    i, j = tl.where(m < 0, cell - 1, m // D if FULL else m), tl.where(m < 0, -1, m % D)
+    wanted = (c < K) & (j <= i)
+    mean_i = tl.load(model + (1 + i) * K + c, mask=wanted & (i >= 0), other=0.0)
+    mean_j = tl.load(model + (1 + j) * K + c, mask=wanted & (j >= 0), other=0.0)
+    total = tl.zeros([ROWS, BLOCK], tl.float64)
+    first = (tl.program_id(0) // ACROSS).to(tl.int64) * SLAB
+    last = tl.minimum(first + SLAB, n)
+    while first < last:
+        p = first + tl.arange(0, ROWS)[:, None]
+        inside = wanted & (p < last)
+        term = tl.load(shares + p * K + c, mask=inside, other=0.0)
+        term *= tl.load(points + p * D + i, mask=inside & (i >= 0), other=1.0) - mean_i
+        term *= tl.load(points + p * D + j, mask=inside & (j >= 0), other=1.0) - mean_j
+        total += term
+        first += ROWS
+    tl.atomic_add(sums + cell * K + c, tl.sum(total, axis=0)[None, :], wanted, "relaxed")
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -96,21 +112,22 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> None:
-    a, rows = job.arrays, total_rows(job)
-    k, d = job.shapes["start"][0], job.shapes["points"][1]
-    columns = max(LEAST_SIDE, triton.next_power_of_2(d))
-    block = max(LEAST_SIDE, job.tuning["elements"] // columns)
-    constants = (d, k, job.params.full, block, columns)
+    a, rows, block, slab = job.arrays, total_rows(job), job.tuning["block"], job.tuning["slab"]
+    k, width = job.shapes["start"]
+    constants = (job.shapes["points"][1], k, job.params.full, block)
 
     def expect(points: Any, step: int) -> None:
-        n = len(points)
+        n, arrays = len(points), (points, a.model, a.shares, a.log_likelihoods)
+        # One thread for each lane, so that a lane always reads back what its own thread stored.
         expect_kernel[(blocks(n, block),)](
-            points, a.model, a.shares, a.log_likelihoods, step, rows, n, *constants
+            *arrays, step, rows, n, *constants, num_warps=block // 32
         )
 
     def maximise(points: Any) -> None:
         n = len(points)
-        maximise_kernel[(blocks(n, block) * k,)](points, a.model, a.shares, a.sums, n, *constants)
+        maximise_kernel[(blocks(n, slab) * blocks(k * width, block),)](
+            points, a.model, a.shares, a.sums, n, *constants, slab, TILE_ROWS
+        )
 
     finish = finisher(job, rows, lambda programs, *rest: finish_kernel[(programs,)](*rest))
     iterate(job, finish, expect, maximise)

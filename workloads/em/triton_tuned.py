@@ -1,5 +1,5 @@
 """A thread for each component, with E and M fused in its registers; or, for larger diagonal
-mixtures, two kernels of register tiles. Large full covariances take the simple variant's products.
+mixtures, two kernels of register tiles. Large full covariances take matrix products.
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ from crosskernel.backends.triton.launcher import Launcher
 from crosskernel.core.job import Job, blocks
 from crosskernel.core.problem import Buffer
 
-from . import triton_simple
+from . import product_triton
 from .apart_triton import expect_kernel, maximise_kernel
 from .finish_triton import finish_kernel, finisher, state_buffers
 from .fused_triton import fused_kernel
@@ -23,7 +23,7 @@ TUNABLE = {
     "batch": (2, 4, 1),  # Points that a fused thread takes for one logarithm. Each is compiled.
     "held": (32, 16, 64),  # Scores in a thread's tile, where E is apart.
     "columns": (64, 32, 16),  # In a program's tile of sums, where M is apart.
-    "elements": (2048,),  # The simple variant's, for large full covariances.
+    "elements": (2048,),  # In a block of points, for large full covariances.
 }
 THREADS, REGISTERS = 128, 1 << 16  # Of a program, and of a multiprocessor.
 FEW_CELLS = 16  # A component this small leaves registers for twice the programs.
@@ -33,8 +33,8 @@ MOST_GROUP = 64  # Components in a tile: four for each of 16 lanes.
 def unused_files(job: Job[Params]) -> list[str]:
     plan = plan_for(job)
     if plan.fused:
-        return ["apart_triton.py", "triton_simple.py"]
-    return ["fused_triton.py", "apart_triton.py" if plan.full else "triton_simple.py"]
+        return ["apart_triton.py", "product_triton.py"]
+    return ["fused_triton.py", "apart_triton.py" if plan.full else "product_triton.py"]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -42,10 +42,33 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     return state_buffers(job) | ({} if plan.fused else {"shares": shares_buffer(job, plan.k)})
 
 
+def run_products(job: Job[Params]) -> None:
+    a, rows = job.arrays, total_rows(job)
+    k, d = job.shapes["start"][0], job.shapes["points"][1]
+    columns = max(product_triton.LEAST_SIDE, triton.next_power_of_2(d))
+    block = max(product_triton.LEAST_SIDE, job.tuning["elements"] // columns)
+    constants = (d, k, block, columns)
+
+    def expect(points: Any, step: int) -> None:
+        n = len(points)
+        product_triton.expect_kernel[(blocks(n, block),)](
+            points, a.model, a.shares, a.log_likelihoods, step, rows, n, *constants
+        )
+
+    def maximise(points: Any) -> None:
+        n = len(points)
+        product_triton.maximise_kernel[(blocks(n, block) * k,)](
+            points, a.model, a.shares, a.sums, n, *constants
+        )
+
+    finish = finisher(job, rows, lambda programs, *rest: finish_kernel[(programs,)](*rest))
+    iterate(job, finish, expect, maximise)
+
+
 def run(job: Job[Params]) -> None:
     plan = plan_for(job)
     if plan.full and not plan.fused:
-        triton_simple.run(job)
+        run_products(job)
         return
     a, rows, tuning = job.arrays, total_rows(job), job.tuning
     shape, batch = (plan.d, plan.k), tuning["batch"]

@@ -34,6 +34,7 @@ EQUALITY = (
     "meet. Every step's log-likelihood is within 1e-5 × (columns + its size) of a float64 run."
 )
 ROWS = Rows("reduction", ("points",))
+LEAST_ROWS = 4096  # Of a part: a slab of 256 for each of 16 threads.
 _LABELLED_ELEMENTS = 1 << 20
 
 
@@ -58,12 +59,26 @@ def work(problem: Problem[Params]) -> Work:
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
-    """Fewer steps; and then evenly spaced rows, at least one for each component."""
+    """Fewer steps; and then evenly spaced rows, enough for every thread and component."""
     # Every call has one more E, which must stay small beside the steps that are kept.
     steps, fraction = fewer_steps(problem.params.iterations, fraction, least=5)
     points, start = problem.inputs["points"], problem.inputs["start"]
-    stride = max(1, min(round(1 / fraction), len(points) // len(start)))
+    stride = max(1, min(round(1 / fraction), len(points) // max(len(start), LEAST_ROWS)))
     return fitting(points[::stride], structs.replace(problem.params, iterations=steps), start)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """Shuffle the rows, reverse the components, and multiply the points and the start by −1/2.
+
+    That is exact in float32, and only makes `reg` larger beside the data.
+    """
+    points, start = problem.inputs["points"], problem.inputs["start"][::-1].copy()
+    _, means, covariances = split(start, points.shape[1], problem.params.full)
+    shuffled = points[rng.permutation(len(points))]
+    shuffled *= -0.5
+    means *= -0.5
+    covariances *= 0.25
+    return dataclasses.replace(problem, inputs={"points": shuffled, "start": start})
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Library calls that a user could make instead. Only the call is timed; an audit is checked."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ Fit = Callable[[Any, Any, int], tuple[Any, Any, int]]
 
 # Scores held at once: 256 MiB, which fits a small card, or about a CPU's last-level cache.
 _GPU_SCORES, _CPU_SCORES = 1 << 26, 1 << 21
+_MOST_COPIES, _COPIED_SUMS = 256, 1 << 20  # Of torch's sums: few atomics collide, and all fit L2.
 _AUDIT_ELEMENTS = 1 << 20
 
 
@@ -38,21 +39,52 @@ def _scikit_learn_pass(points: np.ndarray, start: np.ndarray, passes: int) -> tu
     return model.predict(points - mean), centres, model.n_iter_
 
 
-def _torch(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
+def _torch_pass(points: Any, centres: Any, copy_of_row: Any, copies: int) -> tuple[Any, Any]:
     import torch
 
-    block = max(1, (_GPU_SCORES if points.is_cuda else _CPU_SCORES) // len(start))
-    labels = points.new_empty(len(points), dtype=torch.int64)
-    ones, centres = torch.ones_like(labels, dtype=torch.int32), start
+    k, lengths = len(centres), centres.square().sum(dim=1)
+    parts = points.split(max(1, (_GPU_SCORES if points.is_cuda else _CPU_SCORES) // k))
+    labels = torch.cat([torch.addmm(lengths, x, centres.T, alpha=-2).argmin(dim=1) for x in parts])
+    slots = copy_of_row * k + labels
+    sums = points.new_zeros(copies * k, points.shape[1]).index_add_(0, slots, points)
+    # bincount would wait for the device, to learn its result's length.
+    sizes = slots.new_zeros(copies * k).index_add_(0, slots, torch.ones_like(slots))
+    sums, sizes = sums.view(copies, k, -1).sum(dim=0), sizes.view(copies, k, 1).sum(dim=0)
+    return labels, torch.where(sizes > 0, sums / sizes, centres)
+
+
+@cache
+def _compiled_pass() -> Any:
+    """One pass, since the host runs ahead of the GPU anyway and 20 would compile 20 times over."""
+    import torch
+
+    return torch.compile(_torch_pass, fullgraph=True, dynamic=False)
+
+
+def _torch(points: Any, start: Any, passes: int, compiled: bool = False) -> tuple[Any, Any, int]:
+    """Points are centred, since the expanded square is accurate only near the origin."""
+    import torch
+
+    one_pass, mean = _compiled_pass() if compiled else _torch_pass, points.mean(dim=0)
+    copies = max(1, min(_MOST_COPIES, _COPIED_SUMS // start.numel()))
+    copy_of_row = torch.arange(len(points), device=points.device) % copies
+    points, centres = points - mean, start - mean
     for _ in range(passes):
-        lengths = centres.square().sum(dim=1)
-        for part, nearest in zip(points.split(block), labels.split(block), strict=True):
-            torch.argmin(torch.addmm(lengths, part, centres.T, alpha=-2), dim=1, out=nearest)
-        sums = torch.zeros_like(centres).index_add_(0, labels, points)
-        # bincount would wait for the device, to learn its result's length.
-        sizes = ones.new_zeros(len(start)).index_add_(0, labels, ones)[:, None]
-        centres = torch.where(sizes > 0, sums / sizes, centres)
-    return labels.int(), centres, passes
+        labels, centres = one_pass(points, centres, copy_of_row, copies)
+    return labels.int(), centres + mean, passes
+
+
+_torch_compiled = partial(_torch, compiled=True)
+
+
+def _flashlib(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
+    from flashlib import flash_kmeans
+
+    # It uses the starting centres as one of its two buffers, so it gets a copy.
+    labels, centres, done = flash_kmeans(
+        points, len(start), max_iters=passes, tol=0.0, init_centroids=start.clone()
+    )
+    return labels, centres, done
 
 
 def _flash_kmeans(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
@@ -114,8 +146,30 @@ PEERS = (
         requires=("torch",),
         audit=partial(_audit, _torch, _torch),
         note=(
-            "addmm, argmin and index_add_ in float32, in blocks, never waiting for the device. "
-            "It does not centre the points or compute the inertia."
+            "addmm, argmin and index_add_ in float32, on centred points and into several copies "
+            "of the sums, never waiting for the device. It does not compute the inertia."
+        ),
+    ),
+    Peer(
+        "torch.compile",
+        "torch",
+        partial(_run, _torch_compiled),
+        requires=("torch",),
+        gpu_only=True,
+        audit=partial(_audit, _torch_compiled, _torch_compiled),
+        note="The torch peer, with each pass compiled as one graph.",
+    ),
+    Peer(
+        "flashlib",
+        "torch",
+        partial(_run, _flashlib),
+        requires=("flashlib",),
+        gpu_only=True,
+        tensor_cores=True,
+        audit=partial(_audit, _flashlib, _flashlib),
+        note=(
+            "flash_kmeans on float32, never waiting for the device. It multiplies in TF32, which "
+            "mislabels near ties, and does not compute the inertia."
         ),
     ),
     Peer(

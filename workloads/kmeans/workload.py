@@ -1,6 +1,7 @@
 """Lloyd's k-means: assign each point to its nearest centre, then move each centre to their mean."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from crosskernel.core.images import exhibit, is_image, write_image
 from crosskernel.core.problem import Arrays, Problem, Rows, Work
 from crosskernel.core.record import Exhibit
 from crosskernel.core.tables import read_stacked
+from crosskernel.core.tables.extremes import extremes_of
 
 from .cases import CASES
+from .checking import check
 from .inputs import Params, clustering
-from .reference import check, oracle
+from .reference import oracle
 
 __all__ = ["CASES", "Params", "check", "oracle"]
 
@@ -27,12 +30,16 @@ RESEMBLES = {"reduction": "rodinia", "tiled product": "embeddings"}
 EQUALITY = (
     "Every label is a nearest centre within float32 rounding, which TF32 does not meet. Centres "
     "are their points' means and sizes add up. Inertia is within 1e-5 of what those labels and "
-    "centres give, and within 1e-3 of a float64 run."
+    "centres give, and within 1e-3 of a float64 run. The centres are those of that run's last "
+    "pass and not an earlier one's, as far as rounding lets them be told apart."
 )
 BENCHMARK = {"iterations": 20, "converge": False}
 ROWS = Rows("reduction", ("points", "labels"))
 LADDERS = {"cuda": ("host_update", "atomics", "replicated", "simple", "tuned")}
-TYPICAL_ROWS, LEAST_PASSES = 128, 5  # To a centre; and enough to outweigh setting up.
+# What a part of a problem keeps. Five passes outweigh setting up. With 2^28 of rows × (k + d),
+# tuned NumPy uses 16 threads. With 4,096 rows, each of 16 gets a 256-row chunk of scikit-learn's.
+LEAST_PASSES, BUSY_WORK, LEAST_ROWS = 5, 1 << 28, 4096
+TYPICAL_ROWS = 128  # To a centre. Fewer converge early, and a peer that then stops looks too fast.
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
@@ -61,21 +68,26 @@ def work(problem: Problem[Params]) -> Work:
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     """Evenly spaced rows, since the first ones of a photo or a sorted file are not typical.
 
-    Few rows to a centre converge early, and a peer that then stops would look too fast, so from
-    there on passes are cut before more rows are.
+    Rows are cut while enough remain to keep every thread busy, and then passes. Only a row too slow
+    for even that, such as one thread's, loses more rows.
     """
-    points, start, passes = (
-        problem.inputs["points"],
-        problem.inputs["start"],
-        problem.params.iterations,
-    )
-    factor, rows_per_centre = round(1 / fraction), len(points) // len(start)
-    cut = max(
-        1, min(factor * TYPICAL_ROWS // max(TYPICAL_ROWS, rows_per_centre), passes // LEAST_PASSES)
-    )
-    stride = max(1, min(round(factor / cut), rows_per_centre))
-    params = structs.replace(problem.params, iterations=passes // cut)
+    points, start = problem.inputs["points"], problem.inputs["start"]
+    (k, d), factor = start.shape, round(1 / fraction)
+    spare = max(1, len(points) // max(BUSY_WORK // (k + d), TYPICAL_ROWS * k))
+    cut = max(1, min(math.ceil(factor / spare), problem.params.iterations // LEAST_PASSES))
+    stride = max(1, min(round(factor / cut), len(points) // max(k, LEAST_ROWS)))
+    params = structs.replace(problem.params, iterations=problem.params.iterations // cut)
     return clustering(points[::stride], params, start=start)
+
+
+def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
+    """Shuffle the rows, reverse the centres, and multiply both by −2 or −1/2, whichever is towards
+    a span of 1. That is exact in float32, so no tie is any nearer than it was."""
+    points, start = problem.inputs["points"], problem.inputs["start"]
+    factor = -0.5 if np.ptp(extremes_of(points), axis=0).max() > 1 else -2
+    shuffled = points[rng.permutation(len(points))]
+    shuffled *= factor
+    return dataclasses.replace(problem, inputs={"points": shuffled, "start": factor * start[::-1]})
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
