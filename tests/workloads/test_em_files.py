@@ -142,3 +142,12 @@ def test_unequal_shards_merge_into_the_whole_answer(variant):
 def test_peers_do_the_same_steps(compute, peer, covariance):
     problem = problem_of(blobs(3), covariance=covariance, iterations=4)
     assert_right(EM, problem, compute(EM, peer, problem))
+
+
+@pytest.mark.parametrize("name", ["torch", "torch-compile"])
+@pytest.mark.parametrize("covariance", ["full", "diag"])
+def test_torch_adds_up_whole_slabs_and_a_ragged_one(compute, name, covariance):
+    problem = problem_of(blobs(3, rows=2_500), covariance=covariance)
+    (peer,) = (peer for peer in EM.peers() if peer.name == name)
+    check = EM.module.check(problem, compute(EM, peer, problem), EM.module.oracle(problem))
+    assert check.passed, check.detail

@@ -109,7 +109,7 @@ def test_scikit_learns_float32_sums_pass_on_the_whole_photo(compute):
     assert_right(KMEANS, problem, compute(KMEANS, PEERS["scikit-learn"], problem))
 
 
-@pytest.mark.parametrize("name", ["torch.compile", "flashlib", "flash-kmeans"])
+@pytest.mark.parametrize("name", ["torch-compile", "flashlib", "flash-kmeans"])
 def test_gpu_peers_are_right_where_no_tie_is_near(compute, name):
     groups = 50 * np.eye(5, 17)
     problem = problem_of(np.tile(groups, (40, 1)) + blobs(17, rows=200))

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,62 +58,100 @@ def _scikit_learn_audit(job: Job[Params]) -> dict[str, Any]:
     return {"mixture": mixture, "previous": previous, "log_likelihoods": log_likelihoods}
 
 
-def _product_by_slabs(shares: Any, terms: Any) -> Any:
+def _terms(points: Any, origin: Any, full: bool) -> Any:
+    import torch
+
+    x = points - origin
+    return torch.cat([torch.ones_like(x[:, :1]), x, outer(x, x, full).flatten(1)], dim=1)
+
+
+def _coefficients(mixture: Any, origin: Any, full: bool) -> Any:
+    """Each component's log density, as a weighted sum of a point's terms."""
+    import torch
+
+    weights, means, covariances = split(mixture.double(), len(origin), full)
+    offsets = means - origin
+    if full:
+        # Plain cholesky and inv would wait for the device, to raise their errors.
+        roots = torch.linalg.cholesky_ex(covariances).L.diagonal(dim1=1, dim2=2)
+        precisions = torch.linalg.inv_ex(covariances).inverse
+        pulls = (precisions * offsets[:, None]).sum(dim=2)
+    else:
+        roots, precisions, pulls = covariances.sqrt(), 1 / covariances, offsets / covariances
+    constants = weights.log() - (roots.log() + pulls * offsets / 2).sum(dim=1)
+    constants -= len(origin) / 2 * math.log(2 * math.pi)
+    return torch.column_stack([constants, pulls, precisions.flatten(1) / -2]).float()
+
+
+def _expect(terms: Any, model: Any) -> tuple[Any, Any]:
+    scores = terms @ model.T
+    shares = scores.softmax(dim=1)
+    # The log of the sum, without the exponentials over again.
+    return shares, (scores.amax(1) - shares.amax(1).log()).double().sum()
+
+
+def _maximise(terms: Any, shares: Any) -> Any:
     """shares.T @ terms, as a batch of short float32 products that are added up in float64."""
     slabs = len(terms) // _SLAB
     end = slabs * _SLAB
-    left, right = (x[:end].view(slabs, _SLAB, x.shape[1]) for x in (shares, terms))
-    return (left.mT @ right).double().sum(dim=0) + shares[end:].T @ terms[end:]
+    sums = (shares[end:].T @ terms[end:]).double() if end < len(terms) else 0
+    if slabs:
+        left, right = (x[:end].view(slabs, _SLAB, -1) for x in (shares, terms))
+        sums = sums + (left.mT @ right).double().sum(dim=0)
+    return sums
 
 
-def _torch(job: Job[Params]) -> dict[str, Any]:
+def _refit(sums: Any, origin: Any, reg: Any, rows: int, full: bool) -> Any:
     import torch
 
+    counts = sums[:, :1] + LEAST_COUNT
+    _, offsets, seconds = split(sums / counts, len(origin), full)
+    covariances = (seconds - outer(offsets, offsets, full) + reg).flatten(1)
+    return torch.cat([counts / rows, origin + offsets, covariances], dim=1).float()
+
+
+_STAGES: tuple[Any, ...] = (_terms, _coefficients, _expect, _maximise, _refit)
+
+
+def _torch(job: Job[Params], stages: tuple[Any, ...] = _STAGES) -> dict[str, Any]:
+    import torch
+
+    terms_of, coefficients, expect, maximise, refit = stages
     points, params, full = job.arrays.points, job.params, job.params.full
     (rows, d), (k, width) = points.shape, job.shapes["start"]
-    origin = points.mean(dim=0)
-    elements = _GPU_ELEMENTS if points.is_cuda else _CPU_ELEMENTS
-    block = _SLAB * max(1, elements // (width + 2 * k) // _SLAB)
+    origin, elements = points.mean(dim=0), _GPU_ELEMENTS if points.is_cuda else _CPU_ELEMENTS
+    parts = points.split(_SLAB * max(1, elements // (width + 2 * k) // _SLAB))
 
     def expand() -> Iterator[Any]:
-        for part in points.split(block):
-            x = part - origin
-            yield torch.cat([torch.ones_like(x[:, :1]), x, outer(x, x, full).flatten(1)], dim=1)
-
-    def coefficients(mixture: Any) -> Any:
-        weights, means, covariances = split(mixture.double(), d, full)
-        offsets = means - origin
-        if full:
-            # Plain cholesky and inv would wait for the device, to raise their errors.
-            roots = torch.linalg.cholesky_ex(covariances).L.diagonal(dim1=1, dim2=2)
-            precisions = torch.linalg.inv_ex(covariances).inverse
-            pulls = (precisions @ offsets[:, :, None])[:, :, 0]
-        else:
-            roots, precisions, pulls = covariances.sqrt(), 1 / covariances, offsets / covariances
-        constants = weights.log() - (roots.log() + pulls * offsets / 2).sum(dim=1)
-        constants -= d / 2 * math.log(2 * math.pi)
-        return torch.column_stack([constants, pulls, precisions.flatten(1) / -2]).float()
+        return (terms_of(part, origin, full) for part in parts)
 
     kept = list(expand()) if rows * width <= _GPU_ELEMENTS else None
     previous = mixture = job.arrays.start
-    reg = params.reg * (torch.eye(d, device=points.device) if full else 1)
+    reg = params.reg * (torch.eye(d, device=points.device) if full else points.new_ones(d))
     totals = points.new_zeros(params.iterations + 1, dtype=torch.float64)
     for step in range(params.iterations + 1):
-        model, sums = coefficients(mixture), torch.zeros_like(mixture, dtype=torch.float64)
+        model = coefficients(mixture, origin, full)
+        sums = torch.zeros_like(mixture, dtype=torch.float64)
         for terms in kept or expand():
-            scores = terms @ model.T
-            shares = scores.softmax(dim=1)
-            # The log of the sum, without the exponentials over again.
-            totals[step] += (scores.amax(1) - shares.amax(1).log()).sum(dtype=torch.float64)
+            shares, total = expect(terms, model)
+            totals[step] += total
             if step < params.iterations:
-                sums += _product_by_slabs(shares, terms)
+                sums += maximise(terms, shares)
         if step < params.iterations:
-            counts = sums[:, :1] + LEAST_COUNT
-            _, offsets, seconds = split(sums / counts, d, full)
-            covariances = (seconds - outer(offsets, offsets, full) + reg).flatten(1)
-            parts = [counts / rows, origin + offsets, covariances]
-            previous, mixture = mixture, torch.cat(parts, dim=1).float()
+            previous, mixture = mixture, refit(sums, origin, reg, rows, full)
     return {"mixture": mixture, "previous": previous, "log_likelihoods": totals / rows}
+
+
+@cache
+def _compiled_stages() -> tuple[Any, ...]:
+    import torch
+
+    torch._dynamo.config.cache_size_limit = 256  # Each shape is compiled, and a sweep has many.
+    return tuple(torch.compile(stage, fullgraph=True, dynamic=False) for stage in _STAGES)
+
+
+def _torch_compiled(job: Job[Params]) -> dict[str, Any]:
+    return _torch(job, _compiled_stages())
 
 
 PEERS = (
@@ -138,5 +177,13 @@ PEERS = (
             "with softmax between them. Sums are float32 within 1,024 rows. All moments are about "
             "the data's mean, which is less arithmetic but cancels for a tight component."
         ),
+    ),
+    Peer(
+        "torch-compile",
+        "torch",
+        _torch_compiled,
+        requires=("torch",),
+        gpu_only=True,
+        note="The torch peer, with each stage of a step compiled. The loop is not a CUDA graph.",
     ),
 )

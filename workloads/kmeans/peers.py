@@ -1,7 +1,7 @@
 """Library calls that a user could make instead. Only the call is timed; an audit is checked."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -53,20 +53,13 @@ def _torch_pass(points: Any, centres: Any, copy_of_row: Any, copies: int) -> tup
     return labels, torch.where(sizes > 0, sums / sizes, centres)
 
 
-@cache
-def _compiled_pass() -> Any:
-    """One pass, since the host runs ahead of the GPU anyway and 20 would compile 20 times over."""
-    import torch
-
-    return torch.compile(_torch_pass, fullgraph=True, dynamic=False)
-
-
-def _torch(points: Any, start: Any, passes: int, compiled: bool = False) -> tuple[Any, Any, int]:
+def _torch(
+    points: Any, start: Any, passes: int, one_pass: Any = _torch_pass
+) -> tuple[Any, Any, int]:
     """Points are centred, since the expanded square is accurate only near the origin."""
     import torch
 
-    one_pass, mean = _compiled_pass() if compiled else _torch_pass, points.mean(dim=0)
-    copies = max(1, min(_MOST_COPIES, _COPIED_SUMS // start.numel()))
+    copies, mean = max(1, min(_MOST_COPIES, _COPIED_SUMS // start.numel())), points.mean(dim=0)
     copy_of_row = torch.arange(len(points), device=points.device) % copies
     points, centres = points - mean, start - mean
     for _ in range(passes):
@@ -74,7 +67,27 @@ def _torch(points: Any, start: Any, passes: int, compiled: bool = False) -> tupl
     return labels.int(), centres + mean, passes
 
 
-_torch_compiled = partial(_torch, compiled=True)
+@lru_cache(maxsize=3)  # The timed loop, and the audit's two.
+def _captured(rows: int, k: int, d: int, passes: int, device: Any) -> tuple[Any, ...]:
+    """The whole loop over a compiled pass as one CUDA graph, with its fixed inputs and outputs."""
+    import torch
+
+    torch._dynamo.config.cache_size_limit = 256  # Each shape is compiled, and a sweep has many.
+    one_pass = torch.compile(_torch_pass, fullgraph=True, dynamic=False)
+    inputs = torch.rand(rows, d, device=device), torch.rand(k, d, device=device)
+    _torch(*inputs, 2, one_pass)  # Nothing may be compiled during a capture.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        labels, centres, _ = _torch(*inputs, passes, one_pass)
+    return graph, inputs, labels, centres
+
+
+def _torch_compiled(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
+    graph, inputs, labels, centres = _captured(len(points), *start.shape, passes, points.device)
+    inputs[0].copy_(points)
+    inputs[1].copy_(start)
+    graph.replay()
+    return labels.clone(), centres.clone(), passes
 
 
 def _flashlib(points: Any, start: Any, passes: int) -> tuple[Any, Any, int]:
@@ -151,13 +164,13 @@ PEERS = (
         ),
     ),
     Peer(
-        "torch.compile",
+        "torch-compile",
         "torch",
         partial(_run, _torch_compiled),
         requires=("torch",),
         gpu_only=True,
         audit=partial(_audit, _torch_compiled, _torch_compiled),
-        note="The torch peer, with each pass compiled as one graph.",
+        note="The torch peer, with its pass compiled and its whole loop replayed as one CUDA graph.",
     ),
     Peer(
         "flashlib",
