@@ -15,9 +15,7 @@ needs_gpu = pytest.mark.skipif(find_gpu() is None, reason="needs an NVIDIA GPU")
 
 
 def implementations(name):
-    """One for each source file."""
-    found = find_workload(name).implementations(find_backends())
-    return [one for one in found if one.path.stem.endswith(one.variant)]
+    return find_workload(name).implementations(find_backends())
 
 
 def on_every_implementation(name):

@@ -37,6 +37,10 @@ def enter_context(context: ctypes.c_void_p) -> None:
     _call("cuCtxSetCurrent", context)
 
 
+def wait_for_all_streams() -> None:
+    _call("cuCtxSynchronize", blocking=True)
+
+
 class Stream:
     """A queue of copies. The default one keeps order with kernels, and any other overlaps them."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+_most_shares = 0
 
 
 @cache
@@ -37,7 +38,9 @@ def parallel_for(count: int, body: Callable[[int, int, int], T], threads: int) -
 
     Returns the results in order. `body` must not call `parallel_for` itself.
     """
+    global _most_shares
     shares = max(1, min(threads, count))
+    _most_shares = max(_most_shares, shares)
     edges = [count * share // shares for share in range(shares + 1)]
     others = [_pool(threads).submit(body, t, edges[t], edges[t + 1]) for t in range(1, shares)]
     try:
@@ -45,3 +48,10 @@ def parallel_for(count: int, body: Callable[[int, int, int], T], threads: int) -
     finally:
         wait(others)
     return [first, *(other.result() for other in others)]
+
+
+def take_most_shares() -> int:
+    """The most threads that one `parallel_for` has used since this was last asked."""
+    global _most_shares
+    most, _most_shares = _most_shares, 0
+    return most

@@ -16,7 +16,7 @@ and may define:
     write(problem, outputs, path)       what `solve --output` writes
     shrink(problem, fraction)           about that much of the work, for rows over the budget
     perturb(problem, rng)               the same shapes and parameters with another answer: the
-                                        second input of a file, or where no other seed gives one
+                                        second input. Without it, a case takes another seed
     exhibits(problem, outputs)          pictures for the report
     ROWS                                a Rows, which lets it be streamed and distributed
     combine(problem, parts)             outputs from each rank's (first row, outputs), where they
@@ -26,7 +26,6 @@ and may define:
     LADDERS                             by backend: variants, each building on the last
 """
 
-import dataclasses
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,12 +90,12 @@ class Workload:
     def extents(self, case: Case, size: Size) -> list[str]:
         return [key for key in case.sizes[size] if key not in self.parameters]
 
-    def make(self, case: Case, size: Size, settings: Settings) -> Problem[Any]:
+    def make(self, case: Case, size: Size, settings: Settings, seed: int = SEED) -> Problem[Any]:
         merged = {**self.benchmark_settings, **case.sizes[size], **settings}
         extents = {key: positive_integer(key, merged[key]) for key in self.extents(case, size)}
         params = make_params(self.module.Params, merged)
         with blaming(self.folder):
-            return case.make(params, np.random.default_rng(SEED), **extents)
+            return case.make(params, np.random.default_rng(seed), **extents)
 
     def read(self, paths: Sequence[Path], settings: Settings) -> Problem[Any]:
         params = make_params(self.module.Params, settings)
@@ -105,15 +104,12 @@ class Workload:
         return problem
 
     def implementations(self, backends: Collection[str]) -> list[Implementation]:
-        """In the backends' order. Where there is no tuned file, the simple one serves."""
+        """In the backends' order. Within one: its ladder, or simple first and tuned last."""
         ladders = self.info().ladders
         found = []
         for backend in backends:
             paths = (p for f in folders_of(backend, self.folder) for p in f.glob(f"{backend}_*.py"))
             variants = {one.variant: one for one in (describe(p, self.folder) for p in paths)}
-            simple = variants.get("simple")
-            if simple and "tuned" not in variants:
-                variants["tuned"] = dataclasses.replace(simple, variant="tuned")
             rungs = sorted(variants.keys() - {"tuned"})
             order = dict.fromkeys([*ladders.get(backend, ["simple"]), *rungs, "tuned"])
             found += [variants[variant] for variant in order if variant in variants]
@@ -122,6 +118,17 @@ class Workload:
     def peers(self) -> tuple[Peer, ...]:
         path = self.folder / "peers.py"
         return tuple(defined_in(import_file(path), "PEERS", str(path))) if path.is_file() else ()
+
+
+def with_variants(found: Sequence[Implementation], names: Collection[str]) -> list[Implementation]:
+    """Where a backend has no tuned file, asking for `tuned` gives its simple one, once."""
+    tuned = {one.backend for one in found if one.variant == "tuned"}
+    return [
+        one
+        for one in found
+        if one.variant in names
+        or (one.variant == "simple" and "tuned" in names and one.backend not in tuned)
+    ]
 
 
 def load_workload(folder: Path) -> Workload:

@@ -28,16 +28,27 @@ def first_fraction(work: Work, on_gpu: bool, budget_s: float, serial_peer: bool 
     return 1.0 if worst_s <= 3 * budget_s else _scaled_to_fit(1, worst_s, budget_s / 2)
 
 
-def choose_fraction(seconds: Seconds, first: float, most: float, budget_s: float) -> float:
-    """The whole if it is within the budget; otherwise a part that stands for the whole."""
+def choose_fraction(
+    seconds: Seconds,
+    first: float,
+    most: float,
+    budget_s: float,
+    idles: Callable[[float], bool] = lambda fraction: False,
+) -> float:
+    """The whole if it is within the budget; otherwise a part that stands for the whole.
+
+    `idles` says whether a fraction that has run left threads idle.
+    """
     part_s = max(PART_SHARE * budget_s, min(budget_s, SHORT_PART_S))
     fraction = min(first, most)
     if fraction < 1 or seconds(1) > budget_s:
         fraction = _largest_within(seconds, fraction, most, part_s)
     if seconds(fraction) / fraction <= HOPEFUL * budget_s:
         fraction = _largest_within(seconds, fraction, most, budget_s)
-    while fraction < most and (rate := growth(seconds, fraction)) < LINEAR:
-        if rate * seconds(fraction) > STRETCH * budget_s:
+    while fraction < most:
+        rate = growth(seconds, fraction)
+        stands = rate >= LINEAR and not idles(fraction)
+        if stands or rate * seconds(fraction) > STRETCH * budget_s:
             break
         fraction *= 2
     seconds(fraction)  # So that whatever is chosen has been run.

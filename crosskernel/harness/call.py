@@ -1,7 +1,7 @@
 """One implementation on one problem. This is the timed region, and it is the same for all."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,8 +11,9 @@ from ..core.backend import Device
 from ..core.job import Job, blocks
 from ..core.mapped import place_of
 from ..core.memory import free_host_bytes, require_host_memory
-from ..core.problem import Buffer, Problem
+from ..core.problem import MAX_ELEMENTS, Arrays, Buffer, Problem
 from ..core.record import Memory
+from .guards import Banded, between_poison, guarded, poison_for
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,7 @@ class Program:
     run: Callable[[Job[Any]], Mapping[str, Any] | None]
     scratch: Callable[[Job[Any]], Mapping[str, Buffer]] = lambda job: {}
     uses_tensor_cores: Callable[[Job[Any]], bool] = lambda job: False
-
-
-def poison_for(dtype: str) -> float:
-    """Taichi's `fill` takes no integer of more than 32 bits."""
-    return np.nan if np.dtype(dtype).kind == "f" else min(int(np.iinfo(dtype).max), 2**31 - 1) // 3
+    unused_files: Callable[[Job[Any]], Collection[str]] = lambda job: ()
 
 
 class Call:
@@ -47,11 +44,16 @@ class Call:
         self.path = device.transfers(memory)
         shapes = {name: array.shape for name, array in problem.inputs.items()}
         shapes |= {name: buffer.shape for name, buffer in problem.outputs.items()}
+        self.inputs = dict(problem.inputs)
         self.job = Job(
-            problem.params, shapes, tuning, device.hardware, self.path, problem.inputs, **of_job
+            problem.params, shapes, tuning, device.hardware, self.path, self.inputs, **of_job
         )
         self.buffers = {**problem.outputs, **program.scratch(self.job)}
-        self.inputs = dict(problem.inputs)
+        # The host keeps its arrays between calls, so its guard bands cost a round nothing. A GPU
+        # allocates inside the timed region, so it has them only in calls that are not timed.
+        self.guarding = False
+        self._host_bands: dict[str, Banded] = {}
+        self._device_bands: dict[str, Banded] = {}
         self.destinations: dict[str, np.ndarray] = {}
         self.arrays: dict[str, Any] = {}
         self.returned: Mapping[str, Any] = {}
@@ -70,11 +72,39 @@ class Call:
         """What a caller has before the call: inputs, and host memory for the outputs."""
         for name, buffer in self.problem.outputs.items():
             self.destinations[name] = self.path.host_array(buffer)
+        pinning = self.on_gpu and self.memory == "pinned"
         for name, array in self.problem.inputs.items():
-            if self.on_gpu and self.memory == "pinned":
+            stays_in_file = bool(self.streamed and place_of(array)) or array.size > MAX_ELEMENTS
+            if not stays_in_file and array.nbytes < free_host_bytes() / 2:
+                self._host_bands[name] = between_poison(self.path, array)
+                self.inputs[name] = self._host_bands[name].array
+            elif pinning:
                 self.inputs[name] = self._pinned(array)
-            elif place_of(array) and not self.streamed and array.nbytes < free_host_bytes() / 2:
-                self.inputs[name] = array.copy()  # Out of its file, into ordinary memory.
+
+    @property
+    def owns_inputs(self) -> bool:
+        """Whether all of them are copies, which may be overwritten."""
+        return self._host_bands.keys() == self.inputs.keys()
+
+    def overwrite_inputs(self, inputs: Arrays) -> None:
+        """In place. Scratch is asked for again, since its size may depend on their values."""
+        for name, array in inputs.items():
+            self.inputs[name][...] = array
+        for name, buffer in self.program.scratch(self.job).items():
+            if self.buffers.get(name) != buffer:
+                self.buffers[name] = buffer
+                self.arrays.pop(name, None)
+
+    def use_path(self, memory: Memory) -> None:
+        """Between calls. Pools are emptied, so that the two paths' arrays need not both fit."""
+        self.free()
+        self.device.release()
+        self.memory = memory
+        self.path = self.job.transfers = self.device.transfers(memory)
+
+    def bands(self) -> dict[str, Banded]:
+        """Those that kernels can reach at present, by their arrays' names."""
+        return self._device_bands if self.on_gpu else self._host_bands | self._device_bands
 
     def _pinned(self, array: np.ndarray) -> np.ndarray:
         require_host_memory(array.nbytes, "pinning the input")
@@ -86,12 +116,22 @@ class Call:
 
     def allocate(self) -> None:
         for name, buffer in self.buffers.items():
-            if name not in self.arrays:
+            if name in self.arrays:
+                continue
+            if self.guarding:
+                self._device_bands[name] = guarded(self.path, buffer, len(self.arrays))
+                self.arrays[name] = self._device_bands[name].array
+            else:
                 self.arrays[name] = self.path.allocate(buffer)
 
     def upload(self) -> None:
         for name, host in self.inputs.items():
-            if name not in self.streamed:
+            if name in self.streamed:
+                continue
+            if self.on_gpu and self.guarding and (banded := self._host_bands.get(name)):
+                self._device_bands[name] = replace(banded, whole=self.path.upload(banded.whole))
+                self.arrays[name] = self._device_bands[name].array
+            else:
                 self.arrays[name] = self.path.upload(host)
         self.job.arrays = SimpleNamespace(**self.arrays)
 
@@ -115,6 +155,7 @@ class Call:
         self.job.arrays, self.returned = SimpleNamespace(), {}
         if self.on_gpu:
             self.arrays.clear()
+            self._device_bands.clear()
 
     def whole(self, free: bool = True) -> None:
         """Host arrays in, host arrays out."""
@@ -126,15 +167,15 @@ class Call:
         if free:
             self.free()
 
-    def poison(self) -> None:
+    def poison(self, other: bool = False, host_too: bool = True) -> None:
         """Allocate, and spoil all that could still hold an earlier answer."""
         self.outputs = {}
         self.allocate()
         # Where kernels are only compiled, a step on the host must find usable values.
         harmless = self.device.mode == "compiler"
         for name, buffer in self.buffers.items():
-            self.path.fill(self.arrays[name], 0 if harmless else poison_for(buffer.dtype))
-        if self.on_gpu or self.streamed:
+            self.path.fill(self.arrays[name], 0 if harmless else poison_for(buffer.dtype, other))
+        if host_too and (self.on_gpu or self.streamed):
             for host in self.destinations.values():
-                host.fill(poison_for(host.dtype.name))
+                host.fill(poison_for(host.dtype, other))
         self.device.synchronise()

@@ -18,6 +18,8 @@ def with_times(row: Row, measured: Measured) -> Row:
     return replace(
         row,
         total=scaled(measured.total, factor),
+        total_native=measured.total_native and scaled(measured.total_native, factor),
+        threads=row.threads and min(row.threads, measured.threads or row.threads),
         compute=scaled(measured.compute, factor),
         phases=phases and Phases(*(scaled(phase, factor) for phase in astuple(phases))),
         streaming=measured.streaming and _whole_stream(measured.streaming, factor),

@@ -1,5 +1,6 @@
 """Telling quickly whether arrays have changed."""
 
+import hashlib
 import zlib
 
 import numpy as np
@@ -9,11 +10,10 @@ from ..core.threads import parallel_for, usable_cores
 
 _PIECE_BYTES = 8 << 20
 
-Fingerprint = tuple[object, ...]
 
-
-def fingerprint(arrays: Arrays) -> Fingerprint:
-    return tuple((name, a.shape, a.dtype.str, *_checksums(a)) for name, a in arrays.items())
+def fingerprint(arrays: Arrays) -> str:
+    parts = [(name, a.shape, a.dtype.str, _checksums(a)) for name, a in arrays.items()]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 def _checksums(array: np.ndarray) -> list[int]:

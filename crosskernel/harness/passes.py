@@ -1,4 +1,4 @@
-"""The measuring passes over a call that has passed its check."""
+"""The measuring passes over a call that has passed its check. Each round is verified too."""
 
 import time
 from collections import defaultdict
@@ -9,13 +9,17 @@ from dataclasses import dataclass
 from ..core.record import Distribution, Phases, Policy, Streaming, Timing
 from ..core.statistics import summarise
 from . import telemetry
-from .call import Call
 from .flush import make_flush
 from .profiling import kernel_time
 from .sampling import clock, sample
 from .streaming import StreamedCall
+from .thread_count import ThreadCount
+from .verification import Verifier
 
 SLOW_S = 0.1  # From here on, one call is steady enough for the figures that do not rank.
+# Judging new outputs counts toward the time that sampling may take, at this rate. So a kernel
+# whose atomics give another output in every round gets fewer rounds, and each is judged.
+JUDGING_RATE = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,27 @@ class Measured:
     throttles: tuple[str, ...] = ()
     streaming: Streaming | None = None
     distribution: Distribution | None = None
+    total_native: Timing | None = None
+    threads: int | None = None  # That a CPU row used, where that could be told.
 
 
 class Passes:
-    def __init__(self, call: Call, policy: Policy, limit_bytes: int | None = None) -> None:
-        self.call, self.policy, self.limit_bytes = call, policy, limit_bytes
-        self.flush = make_flush(call.device, call.path)
+    def __init__(
+        self,
+        verifier: Verifier,
+        policy: Policy,
+        limit_bytes: int | None = None,
+        judging_s: float = 0.0,
+    ) -> None:
+        """`judging_s` is what the parent takes to judge one set of outputs."""
+        self.verifier, self.call, self.policy = verifier, verifier.call, policy
+        self.limit_bytes, self.judging_s = limit_bytes, judging_s
+        self.flush = make_flush(self.call.device, self.call.path)
         self.throttles: set[str] = set()
+        self.threads = ThreadCount()
 
     def measure(self, brief: bool = False) -> Measured:
-        """The totals come last, so the call is left holding its last timed round's outputs."""
+        """The totals come last, so that a call which follows has their addresses."""
         if isinstance(self.call, StreamedCall):
             return self._measure_streamed(self.call)
         if not self.call.on_gpu:
@@ -51,11 +66,21 @@ class Passes:
         compute = self._sample(self._resident_round, computes)
         if brief:
             return Measured(self._sample(self._round), compute, {}, phases)
+        self._prepare_resident()
         stages_s = self._stages(self._synchronised(call.compute))
-        rounds = 1 if compute.median_s > SLOW_S else 3
-        kernel = kernel_time(self._synchronised(call.compute), self.flush, rounds)
+        self._verify_resident()
+        slow = compute.median_s > SLOW_S
+        kernel = kernel_time(
+            self._synchronised(call.compute),
+            self._prepare_resident,
+            1 if slow else 3,
+            self._verify_resident,
+        )
         call.free()
+        native = self._total_native(slow) if call.memory == "staged" else None
+        # Verifying between these calls would leave the board idle, so only the last one is.
         power_w = telemetry.power_w(call.whole)
+        self.verifier.after_call()
         total = self._sample(self._round)
         return Measured(
             total,
@@ -66,7 +91,20 @@ class Passes:
             launches=kernel[1] if kernel else None,
             energy_j=power_w and power_w * total.median_s,
             throttles=tuple(sorted(self.throttles)),
+            total_native=total if call.memory == "native" else native,
         )
+
+    def _total_native(self, slow: bool) -> Timing | None:
+        """It ranks nothing, so a few rounds do. The first is a warm-up."""
+        self.call.use_path("native")
+        try:
+            rounds = [self._round() for _ in range(2 if slow else 4)]
+        except (TypeError, AttributeError):  # It needs the staged path's kind of array.
+            return None
+        finally:
+            self.call.use_path("staged")
+            self._round()  # Fills the pool again.
+        return summarise(rounds[1:])
 
     def _measure_on_host(self) -> Measured:
         """With nothing to synchronise, the stages are read off the timed rounds themselves."""
@@ -74,7 +112,8 @@ class Passes:
         stages_s = self._stages(lambda: totals.append(self._sample(self._round)))
         (total,) = totals
         share = total.median_s / sum(total.samples_s)
-        return Measured(total, total, {name: s * share for name, s in stages_s.items()})
+        stages_s = {name: seconds * share for name, seconds in stages_s.items()}
+        return Measured(total, total, stages_s, threads=self.threads.used)
 
     def _measure_streamed(self, call: StreamedCall) -> Measured:
         """Overlapped copies and kernels cannot be told apart, so serial rounds give the parts."""
@@ -101,14 +140,19 @@ class Passes:
         compute = summarise([whole_s - up_s - down_s for whole_s, up_s, down_s in rounds])
         throttles = tuple(sorted(self.throttles))
         return Measured(
-            total, compute if call.on_gpu else total, {}, throttles=throttles, streaming=streaming
+            total,
+            compute if call.on_gpu else total,
+            {},
+            throttles=throttles,
+            streaming=streaming,
+            threads=self.threads.shares or None,
         )
 
     def clock(self, action: Callable[[], object]) -> float:
         return clock(action)
 
     def now(self) -> float:
-        return time.perf_counter()
+        return time.perf_counter() + JUDGING_RATE * self.judging_s * self.verifier.new_outputs
 
     def _sample(self, once: Callable[[], float], earlier: Sequence[float] = ()) -> Timing:
         return sample(once, self.policy, earlier, self.now)
@@ -121,14 +165,30 @@ class Passes:
 
     def _round(self) -> float:
         self._prepare()
-        seconds = self.clock(self.call.whole)
         if self.call.on_gpu:
+            seconds = self.clock(self.call.whole)
             self.throttles |= telemetry.throttles()
+            self.verifier.after_call()
+            return seconds
+        with self.threads.watching():
+            seconds = self.clock(self.call.whole)
+            self.verifier.glimpse()
+        self.verifier.after_call()
         return seconds
 
-    def _resident_round(self) -> float:
+    def _prepare_resident(self) -> None:
+        self.call.poison(host_too=False)
         self.flush()
-        return self.clock(self._synchronised(self.call.compute))
+
+    def _verify_resident(self) -> None:
+        self.call.download()
+        self.verifier.after_call()
+
+    def _resident_round(self) -> float:
+        self._prepare_resident()
+        seconds = self.clock(self._synchronised(self.call.compute))
+        self._verify_resident()
+        return seconds
 
     def _phases(self) -> tuple[Phases, list[float]]:
         call = self.call
@@ -138,6 +198,7 @@ class Passes:
             for phase in (call.allocate, call.upload, call.compute, call.download, call.free):
                 self.flush()
                 times[phase.__name__].append(self.clock(self._synchronised(phase)))
+            self.verifier.after_call()
         computes = times.pop("compute")
         return Phases(**{name: summarise(values) for name, values in times.items()}), computes
 

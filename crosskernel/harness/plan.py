@@ -9,7 +9,7 @@ from ..core.implementation import Implementation, Peer
 from ..core.problem import Case
 from ..core.record import PEER, Level
 from ..core.settings import Settings, positive_integer, require_known
-from ..core.workload import Workload, load_workload
+from ..core.workload import Workload, load_workload, with_variants
 from .distributed import launch
 from .fitting import Room
 from .options import ALL, Options
@@ -47,10 +47,9 @@ def plan(workload: Workload, options: Options) -> list[Item]:
     """By case, so that one problem at a time is in memory."""
     variants = options.variants or ("simple", "tuned")
     backends = [name for name in find_backends() if name in (options.backends or [name])]
+    found = workload.implementations(backends)
     programs: list[Implementation | Peer] = [
-        one
-        for one in workload.implementations(backends)
-        if ALL in variants or one.variant in variants
+        *(found if ALL in variants else with_variants(found, variants))
     ]
     if programs and options.peers:
         programs += workload.peers()
@@ -78,7 +77,7 @@ def validate(workloads: Sequence[Workload], options: Options) -> None:
         for case in () if options.inputs else chosen_cases(workload, options):
             keys |= dict.fromkeys(workload.extents(case, options.size))
         for one in workload.implementations(options.backends or find_backends()):
-            variants[one.variant] = None
+            variants[one.variant] = variants["tuned"] = None
             keys |= dict.fromkeys(launch_settings(one))
             tuning_of(one, options.settings)
     require_known("case", options.cases, [*cases, ALL])

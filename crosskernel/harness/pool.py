@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Any
 
+import numpy as np
+
 from ..backends import find_backends
 from ..core.backend import Hardware
 from ..core.errors import Unavailable
@@ -13,7 +15,8 @@ from ..core.record import PEER, Memory
 from ..core.workload import Workload
 from .distributed import launch
 from .fitting import Room
-from .runner import Opened, Started, Target, Task
+from .guards import is_poison
+from .runner import Started, Target, Task
 from .worker import TIMEOUT_S, Failure, InProcess, Worker
 
 
@@ -21,11 +24,9 @@ def target_of(program: Implementation | Peer) -> Target:
     return Target(PEER, program.arrays) if isinstance(program, Peer) else Target(program.backend)
 
 
-def choose_memory(program: Implementation | Peer, opened: Opened, asked: Memory | None) -> Memory:
-    if asked and opened.mode == "gpu":
-        return asked
-    tuned = isinstance(program, Implementation) and program.level == "tuned"
-    return "staged" if tuned and "staged" in opened.paths else "native"
+def path_for(worker: Worker, common: Memory) -> Memory:
+    """On the host, nothing is transferred."""
+    return common if worker.on_gpu else "native"
 
 
 class Pool:
@@ -45,6 +46,7 @@ class Pool:
 
             self.kind = AcrossRanks
         self.workers: dict[Target, Worker] = {}
+        self._can_stage = True
 
     def worker(self, target: Target) -> Worker:
         if target not in self.workers:
@@ -52,6 +54,12 @@ class Pool:
                 target, self.threads, self.timeout_s, self.cold_caches, self.profiled
             )
         return self.workers[target]
+
+    def common_path(self, asked: Memory | None) -> Memory:
+        """The one that every GPU row takes: staged, unless some open backend cannot stage."""
+        on_gpu = (worker.opened() for worker in self.workers.values() if worker.on_gpu)
+        self._can_stage &= all("staged" in opened.paths for opened in on_gpu)
+        return asked or ("staged" if self._can_stage else "native")
 
     def use_threads(self, threads: int) -> None:
         """Libraries fix their threads as they start, so another number needs new workers."""
@@ -75,21 +83,42 @@ class Pool:
         if opened.mode == "compiler":
             title = find_backends()[worker.target.backend].title
             raise Unavailable(f"{title} needs an NVIDIA GPU, and none was found")
+        name = program.name if isinstance(program, Peer) else program.key
         task = Task(
             workload.folder,
             problem,
             program.name if isinstance(program, Peer) else program,
-            choose_memory(program, opened, memory),
+            path_for(worker, self.common_path(memory)),
             tuning or {},
             chunk_rows=chunk_rows,
             room=room or Room(),
         )
         started: Started = worker.call("start", task, folders=[workload.folder])
-        if started.changed_inputs:
-            raise Failure(f"it changed its input {', '.join(started.changed_inputs)}")
+        if fault := started.evidence.fault:
+            raise Failure(f"{name} is wrong: {fault.detail}")
         worker.call("run_audit")
         outputs: Arrays = worker.call("outputs")
         return outputs
+
+    def unwritten(self, program: Implementation, problem: Problem[Any], outputs: Arrays) -> str:
+        """What the last `compute` left unwritten, in words, or nothing.
+
+        A right answer may hold the poison's value, so where one does, the call is made again from
+        another poison, and only the elements that then change count.
+        """
+        suspects = {name: is_poison(outputs[name]) for name in problem.outputs}
+        if not any(mask.any() for mask in suspects.values()):
+            return ""
+        worker = self.worker(target_of(program))
+        worker.call("again", True)
+        again: Arrays = worker.call("outputs")
+        for name, mask in suspects.items():
+            if count := int(np.count_nonzero(mask & ~is_poison(again[name]))):
+                return (
+                    f"it left {count:,} of the {mask.size:,} elements of {name} unwritten, or made "
+                    "them from memory that it had not written"
+                )
+        return ""
 
     def compile(
         self,

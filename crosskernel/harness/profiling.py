@@ -38,12 +38,18 @@ def trace(action: Callable[[], object]) -> list[Activity] | None:
 
 
 def kernel_time(
-    action: Callable[[], object], before: Callable[[], object], rounds: int
+    action: Callable[[], object],
+    before: Callable[[], object],
+    rounds: int,
+    after: Callable[[], object] = lambda: None,
 ) -> tuple[float, int] | None:
     """The median time that the GPU was busy, and the launches in one call."""
     found = []
     for _ in range(rounds):
         before()
-        if kernels := [a for a in trace(action) or () if not a.crosses_the_bus]:
+        if (activities := trace(action)) is None:
+            return None
+        after()
+        if kernels := [a for a in activities if not a.crosses_the_bus]:
             found.append((sum(kernel.duration_s for kernel in kernels), len(kernels)))
     return sorted(found)[len(found) // 2] if found else None

@@ -1,8 +1,8 @@
 """What a worker does: it holds one device, and runs one task at a time on it."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -18,17 +18,19 @@ from ..core.backend import Device, Hardware, Mode
 from ..core.errors import Unavailable
 from ..core.implementation import Implementation
 from ..core.modules import defined_in, import_file
-from ..core.problem import Buffer, Problem
+from ..core.problem import Arrays, Buffer, Problem
 from ..core.record import PEER, Ceilings, Memory, Policy
+from ..core.threads import take_most_shares
 from ..core.workload import Workload, load_workload
 from . import pickles, telemetry
 from .call import Program
 from .ceilings import measure_ceilings
-from .fingerprint import Fingerprint, fingerprint
 from .fitting import Fitting, Room
+from .guards import can_guard
 from .passes import Measured, Passes
 from .profiling import trace
 from .sampling import clock
+from .verification import Evidence, Verifier
 
 
 @dataclass(frozen=True)
@@ -63,18 +65,22 @@ class Task:
     fraction: float = 1.0
     chunk_rows: int | None = None
     room: Room = field(default_factory=Room)
+    outputs_folder: Path | None = None  # Receives each distinct set of outputs, to be judged.
 
 
 @dataclass(frozen=True)
 class Started:
     first_s: float
     cold: bool  # The compiler's cache did not hold all that the call needed.
-    changed_inputs: tuple[str, ...]
+    evidence: Evidence
     tuning: dict[str, int]
     tensor_cores: bool
     peak_bytes: int
     versions: dict[str, str]  # Of a peer's libraries.
     memory: Memory  # Streaming may need another path than was asked for.
+    guarded: bool
+    shares: int  # The most threads that one `parallel_for` used, or 0.
+    unused_files: tuple[str, ...]
 
 
 class Runner:
@@ -133,66 +139,100 @@ class Runner:
             self.call = fitting.resident(problem)
 
     def first_call(self, task: Task) -> Started:
-        """From poisoned outputs, and seeing that it leaves its inputs alone."""
+        """From poisoned outputs, between guard bands."""
         call, free_bytes = self.call, self.free_bytes
         call.set_up()
-        self.pristine = {name: fingerprint({name: a}) for name, a in call.inputs.items()}
+        # What a peer with a stand-in returns is not enough for the check.
+        self.verifier = Verifier(call, None if self.audit else task.outputs_folder)
         source = task.program if isinstance(task.program, str) else task.program.path
         cached = self._cached_files() if (task.folder, source) in self.seen else None
         self.seen.add((task.folder, source))
-        call.poison()
-        with threadpool_limits(self.library_threads):
-            first_s = clock(lambda: call.whole(free=False))
-        changed = self.changed_inputs(on_device=call.on_gpu)
-        # Pools keep what they took, so what is missing now is the most that was held.
-        left_bytes = telemetry.free_bytes() if call.on_gpu else None
-        peak_bytes = max(call.need_bytes, (free_bytes or 0) - (left_bytes or free_bytes or 0))
-        call.free()
-        cold, tensor_cores = (
-            cached != self._cached_files(),
-            call.program.uses_tensor_cores(call.job),
-        )
-        tuning = dict(call.job.tuning)
+        with self._guarded() as guarded:
+            first_s, shares = self._call(free=False)
+            evidence = self.evidence()
+            # Pools keep what they took, so what is missing now is the most that was held.
+            left_bytes = telemetry.free_bytes() if call.on_gpu else None
+            held_bytes = (free_bytes or 0) - (left_bytes or free_bytes or 0)
+            held_bytes -= sum(banded.extra_bytes for banded in call.bands().values())
         return Started(
-            first_s, cold, changed, tuning, tensor_cores, peak_bytes, self.versions, call.memory
+            first_s=first_s,
+            cold=cached != self._cached_files(),
+            evidence=evidence,
+            tuning=dict(call.job.tuning),
+            tensor_cores=call.program.uses_tensor_cores(call.job),
+            peak_bytes=max(call.need_bytes, held_bytes),
+            versions=self.versions,
+            memory=call.memory,
+            guarded=guarded,
+            shares=shares,
+            unused_files=tuple(call.program.unused_files(call.job)),
         )
 
-    def again(self) -> float:
+    def again(self, other_poison: bool = False) -> float:
         """The seconds that one more call takes."""
-        self.call.poison()
-        with threadpool_limits(self.library_threads):
-            return clock(self.call.whole)
+        return self._call(other_poison=other_poison)[0]
 
-    def measure(self, policy: Policy, brief: bool = False) -> Measured:
+    def measure(self, policy: Policy, brief: bool = False, judging_s: float = 0.0) -> Measured:
         with threadpool_limits(self.library_threads):
-            return Passes(self.call, policy, self.room.limit_bytes).measure(brief)
+            return Passes(self.verifier, policy, self.room.limit_bytes, judging_s).measure(brief)
 
-    def run_audit(self) -> None:
+    def run_audit(self, outputs_folder: Path | None = None) -> None:
         """Replace a peer's outputs with those of its stand-in, if it has one."""
         if self.audit:
-            self.call.program = self.audit
+            self.call.program, self.verifier.folder = self.audit, outputs_folder
             self.again()
 
-    def fingerprint(self) -> Fingerprint:
-        return fingerprint(self.call.outputs)
+    def meet(self, inputs: Arrays | Path, outputs_folder: Path | None) -> Evidence | None:
+        """Run on a second input, or a pickle of one. None if the first cannot be overwritten."""
+        if not self.can_overwrite_inputs():
+            return None
+        self.call.overwrite_inputs(pickles.load(inputs) if isinstance(inputs, Path) else inputs)
+        self.verifier.note_inputs()
+        self.verifier.folder = outputs_folder
+        if self.call.on_gpu:
+            self._call()  # Without bands, so that the pool gives it the timed rounds' addresses.
+        with self._guarded():
+            self._call(free=False)
+            return self.evidence()
+
+    def can_overwrite_inputs(self) -> bool:
+        return self.call.owns_inputs
+
+    def evidence(self) -> Evidence:
+        if not self.verifier.check_inputs():
+            self.loaded.clear()
+        return self.verifier.take()
 
     def outputs(self) -> dict[str, np.ndarray]:
         return self.call.outputs
 
-    def changed_inputs(self, on_device: bool = False) -> tuple[str, ...]:
-        call, changed = self.call, []
-        for name, host in call.inputs.items():
-            copies = [host]
-            if on_device and name not in call.streamed:
-                back = call.path.host_array(Buffer.like(host))
-                copies.append(call.path.download(call.arrays[name], back))
-            if any(fingerprint({name: copy}) != self.pristine[name] for copy in copies):
-                changed.append(name)
-                self.loaded.clear()
-        return tuple(changed)
+    def _call(self, free: bool = True, other_poison: bool = False) -> tuple[float, int]:
+        """Its seconds, and the most threads of one `parallel_for`."""
+        self.call.poison(other_poison)
+        with threadpool_limits(self.library_threads):
+            take_most_shares()
+            seconds = clock(lambda: self.call.whole(free))
+            self.verifier.glimpse()
+            shares = take_most_shares()
+        self.verifier.after_call()
+        return seconds, shares
+
+    @contextmanager
+    def _guarded(self) -> Iterator[bool]:
+        """Says whether the calls inside have guard bands. They leave their arrays to be freed."""
+        call, memory = self.call, self.call.memory
+        if call.on_gpu and not can_guard(call.path) and "staged" in self.device.paths():
+            call.use_path("staged")
+        call.guarding = can_guard(call.path)
+        yield call.guarding
+        call.free()
+        if call.on_gpu:
+            call.guarding = False
+            call.use_path(memory)
 
     def finish(self) -> None:
         vars(self).pop("call", None)
+        vars(self).pop("verifier", None)
         self.device.release()
 
     def _start_compiler(self) -> None:
@@ -240,7 +280,7 @@ class Runner:
             raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
         module = import_file(program.path, program.home)
         defined_in(module, "run", f"{program.key}.py")
-        names = ("run", "scratch", "uses_tensor_cores")
+        names = ("run", "scratch", "uses_tensor_cores", "unused_files")
         return Program(**{n: getattr(module, n) for n in names if hasattr(module, n)}), None, {}
 
     def _cached_files(self) -> int:

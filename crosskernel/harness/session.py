@@ -87,7 +87,8 @@ class Session:
         label = f"[{len(self.run.rows) + 1}/{len(self.items)}] {item.workload.name} {subject.name}"
         label += f" {item.backend} {item.variant}{aside}"
         worker = self.pool.worker(target_of(item.program))
-        trial = Trial(item, subject, worker, lambda text: self.say(f"{label}: {text}"), brief)
+        path = self.pool.common_path(item.options.memory)
+        trial = Trial(item, subject, worker, path, lambda text: self.say(f"{label}: {text}"), brief)
         row, case = trial.run(ahead), subject.info()
         machine = self.run.machine
         if trial.started:
@@ -214,7 +215,8 @@ class Session:
             worker = self.pool.workers.get(target_of(item.program))
             if waiting and worker and worker.on_gpu:
                 tuned = dataclasses.replace(item, tuning=self._stored_tuning(item) or item.tuning)
-                task = Trial(tuned, subject, worker, self.say).first_task()
+                path = self.pool.common_path(item.options.memory)
+                task = Trial(tuned, subject, worker, path, self.say).first_task()
                 rows.append((item.key, worker, task))
         if len({worker for _, worker, _ in rows}) < 2:
             return {}

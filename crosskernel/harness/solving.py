@@ -9,14 +9,16 @@ from ..backends import find_backends
 from ..backends.gpu import NO_GPU, find_gpu
 from ..core.errors import InputError, Unavailable
 from ..core.implementation import Implementation
+from ..core.judge import Judge
 from ..core.modules import blaming
 from ..core.problem import Arrays, Problem
 from ..core.record import DeviceKind
 from ..core.settings import Settings, require_known
-from ..core.workload import Workload
+from ..core.workload import Workload, with_variants
 from .fitting import Room
 from .plan import LAUNCH, launch_settings, require_rows, tuning_of
 from .pool import Pool, target_of
+from .worker import Failure
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +80,10 @@ def solve_files(
             except Unavailable as refusal:
                 refusals.append(Unavailable(f"{one.backend}: {refusal.reason}", refusal.remedy))
             else:
+                # A workload may leave part of an output unused, so its own check has the last word.
+                unwritten = pool.unwritten(one, problem, outputs)
+                if unwritten and not Judge(workload, problem).check(outputs).passed:
+                    raise Failure(f"{one.key} is wrong: {unwritten}")
                 return Solved(workload, problem, outputs, one, "gpu" if mode == "gpu" else "cpu")
     raise refusals[0]
 
@@ -91,12 +97,15 @@ def candidates(
     if not found:
         raise InputError(f"{workload.name} has no implementation in {backend or 'any backend'}")
     if variant is not None:
-        require_known("variant", [variant], dict.fromkeys(one.variant for one in found))
-        found = [one for one in found if one.variant == variant]
+        known = dict.fromkeys([*(one.variant for one in found), "tuned"])
+        require_known("variant", [variant], known)
+    best = with_variants(found, ["tuned"])
+    found = with_variants(found, [variant] if variant else ["simple", "tuned"])
+    if not found:
+        raise InputError(f"{workload.name} has only rungs here; name one with --variant")
     gpu = find_gpu()
     return sorted(
-        (one for one in found if variant or one.level != "rung"),
-        key=lambda one: (not (gpu or backends[one.backend].baseline), one.level != "tuned"),
+        found, key=lambda one: (not (gpu or backends[one.backend].baseline), one not in best)
     )
 
 

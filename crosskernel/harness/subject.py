@@ -1,36 +1,52 @@
 """A case that is being run: its problem, its parts, and the judging of outputs against them."""
 
 import hashlib
+import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
-from ..core.checks import failed
+from ..core.checks import worst_of
 from ..core.errors import InputError
+from ..core.judge import Judge
+from ..core.memory import free_host_bytes
 from ..core.modules import blaming
-from ..core.problem import Arrays, Case, Problem, Work
+from ..core.problem import Case, Problem, Work
 from ..core.record import CaseInfo, Check, Exhibit
-from ..core.workload import DEFINITION, Workload
+from ..core.workload import DEFINITION, SEED, Workload
 from . import pickles
 from .anonymity import without_folder
-from .fingerprint import Fingerprint
+from .fingerprint import fingerprint
 from .options import Options
+from .verification import Evidence
+
+_SECOND_INPUT_COPIES = 8  # Of the input's bytes: here, in the oracle's float64, and in a worker.
 
 
 @dataclass
 class Part:
-    """What `shrink` made of the problem, or the whole of it."""
+    """A problem on which outputs are judged: the case, a share of it, or a second input."""
 
     problem: Problem[Any]
-    fraction: float  # Of the work, which may differ from what was asked.
-    expected: Arrays | None = None
-    verdicts: dict[Fingerprint, Check] = field(default_factory=dict)
+    fraction: float  # Of the work.
+    asked: float  # What `shrink` was given to make it, which may differ.
+    folder: Path  # Where workers leave their outputs.
+    judge: Judge
+    verdicts: dict[Path, Check] = field(default_factory=dict)
+    judging_s: float = 0.0  # The least that judging one set of outputs has taken.
+
+    @cached_property
+    def pickled_inputs(self) -> Path:
+        pickles.save(dict(self.problem.inputs), path := self.folder / "inputs")
+        return path
 
 
 class Subject:
@@ -42,7 +58,7 @@ class Subject:
         options: Options,
         pictures: bool = True,
     ) -> None:
-        self.workload, self.case, self.name = workload, case, name
+        self.workload, self.case, self.name, self.options = workload, case, name, options
         start = time.perf_counter()
         if case:
             self.problem = workload.make(case, options.size, options.settings)
@@ -51,9 +67,10 @@ class Subject:
             self.problem = workload.read(options.inputs, settings)
         self.load_s = None if case else time.perf_counter() - start
         self.work: Work = self._ask("work", self.problem)
-        self.parts = {1.0: Part(self.problem, 1.0)}
         self.exhibits: tuple[Exhibit, ...] | None = None if pictures else ()  # None: to be drawn.
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
+        self.parts = {1.0: self._part(self.problem)}
+        self._seconds: dict[float, Part | str] = {}  # By the fraction that was asked for.
 
     @cached_property
     def pickled(self) -> Path:
@@ -76,32 +93,65 @@ class Subject:
         if asked not in self.parts:
             problem = self._ask("shrink", self.problem, asked)
             work = self._ask("work", problem)
-            fraction = _amount(work) / _amount(self.work)
-            self.parts[asked] = Part(problem, fraction) if fraction < 1 else self.parts[1.0]
+            fraction = amount_of(work) / amount_of(self.work)
+            same = (part for part in self.parts.values() if part.fraction == min(fraction, 1))
+            self.parts[asked] = next(same, None) or self._part(problem, fraction, asked)
         return self.parts[asked]
 
-    def judge(
-        self,
-        part: Part,
-        seen: Fingerprint,
-        fetch: Callable[[], Arrays],
-        say: Callable[[str], None],
-    ) -> Check:
-        """Outputs that were judged before are neither fetched nor checked again."""
-        if seen not in part.verdicts:
-            if part.expected is None:
-                if self.work.steps * self.work.flops_per_step * part.fraction > 1e11:
-                    say("working out the float64 reference")
-                part.expected = self._ask("oracle", part.problem)
-            outputs = fetch()
-            check = _misshapen(part.problem, outputs) or self._ask(
-                "check", part.problem, outputs, part.expected
+    def second(self, asked: float) -> Part | str:
+        """Another input with the shapes of that part; or, in words, why there is none."""
+        part = self.part(asked)
+        asked = part.asked
+        if asked not in self._seconds:
+            if _SECOND_INPUT_COPIES * part.problem.upload_bytes > free_host_bytes():
+                return "the host has too little memory for two"
+            usable = (p for p in self._other_problems(asked) if _is_twin(p, part.problem))
+            other = next(usable, None)
+            self._seconds[asked] = (
+                self._part(other, part.fraction)
+                if other
+                else "no other seed gives one of the same shape, and nor does a `perturb` function"
             )
-            part.verdicts[seen] = check = _plain(check)
-            if check.passed and part.fraction == 1 and self.exhibits is None:
-                drawn = self.workload.defines("exhibits")
-                self.exhibits = tuple(self._ask("exhibits", self.problem, outputs)) if drawn else ()
-        return part.verdicts[seen]
+        return self._seconds[asked]
+
+    def judge(self, part: Part, evidence: Evidence, say: Callable[[str], None]) -> Check | None:
+        """The first failure, or the check nearest to its limit. None if there is no evidence."""
+        if evidence.fault:
+            return evidence.fault
+        checks = []
+        for path, call in evidence.outputs.items():
+            checks.append(check := part.verdicts.get(path) or self._judge_file(part, path, say))
+            if not check.passed:
+                return replace(check, detail=f"in call {call}, " * (call > 1) + check.detail)
+        return worst_of(checks) if checks else None
+
+    def _judge_file(self, part: Part, path: Path, say: Callable[[str], None]) -> Check:
+        if not part.verdicts:
+            if self.work.steps * self.work.flops_per_step * part.fraction > 1e11:
+                say("working out the float64 reference")
+            _ = part.judge.expected  # So that the oracle's time is not taken for the check's.
+        start, outputs = time.perf_counter(), pickles.load(path)
+        check = part.verdicts[path] = part.judge.check(outputs)
+        part.judging_s = min(part.judging_s or math.inf, time.perf_counter() - start)
+        path.write_bytes(b"")  # Its name tells workers that they need not write these again.
+        if check.passed and part is self.parts[1.0] and self.exhibits is None:
+            drawn = self.workload.defines("exhibits")
+            self.exhibits = tuple(self._ask("exhibits", self.problem, outputs)) if drawn else ()
+        return check
+
+    def _part(self, problem: Problem[Any], fraction: float = 1.0, asked: float = 1.0) -> Part:
+        folder = Path(tempfile.mkdtemp(dir=self._temporary.name))
+        return Part(problem, fraction, asked, folder, Judge(self.workload, problem))
+
+    def _other_problems(self, asked: float) -> Iterator[Problem[Any]]:
+        """The workload's own comes first, since a seed may change only a small part of a case."""
+        if self.workload.defines("perturb"):
+            yield self._ask("perturb", self.part(asked).problem, np.random.default_rng(SEED + 1))
+        if self.case:
+            other = self.workload.make(
+                self.case, self.options.size, self.options.settings, SEED + 1
+            )
+            yield self._ask("shrink", other, asked) if asked < 1 else other
 
     def info(self) -> CaseInfo:
         params = msgspec.to_builtins(self.problem.params)
@@ -138,27 +188,17 @@ class Subject:
         return result
 
 
-def _amount(work: Work) -> int:
+def amount_of(work: Work) -> int:
     return max(1, work.steps * (work.flops_per_step or work.bytes_per_step))
 
 
-def _misshapen(problem: Problem[Any], outputs: Arrays) -> Check | None:
-    for name, buffer in problem.outputs.items():
-        got = outputs[name]
-        if (got.shape, got.dtype.name) != (buffer.shape, buffer.dtype):
-            detail = f"{name} is {got.dtype}{got.shape}, expected {buffer.dtype}{buffer.shape}"
-            return failed("shape and type", detail)
-    return None
+def _is_twin(other: Problem[Any], first: Problem[Any]) -> bool:
+    """Whether it differs from the first in its inputs' values, and in nothing else."""
 
+    def outline(problem: Problem[Any]) -> object:
+        inputs = {name: (array.shape, array.dtype) for name, array in problem.inputs.items()}
+        return inputs, dict(problem.outputs), problem.params
 
-def _plain(check: Check) -> Check:
-    """NumPy's scalars do not serialise."""
-    error = None if check.error is None else float(check.error)
-    return Check(
-        bool(check.passed),
-        check.measure,
-        error,
-        float(check.limit),
-        int(check.mismatches),
-        check.detail,
+    return outline(other) == outline(first) and fingerprint(other.inputs) != fingerprint(
+        first.inputs
     )

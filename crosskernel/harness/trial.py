@@ -8,19 +8,22 @@ from msgspec.structs import replace
 
 from ..backends import find_backends
 from ..backends.gpu import NO_GPU, find_gpu
-from ..core.checks import failed
+from ..core.checks import worst_of
 from ..core.errors import InputError, Unavailable
 from ..core.implementation import Peer
-from ..core.record import Check, Row
+from ..core.record import Check, Memory, Row
 from .anonymity import without_folders
 from .budget import DOUBTFUL, choose_fraction, first_fraction, growth
 from .compiling import FirstCall
 from .figures import with_times
 from .fitting import DoesNotFit
+from .interpreted import interpreted_subject
 from .plan import Item
-from .pool import choose_memory
+from .pool import path_for
+from .provenance import effort_as_run
 from .runner import Started, Task
 from .subject import Part, Subject
+from .verification import Evidence
 from .worker import Failure, TimedOut, Worker
 
 _REASON_LENGTH = 400
@@ -46,16 +49,18 @@ class Trial:
         item: Item,
         subject: Subject,
         worker: Worker,
+        path: Memory,
         say: Callable[[str], None],
         brief: bool = False,
     ) -> None:
         """A brief trial times the whole problem for a few rounds, and profiles nothing."""
         self.item, self.subject, self.worker, self.options = item, subject, worker, item.options
-        self.say, self.brief = say, brief
+        self.path, self.say, self.brief = path, say, brief
         self.peer = item.program if isinstance(item.program, Peer) else None
         self.details = ""  # Of a failure: for the terminal, never the record.
         self.started: Started | None = None  # The latest first call.
         self.probes: dict[float, Probe] = {}  # By fraction, in the order that they ran.
+        self.unjudged: list[tuple[float, Evidence]] = []  # Each with its part's fraction.
         self.asked = 1.0  # The fraction that the worker was last given.
         self.row = Row(
             workload=item.workload.name,
@@ -65,6 +70,7 @@ class Trial:
             level=item.level,
             outcome="error",
             source=None if isinstance(item.program, Peer) else item.program.key,
+            other_algorithm=self.peer.other_algorithm if self.peer else "",
         )
 
     def first_task(self) -> Task:
@@ -94,27 +100,23 @@ class Trial:
         return self._end("compiled", f"{NO_GPU}, so it was compiled but not run")
 
     def _interpret(self) -> Row:
-        item, subject = self.item, self.subject
-        if item.case is None or self.options.size != "tiny":
-            case = item.case or next(iter(item.workload.cases.values()))
-            tiny = dataclasses.replace(self.options, size="tiny", settings={})
-            subject = Subject(item.workload, case, case.name, tiny)
-        try:
+        with interpreted_subject(self.subject) as subject:
             self._start(subject, 1.0)
-            check = self._check(subject, subject.part(1.0))
-        finally:
-            if subject is not self.subject:
-                subject.close()
+            check = self._judge(subject)
+            assert check is not None
+            check = self._on_second_input(subject, check)
         if not check.passed:
             return self._end("wrong", check.detail, check=check)
         reason = f"{NO_GPU}, so it ran in an interpreter, on {subject.problem.shape}"
         return self._end("checked", reason, check=check)
 
     def _time(self, on_gpu: bool, ahead: Started | None) -> Row:
-        # By its file, since a tuned row may have only the simple one's.
-        simple = (self.row.source or "").endswith("_simple")
-        serial = simple and find_backends()[self.item.backend].simple_is_serial
+        serial = self.item.level == "simple" and find_backends()[self.item.backend].simple_is_serial
         serial = self.peer.serial if self.peer else serial
+        if ahead:
+            self.unjudged.append(
+                (self.subject.part(self._first_fraction()).fraction, ahead.evidence)
+            )
         self.row = replace(
             self.row,
             device="gpu" if on_gpu else "cpu",
@@ -123,8 +125,9 @@ class Trial:
         part, probe = self._fit()
         compiles = bool(self.worker.target.cache_variables)
         self.row = replace(self.row, fraction=part.fraction)
-        if not self.peer and not (check := self._check(self.subject, part)).passed:
-            return self._end("wrong", check.detail, check=check)
+        first_check = self._judge(self.subject)
+        if first_check and not (first_check.passed or self.peer):
+            return self._end("wrong", first_check.detail, check=first_check)
         policy = self.options.policy()
         if self.brief:
             policy = replace(policy, sampling_cap_s=_BRIEF_S)
@@ -132,14 +135,17 @@ class Trial:
         if calls * probe.seconds > _LONG_S and (probe.warm_s or not compiles):
             share = f" on {part.fraction:.3g} of the work" if part.fraction < 1 else ""
             self.say(f"about {calls * probe.seconds:.0f} s to measure{share}")
-        measured = self.worker.call("measure", policy, self.brief)
-        self.worker.call("run_audit")
-        check = self._check(self.subject, part)
+        measured = self.worker.call("measure", policy, self.brief, part.judging_s)
+        self.worker.call("run_audit", part.folder)
+        self.unjudged.append((part.fraction, self.worker.call("evidence")))
+        failed_before = first_check if first_check and not first_check.passed else None
+        checks = [failed_before] if failed_before else [first_check, self._judge(self.subject)]
+        check = self._on_second_input(self.subject, worst_of(filter(None, checks)))
         if not (check.passed or self.peer):
-            return self._end("wrong", f"in its last timed round, {check.detail}", check=check)
+            return self._end("wrong", check.detail, check=check)
         self.row = replace(self.row, check=check, outcome="ok")
         if self.peer and self.peer.note:
-            self.row = replace(self.row, notes=(self.peer.note,))
+            self._note(self.peer.note)
         if compiles and not self.brief:
             first = next(iter(self.probes.values()))
             started = ahead or first.started
@@ -163,22 +169,32 @@ class Trial:
         first, most = self._first_fraction(), 1.0
         while True:
             try:
-                asked = choose_fraction(self._seconds, first, most, budget_s)
+                asked = choose_fraction(self._seconds, first, most, budget_s, self._idles)
                 break
             except DoesNotFit:
                 most = self.asked / 2
                 if subject.part(most).fraction >= subject.part(self.asked).fraction:
                     raise
         part = subject.part(asked)
-        if part.fraction < 1 and (rate := growth(self._seconds, asked)) < DOUBTFUL:
+        if part.fraction < 1 and (doubt := self._doubt(asked)):
             warning = (
-                f"the part that ran took only {rate:.1f}× as long as half of it, so the "
-                "extrapolated time is far too high; raise --budget"
+                f"the part that ran {doubt}, so the extrapolated time is far too high; "
+                "raise --budget"
             )
-            self.row = replace(self.row, warnings=(warning,))
+            self.row = replace(self.row, unrepresentative=True, warnings=(warning,))
         if subject.part(self.asked).fraction != part.fraction:
             self._start(subject, asked)
         return part, self.probes[part.fraction]
+
+    def _doubt(self, asked: float) -> str:
+        """Why that part does not stand for the whole, or nothing."""
+        if (rate := growth(self._seconds, asked)) < DOUBTFUL:
+            return f"took only {rate:.1f}× as long as half of it"
+        return "left threads idle" if self._idles(asked) else ""
+
+    def _idles(self, asked: float) -> bool:
+        shares = self.probes[self.subject.part(asked).fraction].started.shares
+        return 0 < shares < (self.row.threads or 0)
 
     def _seconds(self, asked: float) -> float:
         fraction = self.subject.part(asked).fraction
@@ -188,6 +204,8 @@ class Trial:
             settled = fraction == 1 and started.first_s <= self.options.budget_s
             again = self.worker.target.cache_variables and not settled
             self.probes[fraction] = Probe(started, self.worker.call("again") if again else None)
+            if again:
+                self.unjudged.append((fraction, self.worker.call("evidence")))
         return self.probes[fraction].seconds
 
     def _task(self, subject: Subject, asked: float) -> Task:
@@ -196,19 +214,26 @@ class Trial:
             self.item.workload.folder,
             subject.pickled,
             program.name if isinstance(program, Peer) else program,
-            choose_memory(program, self.worker.opened(), self.options.memory),
+            path_for(self.worker, self.path),
             self.item.tuning,
-            asked if subject.part(asked).fraction < 1 else 1.0,
+            subject.part(asked).asked,
             room=self.options.room,
+            outputs_folder=subject.part(asked).folder,
         )
 
     def _start(self, subject: Subject, asked: float) -> Started:
         self.asked = asked
+        self.worker.opened()
+        program, task = self.item.program, self._task(subject, asked)
         try:
-            started: Started = self.worker.call("start", self._task(subject, asked))
+            started: Started = self.worker.call("start", task)
+            if not isinstance(program, Peer):
+                files, effort = effort_as_run(program, started.unused_files)
+                self.row = replace(self.row, files=files, effort=effort)
         except InputError as error:  # This implementation's own. The oracle's ends the run.
             raise Failure(str(error)) from None
         self.started = started
+        self.unjudged.append((subject.part(asked).fraction, started.evidence))
         self.row = replace(self.row, tuning=started.tuning)
         if self.worker.on_gpu:
             self.row = replace(
@@ -216,12 +241,44 @@ class Trial:
             )
         return started
 
-    def _check(self, subject: Subject, part: Part) -> Check:
-        assert self.started is not None
-        if changed := self.started.changed_inputs or self.worker.call("changed_inputs"):
-            return failed("changed inputs", f"it changed its input {', '.join(changed)}")
-        seen = self.worker.call("fingerprint")
-        return subject.judge(part, seen, lambda: self.worker.call("outputs"), self.say)
+    def _judge(self, subject: Subject) -> Check | None:
+        """The calls so far. Those on other parts were probes, whose outputs have no oracle."""
+        part, waiting, checks = subject.part(self.asked), self.unjudged, []
+        self.unjudged = []
+        for fraction, evidence in waiting:
+            check = evidence.fault
+            if fraction == part.fraction:
+                check = subject.judge(part, evidence, self.say)
+            if check and not check.passed:
+                return check
+            checks += [check] if check else []
+        return worst_of(checks) if checks else None
+
+    def _on_second_input(self, subject: Subject, so_far: Check) -> Check:
+        """An answer that was kept, by shape or by address, is wrong on another input."""
+        if not so_far.passed:
+            return so_far
+        if self.started and not self.started.guarded:
+            self._note(
+                "its arrays had no guard bands, which need a library whose arrays have views"
+            )
+        second = subject.second(self.asked)
+        if isinstance(second, str):
+            self._note(f"it met no second input: {second}")
+            return so_far
+        evidence = self.worker.call("meet", second.pickled_inputs, second.folder)
+        if evidence is None:
+            self._note("it met no second input: the first is too large to copy, or stays in a file")
+            return so_far
+        check = subject.judge(second, evidence, self.say)
+        assert check is not None
+        if not check.passed:
+            return replace(check, detail=f"on a second input, {check.detail}")
+        self.row = replace(self.row, second_input=True)
+        return so_far
+
+    def _note(self, note: str) -> None:
+        self.row = replace(self.row, notes=(*self.row.notes, note))
 
     def _too_old(self) -> str:
         gpu, backend = find_gpu(), find_backends().get(self.item.backend)

@@ -49,6 +49,16 @@ def test_where_no_affordable_part_stands_for_the_whole_that_shows(first):
     assert growth(seconds, fraction) < DOUBTFUL
 
 
+@FIRSTS
+def test_a_part_grows_until_it_keeps_every_thread_busy(first):
+    def seconds(fraction):
+        """One thread takes all of a small part, whose time is then proportional to it too."""
+        return 100 * fraction if fraction <= 2**-7 else max(100 * 2**-7, 100 * fraction / 16)
+
+    fraction = choose_fraction(seconds, first, 1, 0.5, idles=lambda fraction: fraction < 2**-3)
+    assert seconds(fraction) / fraction == seconds(1)
+
+
 def test_memory_bounds_the_part():
     assert choose_fraction(lambda f: 0.01, 1, 2**-3, budget_s=3) == 2**-3
 

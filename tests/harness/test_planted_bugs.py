@@ -30,7 +30,7 @@ def planted(tmp_path_factory):
     return run_planted(
         tmp_path_factory.mktemp("planted"),
         "--backend=numpy",
-        f"--variant=simple,{BUGS},tuned",
+        f"--variant=simple,{BUGS},zlast",
         "--worker-timeout=10",
     )
 
@@ -41,8 +41,8 @@ def planted(tmp_path_factory):
         ("zeros", "wrong", "y[0, 0] is 0, expected 3e-06 (3 of 3 are off)"),
         ("idle", "wrong", "is nan"),
         ("lastrow", "wrong", "y[2, 0] is nan, expected 2e-06 (1 of 3 are off)"),
-        ("accumulates", "wrong", "in its last timed round"),
-        ("once", "wrong", "in its last timed round"),
+        ("accumulates", "wrong", "in call 2, "),
+        ("once", "wrong", "in call 2, "),
         ("scribbles", "wrong", "changed its input x"),
         ("raises", "error", "RuntimeError: cannot launch numpy_raises.py"),
         ("crashes", "error", "its process died"),
@@ -60,15 +60,15 @@ def test_a_bug_costs_its_row_with_the_cause(planted, variant, outcome, cause):
 
 def test_the_rows_before_and_after_the_bugs_stand(planted):
     variants = [row.variant for row in planted.run.rows if row.backend == "numpy"]
-    assert (variants[0], variants[-1]) == ("simple", "tuned")
-    assert planted.rows["simple"].outcome == planted.rows["tuned"].outcome == "ok"
+    assert (variants[0], variants[-1]) == ("simple", "zlast")
+    assert planted.rows["simple"].outcome == planted.rows["zlast"].outcome == "ok"
     assert planted.run.complete
     assert planted.result.returncode == 1
 
 
 def test_pytest_benchmark_gets_the_totals_of_the_right_rows_only(planted):
     entries = {entry["extra_info"]["variant"]: entry for entry in planted.entries}
-    assert set(entries) == {"simple", "tuned", "sloppy"}
+    assert set(entries) == {"simple", "zlast", "sloppy"}
     for variant, entry in entries.items():
         total = planted.rows[variant].total
         assert entry["stats"]["data"] == pytest.approx(total.samples_s, rel=1e-6)
@@ -97,7 +97,7 @@ def test_nothing_written_names_the_machine_or_its_folders(planted):
 @pytest.fixture(scope="module")
 def planted_cuda(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted_cuda")
-    variants = "simple,astray,background,mistyped,oversized,writesnothing,tuned"
+    variants = "simple,astray,background,mistyped,oversized,writesnothing,overruns"
     planted = run_planted(folder, "--backend=cuda,numpy", f"--variant={variants}", "--no-peers")
     planted.rows = {row.variant: row for row in planted.run.rows if row.backend == "cuda"}
     if planted.rows["simple"].outcome == "unavailable":
@@ -109,14 +109,14 @@ def test_a_launch_that_cannot_work_is_an_error_with_or_without_a_gpu(planted_cud
     rows = planted_cuda.rows
     assert rows["oversized"].outcome == rows["mistyped"].outcome == "error"
     assert '"int count" was given 3.0' in rows["mistyped"].reason
-    assert rows["tuned"].outcome == ("ok" if planted_cuda.run.machine.gpu else "compiled")
+    assert rows["simple"].outcome == ("ok" if planted_cuda.run.machine.gpu else "compiled")
 
 
 @needs_gpu
 def test_on_a_gpu_faults_and_leftovers_are_caught(planted_cuda):
     rows = planted_cuda.rows
     assert rows["astray"].outcome == "error"
-    assert rows["writesnothing"].outcome == "wrong"
+    assert rows["writesnothing"].outcome == rows["overruns"].outcome == "wrong"
 
 
 @needs_gpu

@@ -14,6 +14,7 @@ from crosskernel.core.workload import load_workload
 from crosskernel.harness import passes
 from crosskernel.harness.call import Call, Program
 from crosskernel.harness.options import make_options
+from crosskernel.harness.verification import Verifier
 
 WORK_S = 0.02
 
@@ -51,7 +52,7 @@ def problem(monkeypatch):
 def measure(device, problem, run):
     call = Call(device, "native", problem, Program(run), {})
     call.set_up()
-    return call, passes.Passes(call, make_options().policy()).measure()
+    return call, passes.Passes(Verifier(call, None), make_options().policy()).measure()
 
 
 def test_work_that_outlasts_its_call_is_timed(problem):

@@ -11,6 +11,7 @@ from ...core.backend import Device, Hardware, Mode, Transfers
 from ...core.errors import Unavailable
 from ...core.problem import Buffer
 from ...core.record import Memory
+from .. import driver
 from ..gpu import find_gpu
 from ..host import HostDevice, InPlace
 from ..remedies import install, need
@@ -78,6 +79,8 @@ class TaichiGpu:
 
     def synchronise(self) -> None:
         ti.sync()
+        if "tensors" in vars(self):  # Taichi waits for its own stream alone.
+            driver.wait_for_all_streams()
 
     def release(self) -> None:
         if "tensors" in vars(self):

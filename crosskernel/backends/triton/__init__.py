@@ -35,8 +35,10 @@ def _open(threads: int) -> Device:
     gpu = find_gpu()
     versions = _import(interpret=gpu is None)
     from ..tensors import OnHost, TorchGpu
+    from .interpreter import skip_autotuning
 
     if gpu is None:
+        skip_autotuning()
         return HostDevice("interpreter", _INTERPRETED, versions, OnHost())
     return TorchGpu(gpu.hardware, threads, versions)
 

@@ -9,3 +9,9 @@ def fitted(block: int, count: int, most: int = 1 << 18) -> int:
     if triton.knobs.runtime.interpret:
         return max(block, min(triton.next_power_of_2(count) // 2, most))
     return block
+
+
+def skip_autotuning() -> None:
+    """`triton.autotune` times with the GPU's driver. Without one, its first configuration runs."""
+    triton.runtime.Autotuner._bench = lambda *arguments, **options: [0.0] * 3
+    triton.runtime.Autotuner.check_disk_cache = lambda tuner, key, configs, search: search()

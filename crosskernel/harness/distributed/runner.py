@@ -2,23 +2,23 @@
 
 import dataclasses
 import pickle
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...core.errors import InputError, Unavailable
-from ...core.problem import Problem
+from ...core.problem import Arrays, Problem
 from ...core.record import Distribution, Policy
 from ...core.shards import stack
 from ...core.statistics import summarise
 from ...core.workload import load_workload
-from ..call import Call
 from ..passes import Measured, Passes
 from ..runner import Runner, Started, Task
+from ..verification import Evidence, Verifier
 from .crew import Collectives, Crew
 
 Outputs = dict[str, np.ndarray]
@@ -68,19 +68,26 @@ class RankRunner(Runner):
         crew.trusted = True
         return started
 
-    def again(self) -> float:
-        return super().again() if self.working else 0.0
+    def again(self, other_poison: bool = False) -> float:
+        return super().again(other_poison) if self.working else 0.0
 
-    def changed_inputs(self, on_device: bool = False) -> tuple[str, ...]:
+    def meet(self, inputs: Arrays | Path, outputs_folder: Path | None) -> Evidence | None:
+        return super().meet(inputs, outputs_folder) if self.working else None
+
+    def can_overwrite_inputs(self) -> bool:
+        return all(self.crew.exchange(super().can_overwrite_inputs()))
+
+    def evidence(self) -> Evidence:
+        """With the first fault of any rank."""
         if not self.working:
-            return ()
-        own = super().changed_inputs(on_device)
-        return tuple(dict.fromkeys(name for names in self.crew.exchange(own) for name in names))
+            return Evidence()
+        own = super().evidence()
+        return Evidence(next(filter(None, self.crew.exchange(own.fault)), None), own.outputs)
 
-    def measure_together(self, policy: Policy) -> Measured | None:
+    def measure_together(self, policy: Policy, judging_s: float) -> Measured | None:
         if not self.working:
             return None
-        passes = _PassesInStep(self.call, policy, self.room.limit_bytes, self.crew)
+        passes = _PassesInStep(self.verifier, policy, self.room.limit_bytes, judging_s, self.crew)
         with threadpool_limits(self.library_threads):
             measured = passes.measure(brief=True)  # The rest would run by each rank's own clock.
         distribution = Distribution(
@@ -115,8 +122,15 @@ class RankRunner(Runner):
 class _PassesInStep(Passes):
     """Every rank sees the same times, and so takes the same number of rounds."""
 
-    def __init__(self, call: Call, policy: Policy, limit_bytes: int | None, crew: Crew) -> None:
-        super().__init__(call, policy, limit_bytes)
+    def __init__(
+        self,
+        verifier: Verifier,
+        policy: Policy,
+        limit_bytes: int | None,
+        judging_s: float,
+        crew: Crew,
+    ) -> None:
+        super().__init__(verifier, policy, limit_bytes, judging_s)
         self.crew, self.communication_s = crew, list[float]()
 
     def clock(self, action: Callable[[], object]) -> float:
@@ -127,4 +141,4 @@ class _PassesInStep(Passes):
         return max(whole_s for whole_s, _ in times_s)
 
     def now(self) -> float:
-        return self.crew.exchange(time.perf_counter())[0]
+        return self.crew.exchange(super().now())[0]

@@ -112,4 +112,5 @@ def _piecewise(program: Program, rows: Rows) -> Program:
         run,
         lambda job: program.scratch(largest(job)),
         lambda job: program.uses_tensor_cores(largest(job)),
+        lambda job: program.unused_files(largest(job)),
     )

@@ -1,0 +1,3 @@
+from .replays import replaying
+
+run = replaying(lambda job: job.shapes["x"])

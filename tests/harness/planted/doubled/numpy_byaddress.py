@@ -1,0 +1,3 @@
+from .replays import address, replaying
+
+run = replaying(address)

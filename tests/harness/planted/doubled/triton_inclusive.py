@@ -1,0 +1,5 @@
+from .triton_simple import launch
+
+
+def run(job):
+    launch(job, job.shapes["x"][1] + 1)
