@@ -13,6 +13,7 @@ _MEASURES = {
     "compute_ms": "Compute, ms",
     "step_ms": "Compute, ms a step",
     "rate": "Compute, G items a second",
+    "library": "Compute against the fastest right library",
 }
 _WHO = ("best", "each", *GPU_BACKENDS)
 
@@ -63,11 +64,20 @@ def _goal(target: dict[str, Any]) -> str:
 def _figures(target: dict[str, Any]) -> dict[str, float]:
     """By backend, of the rows that ran whole."""
     standings = case_named(target["case"])
+    if standings and target["measure"] == "library" and not _library_ms(standings):
+        return {}
     return {
         backend: _figure(target["measure"], entry, standings)
         for backend in GPU_BACKENDS
         if standings and (entry := tuned_of(standings, backend)) and not entry.row.extrapolated
     }
+
+
+def _library_ms(standings: Standings) -> float:
+    """0 unless one on the GPU passed every check, the second input too."""
+    rows = (entry.row for entry in standings.entries if entry.peer)
+    right = (row for row in rows if row.device == "gpu" and row.second_input)
+    return min((1e3 * row.compute.median_s for row in right if row.compute), default=0)
 
 
 def _figure(measure: str, entry: Entry, standings: Standings) -> float:
@@ -77,6 +87,7 @@ def _figure(measure: str, entry: Entry, standings: Standings) -> float:
         "compute_ms": compute_ms,
         "step_ms": compute_ms / standings.case.steps,
         "rate": (standings.items_per_s(entry) or 0) / 1e9,
+        "library": _library_ms(standings) / compute_ms,
     }[measure]
 
 

@@ -81,7 +81,7 @@ def _print(advice: dict[str, Any], console: Console) -> None:
             f"{row['name']} ({row['device'].upper()})",
             *(marked(seconds(row[key]), row["from_a_fraction"]) for key in expected),
             marked(times(row["relative_time"]), row["from_a_fraction"]),
-            str(row["lines"] or "library"),
+            str(row["lines"] or "library") + "*" * bool(row.get("intrinsics")),
         )
         for row in (*advice["ranking"], *filter(None, [advice["library"]]))
     ]

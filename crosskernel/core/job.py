@@ -27,6 +27,7 @@ from types import SimpleNamespace
 from typing import Any, Generic
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .backend import Hardware, Transfers
 from .errors import Unavailable
@@ -84,7 +85,7 @@ class Job(Generic[P]):
             for start in range(0, arrays[0].shape[0], self.chunk_rows):
                 yield tuple(array[start : start + self.chunk_rows] for array in arrays)
 
-    def fetch(self, array: Any, dtype: str = "float32") -> np.ndarray:
+    def fetch(self, array: Any, dtype: DTypeLike = "float32") -> np.ndarray:
         """Wait for a device array and copy it to the host."""
         host = self.transfers.host_array(Buffer(tuple(array.shape), dtype))
         return self.transfers.download(array, host)

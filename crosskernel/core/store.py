@@ -6,9 +6,10 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from .effort import code_sha256
 from .errors import InputError
 from .files import replacing
-from .record import FORMAT, Row, Run
+from .record import FORMAT, ImplementationInfo, Row, Run
 
 RECORD_NAME = "run.json"
 T = TypeVar("T")
@@ -30,13 +31,21 @@ def load_run(path: Path) -> Run:
 
 
 def _from_format_1(run: Run) -> Run:
-    """Format 1 marked a part that does not stand for the whole only by this warning."""
+    """Format 1 hashed sources as text, and marked an unrepresentative part only by a warning."""
 
     def migrated(row: Row) -> Row:
         warned = any("extrapolated time is far too high" in text for text in row.warnings)
         return replace(row, unrepresentative=warned)
 
-    return replace(run, format=FORMAT, rows=[migrated(row) for row in run.rows])
+    def rehashed(info: ImplementationInfo) -> ImplementationInfo:
+        return replace(info, sha256=code_sha256({name: run.sources[name] for name in info.files}))
+
+    return replace(
+        run,
+        format=FORMAT,
+        rows=[migrated(row) for row in run.rows],
+        implementations={key: rehashed(info) for key, info in run.implementations.items()},
+    )
 
 
 def decode(path: Path, kind: type[T], newest_format: int, what: str) -> T:

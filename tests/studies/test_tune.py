@@ -81,7 +81,7 @@ def test_the_winner_is_checked_stored_and_used_until_the_source_changes(paced, t
         crosskernel("run", paced, "--variant=knobs", cwd=tmp_path), "newer", "--no-tuning"
     )
     with (paced / "numpy_knobs.py").open("a") as file:
-        file.write("# Edited.\n")
+        file.write("EDITED = 1\n")
     assert not row_of("run").searched
 
 

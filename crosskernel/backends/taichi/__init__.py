@@ -53,6 +53,6 @@ BACKEND = Backend(
         "Shared memory and warp operations exist only on the GPU, so tuned kernels lose Taichi's "
         "portability. Its staged and pinned transfers go through torch tensors.",
         "A call spends tens of microseconds in Python for each array. Kernels marked `@Launcher` "
-        "avoid most of that through Taichi's internals, in code that their lines leave out.",
+        "avoid most of that through Taichi's internals, in code that counts in their lines.",
     ),
 )
