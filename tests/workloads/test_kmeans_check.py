@@ -230,3 +230,11 @@ def test_the_oracle_gives_exact_ties_in_fractions_to_the_lowest_index():
     problem = problem_of(points, points[:100], iterations=1)
     differing = (bits[:, None] != bits[:100]).sum(axis=2)
     assert_array_equal(KMEANS.module.oracle(problem)["labels"], differing.argmin(axis=1))
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_rounded_data_full_of_ties_passes_however_they_are_settled(d):
+    for seed in range(20):
+        points = np.rint(3 * blobs(d, rows=60, seed=seed))
+        problem = problem_of(points, points[:9], iterations=8)
+        assert_right(KMEANS, problem, lloyd(problem, about_the_mean(np.float32)))

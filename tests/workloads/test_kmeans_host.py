@@ -139,3 +139,21 @@ def test_busy_work_is_enough_for_16_threads(k, d):
         hardware=SimpleNamespace(processors=16),
     )
     assert module.useful_threads(job) == 16
+
+
+@pytest.mark.parametrize(
+    ("k", "d", "unused"),
+    [
+        (64, 3, {"wide.cuh", "product.cuh"}),
+        (5, 34, {"narrow.cuh", "product.cuh"}),
+        (1_024, 128, {"narrow.cuh", "wide.cuh"}),
+    ],
+)
+def test_effort_leaves_out_the_other_regimes(k, d, unused):
+    module = import_file(KMEANS.folder / "cuda_tuned.py")
+    job = SimpleNamespace(
+        shapes={"start": (k, d)},
+        tuning={key: values[0] for key, values in module.TUNABLE.items()},
+        hardware=SimpleNamespace(shared_bytes=1 << 17),
+    )
+    assert set(module.unused_files(job)) == unused

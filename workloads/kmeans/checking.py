@@ -24,6 +24,8 @@ OWN_INERTIA_TOLERANCE, RUN_INERTIA_TOLERANCE = 1e-5, 1e-3
 # A run whose inertia is further than this from float64's must be explained by rounding: its centres
 # may be at most STRAY times as far from float64's as those of a run with rounding errors put in.
 USUAL_INERTIA_ERROR, STRAY = 2e-5, 10
+# Small data often has many ties, so it gets more of those runs: as many as this work allows.
+MOST_PAIRS, PAIRS_WORK = 16, 1 << 28  # In rows × k × d × passes.
 ULP = 2.0**-23
 
 
@@ -121,8 +123,7 @@ def _centres(
 def _whole_run(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
     """Inertia hardly falls in late passes, so skipped ones show only in where the centres are.
 
-    A suspect result is compared with two more float64 runs that have errors of float32's size put
-    in. Their errors are opposite, so one of them settles the first near tie the other way.
+    A suspect result is compared with more float64 runs, which have errors of float32's size put in.
     """
     trail, last = expected["trail"].astype(np.float64), int(expected["passes"])
     scales = np.maximum(np.abs(trail[-1] - expected["middle"]), expected["spread"])
@@ -137,31 +138,47 @@ def _whole_run(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> C
         return int(apart[::-1].argmin()) if 2 * apart.min() < apart[-1] else 0
 
     inertia, wanted = float(outputs["inertia"][0]), float(expected["inertia"][0])
-    floor, behind = _rounding(outputs), passes_behind(outputs)
-    if behind or abs(inertia - wanted) > USUAL_INERTIA_ERROR * wanted + floor:
-        # A tenth of what the last pass may err by is still several times float32's rounding.
-        nudge = np.maximum(slack / 10, ULP * np.abs(trail[-1]))
-        nudged = _nudged_runs(problem, expected, nudge)
-        if behind and not any(map(passes_behind, nudged)):
+    floor, behind, apart = _rounding(outputs), passes_behind(outputs), departures(outputs)
+
+    def verdict(nudged: list[Arrays]) -> Check:
+        stray = apart[-1] / max(departures(run)[-1] for run in nudged)
+        # Where rounding moves a run about as far, only a close match shows that passes are missing.
+        evident = stray > 2 or STRAY * apart.min() < apart[-1]
+        if behind and evident and not any(map(passes_behind, nudged)):
             detail = f"its centres are those after pass {last - behind} of a float64 run of {last}"
             return failed("passes skipped", detail, behind)
-        stray = departures(outputs)[-1] / max(departures(run)[-1] for run in nudged)
         if stray > STRAY:
             detail = (
                 f"its centres are {stray:,.0f} times as far from a float64 run's as rounding "
                 f"explains, and its inertia is {inertia:.9g} against {wanted:.9g}"
             )
             return Check(False, "departure from a float64 run", float(stray), STRAY, 0, detail)
-        floor += 2 * max(abs(float(run["inertia"][0]) - wanted) for run in nudged)
-    return _inertia(inertia, wanted, RUN_INERTIA_TOLERANCE, floor, "a float64 run")
+        explained = 2 * max(abs(float(run["inertia"][0]) - wanted) for run in nudged)
+        return _inertia(inertia, wanted, RUN_INERTIA_TOLERANCE, floor + explained, "a float64 run")
+
+    if not behind and abs(inertia - wanted) <= USUAL_INERTIA_ERROR * wanted + floor:
+        return _inertia(inertia, wanted, RUN_INERTIA_TOLERANCE, floor, "a float64 run")
+    # A tenth of what the last pass may err by is still several times float32's rounding.
+    nudge = np.maximum(slack / 10, ULP * np.abs(trail[-1]))
+    for nudged in _nudged_runs(problem, expected, nudge):
+        if (found := verdict(nudged)).passed:
+            break
+    return found
 
 
-def _nudged_runs(problem: Problem[Params], expected: Arrays, nudge: np.ndarray) -> list[Arrays]:
-    """They are kept with the oracle's answer, since every round of every row may need them."""
-    kept = cast(dict[str, Any], expected)
-    if "nudged" not in kept:
-        kept["nudged"] = [lloyd_in_float64(problem, sign * nudge) for sign in (1, -1)]
-    return list(kept["nudged"])
+def _nudged_runs(
+    problem: Problem[Params], expected: Arrays, nudge: np.ndarray
+) -> Iterator[list[Arrays]]:
+    """Ever longer lists of runs. They come in pairs with opposite errors, so that one of each pair
+    settles the first near tie the other way. Every row may need them, so `expected` keeps them."""
+    runs = cast(dict[str, Any], expected).setdefault("nudged", [])
+    work = len(problem.inputs["points"]) * nudge.size * int(expected["passes"])
+    for pair in range(min(MOST_PAIRS, 1 + PAIRS_WORK // work)):
+        if len(runs) == 2 * pair:
+            for sign in (1, -1):
+                run = lloyd_in_float64(problem, sign * nudge, seed=pair)
+                runs.append({name: run[name] for name in ("centres", "inertia")})
+        yield runs[: 2 * pair + 2]
 
 
 def _rounding(outputs: Arrays) -> float:

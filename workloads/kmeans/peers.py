@@ -170,7 +170,7 @@ PEERS = (
         requires=("torch",),
         gpu_only=True,
         audit=partial(_audit, _torch_compiled, _torch_compiled),
-        note="The torch peer, with its pass compiled and its whole loop replayed as one CUDA graph.",
+        note="The torch peer, with its pass compiled and its whole loop as one CUDA graph.",
     ),
     Peer(
         "flashlib",

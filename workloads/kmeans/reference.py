@@ -39,7 +39,9 @@ def oracle(problem: Problem[Params]) -> Arrays:
     return {**run, "middle": middle, "spread": (bounds[1] - bounds[0]) / 2}
 
 
-def lloyd_in_float64(problem: Problem[Params], nudge: np.ndarray | None = None) -> Arrays:
+def lloyd_in_float64(
+    problem: Problem[Params], nudge: np.ndarray | None = None, seed: int = 0
+) -> Arrays:
     """Arithmetic is float64, but centres are stored in float32, as an implementation's must be.
 
     Otherwise the two would settle ties differently, and go on to different answers. With `nudge`,
@@ -47,7 +49,7 @@ def lloyd_in_float64(problem: Problem[Params], nudge: np.ndarray | None = None) 
     """
     points, centres = problem.inputs["points"], problem.inputs["start"]
     labels, passes = np.full(len(points), -1, np.int32), 0
-    trail, rng = deque([centres], TRAIL), np.random.default_rng(0)
+    trail, rng = deque([centres], TRAIL), np.random.default_rng(seed)
 
     def assign(rows: slice, block: np.ndarray) -> tuple[Any, ...]:
         nearest, k = search(block), len(centres)
@@ -59,7 +61,10 @@ def lloyd_in_float64(problem: Problem[Params], nudge: np.ndarray | None = None) 
         return (squares(block - centres[labels[rows]]).sum(),)
 
     while passes < problem.params.iterations:
-        moved = centres if nudge is None else centres + nudge * rng.standard_normal(centres.shape)
+        moved = centres
+        if nudge is not None:  # Equal centres stay equal, as they do under rounding.
+            _, first, kinds = np.unique(centres, axis=0, return_index=True, return_inverse=True)
+            moved = (centres + nudge * rng.standard_normal(centres.shape))[first[kinds.ravel()]]
         passes, search = passes + 1, searcher(moved)
         sums, sizes, changes = add_up(points, assign)
         chosen_by, counts = centres, sizes[:, None]
