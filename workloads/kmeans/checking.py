@@ -26,6 +26,7 @@ OWN_INERTIA_TOLERANCE, RUN_INERTIA_TOLERANCE = 1e-5, 1e-3
 USUAL_INERTIA_ERROR, STRAY = 2e-5, 10
 # Small data often has many ties, so it gets more of those runs: as many as this work allows.
 MOST_PAIRS, PAIRS_WORK = 16, 1 << 28  # In rows × k × d × passes.
+MATCHED = 64  # Fewer coordinates than this can match an earlier pass's by chance.
 ULP = 2.0**-23
 
 
@@ -143,7 +144,7 @@ def _whole_run(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> C
     def verdict(nudged: list[Arrays]) -> Check:
         stray = apart[-1] / max(departures(run)[-1] for run in nudged)
         # Where rounding moves a run about as far, only a close match shows that passes are missing.
-        evident = stray > 2 or STRAY * apart.min() < apart[-1]
+        evident = stray > 2 or (slack.size >= MATCHED and STRAY * apart.min() < apart[-1])
         if behind and evident and not any(map(passes_behind, nudged)):
             detail = f"its centres are those after pass {last - behind} of a float64 run of {last}"
             return failed("passes skipped", detail, behind)

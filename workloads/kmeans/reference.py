@@ -33,7 +33,7 @@ def oracle(problem: Problem[Params]) -> Arrays:
     sample = points[:: max(1, len(points) // SAMPLE_ROWS)]
     bounds = np.quantile(sample, [0.01, 0.99], axis=0, method="nearest").astype(np.float64)
     if (flat := bounds[0] == bounds[1]).any():
-        bounds[:, flat] = extremes_of(points)[:, flat]
+        bounds[:, flat] = np.sort(extremes_of(points)[:, flat], axis=0)[[0, -1]]
     run = lloyd_in_float64(problem)
     middle = np.clip(run["sizes"] @ run["centres"].astype(np.float64) / len(points), *bounds)
     return {**run, "middle": middle, "spread": (bounds[1] - bounds[0]) / 2}
