@@ -45,11 +45,12 @@ def lloyd_in_float64(
     """Arithmetic is float64, but centres are stored in float32, as an implementation's must be.
 
     Otherwise the two would settle ties differently, and go on to different answers. With `nudge`,
-    each pass searches centres that are moved by seeded random multiples of it.
+    each pass searches centres that are moved by seeded random multiples of it. Every pass has the
+    same ones, since rounding settles a lasting tie the same way each time.
     """
     points, centres = problem.inputs["points"], problem.inputs["start"]
     labels, passes = np.full(len(points), -1, np.int32), 0
-    trail, rng = deque([centres], TRAIL), np.random.default_rng(seed)
+    trail, noise = deque([centres], TRAIL), np.random.default_rng(seed).normal(size=centres.shape)
 
     def assign(rows: slice, block: np.ndarray) -> tuple[Any, ...]:
         nearest, k = search(block), len(centres)
@@ -64,7 +65,7 @@ def lloyd_in_float64(
         moved = centres
         if nudge is not None:  # Equal centres stay equal, as they do under rounding.
             _, first, kinds = np.unique(centres, axis=0, return_index=True, return_inverse=True)
-            moved = (centres + nudge * rng.standard_normal(centres.shape))[first[kinds.ravel()]]
+            moved = (centres + nudge * noise)[first[kinds.ravel()]]
         passes, search = passes + 1, searcher(moved)
         sums, sizes, changes = add_up(points, assign)
         chosen_by, counts = centres, sizes[:, None]
