@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import Result, Solution, load, run, solve
-    from .core.errors import InputError, Unavailable
+    from .system.errors import InputError, Unavailable
 
 __all__ = ["InputError", "Result", "Solution", "Unavailable", "load", "run", "solve"]
 __version__ = "0.1.0"

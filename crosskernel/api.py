@@ -11,24 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import reports
-from .core.catalogue import find_workload
-from .core.errors import InputError, Unavailable
-from .core.files import write_array
-from .core.modules import forget
-from .core.record import Run, Setting
-from .core.store import load_run
+from . import report
 from .harness.folders import HTML_NAME
-from .harness.options import BUDGET_S, make_options, make_room
+from .harness.options import Options, declared_options, make_memory_limit, make_options
 from .harness.session import session_for
 from .harness.solving import Solved, solve_files
 from .harness.stopping import exiting_on_sigterm
-from .reports.spreadsheet import rows_of
+from .io.arrays import write_array
+from .model.catalogue import find_workload
+from .record.schema import Run, Setting
+from .record.store import load_run
+from .report.spreadsheet import rows_of
+from .system.errors import InputError, Unavailable
+from .system.modules import forget
 
 __all__ = ["InputError", "Result", "Solution", "Unavailable", "load", "run", "solve"]
 
 Place = str | os.PathLike[str]
-Names = str | Sequence[str]
 
 
 class Result:
@@ -48,7 +47,7 @@ class Result:
         if (self.folder / HTML_NAME).is_file():
             return (self.folder / HTML_NAME).read_text(encoding="utf-8")
         with tempfile.TemporaryDirectory() as folder:
-            reports.write_html(self._record, Path(folder, HTML_NAME))
+            report.write_html(self._record, Path(folder, HTML_NAME))
             return Path(folder, HTML_NAME).read_text(encoding="utf-8")
 
     def _repr_html_(self) -> str:
@@ -86,41 +85,14 @@ class Solution:
 
 @exiting_on_sigterm()
 def run(
-    workload: Place,
-    *inputs: Place | ArrayLike,
-    backend: Names = (),
-    variant: Names = (),
-    case: Names = (),
-    size: str | None = None,
-    settings: Mapping[str, Setting] | None = None,
-    memory: str | None = None,
-    stream: bool = False,
-    device_memory: str | None = None,
-    budget_s: float = BUDGET_S,
-    threads: int | None = None,
-    peers: bool = True,
-    tuning: bool = True,
-    report_dir: Place | None = None,
-    quiet: bool = False,
+    workload: Place, *inputs: Place | ArrayLike, quiet: bool = False, **keywords: Any
 ) -> Result:
-    """Check and time a workload, as `crosskernel run` does. A row that fails raises nothing."""
+    """Check and time a workload, as `crosskernel run` does. A row that fails raises nothing.
+
+    The keywords are the command's options, such as `backend`, `case`, `size` and `settings`.
+    """
     with tempfile.TemporaryDirectory(prefix="crosskernel-", ignore_cleanup_errors=True) as folder:
-        options = make_options(
-            backend=_listed(backend),
-            variant=_listed(variant),
-            case=_listed(case),
-            size=size,
-            inputs=_as_files(inputs, Path(folder)),
-            settings=[f"{key}={value}" for key, value in _spelt(settings).items()],
-            memory=memory,
-            stream=stream,
-            device_memory=device_memory,
-            budget_s=budget_s,
-            threads=threads,
-            peers=peers,
-            tuning=tuning,
-            report_dir=None if report_dir is None else Path(report_dir),
-        )
+        options = _options({**keywords, "inputs": _as_files(inputs, Path(folder))})
         session = session_for([_afresh(workload)], options, _ignore if quiet else _say)
         try:
             session.run_all()
@@ -149,10 +121,12 @@ def solve(
     """Compute once on your arrays or files, as `crosskernel solve` does."""
     if not inputs:
         raise InputError("solve needs at least one array or file after the workload")
-    found, room = find_workload(_afresh(workload)), make_room(stream, device_memory)
+    found, memory_limit = find_workload(_afresh(workload)), make_memory_limit(stream, device_memory)
     with tempfile.TemporaryDirectory(prefix="crosskernel-", ignore_cleanup_errors=True) as folder:
         files = _as_files(inputs, Path(folder))
-        return Solution(solve_files(found, files, backend, variant, _spelt(settings), room, _say))
+        return Solution(
+            solve_files(found, files, backend, variant, _spelt(settings), memory_limit, _say)
+        )
 
 
 def _afresh(workload: Place) -> str:
@@ -190,8 +164,17 @@ def _spelt(settings: Mapping[str, Any] | None) -> dict[str, str]:
     }
 
 
-def _listed(names: Names) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+def _options(keywords: Mapping[str, Any]) -> Options:
+    """Python's own spellings: one name for a list of one, a string for a path, a dictionary."""
+    given = {
+        **keywords,
+        "settings": [f"{k}={v}" for k, v in _spelt(keywords.get("settings")).items()],
+    }
+    for one in declared_options():
+        if isinstance(value := given.get(one.parameter), str | os.PathLike):
+            value = Path(value) if one.kind is Path else value
+            given[one.parameter] = [value] if one.repeats else value
+    return make_options(**given)
 
 
 def _say(text: str) -> None:

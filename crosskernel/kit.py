@@ -1,46 +1,142 @@
-"""All that a workload or a backend of your own imports. These names are stable."""
+"""All that a workload or a backend imports, built in or your own. These names are stable."""
 
-from .backends.cuda import Kernels
-from .backends.host import HostDevice, InPlace
-from .backends.remedies import need
-from .core.backend import Backend, Device, Hardware, Transfers
-from .core.checks import close, exact, worst_of
-from .core.errors import InputError, Unavailable
-from .core.files import write_array
-from .core.implementation import Peer
-from .core.job import Job, blocks
-from .core.problem import Arrays, Buffer, Case, Problem, Rows, Work, format_shape
-from .core.record import Check
-from .core.tables import TableParams, read_table
-from .core.threads import parallel_for
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .devices.driver import wait_for_all_streams
+from .devices.gpu import CARDS, NO_GPU, cuda_extra, find_gpu
+from .devices.host import HostDevice, InPlace
+from .devices.remedies import install, need
+from .devices.staging import STAGING_FILES, TENSOR_FILES, stager
+from .io.arrays import ARRAY_SUFFIXES, as_spreadsheet_text, write_array, write_arrays, write_csv
+from .io.pictures import exhibit, is_image, read_image, write_image
+from .io.tables import Table, TableParams, binary, read_stacked, read_table, wording
+from .io.tables.encoding import TextFile, survey
+from .io.tables.extremes import extremes_of
+from .launchers import cuda as cuda_launcher
+from .launchers.cuda import Kernels
+from .launchers.triton import TritonLauncher
+from .model.backend import Backend, Device, Hardware, Mode, Transfers
+from .model.checks.elements import close, exact, failed, worst_of
+from .model.implementation import Peer
+from .model.job import Job, blocks, require_listed
+from .model.problem import (
+    MAX_ELEMENTS,
+    Arrays,
+    Buffer,
+    Case,
+    Problem,
+    Rows,
+    Size,
+    Work,
+    empty,
+    fewer_steps,
+    format_shape,
+    require_indexable,
+)
+from .model.settings import Settings, require_known
+from .record.schema import Check, Exhibit, Memory, Setting
+from .system.errors import InputError, Unavailable
+from .system.files import replacing, require_plain_file
+from .system.memory import format_bytes, free_host_bytes, require_host_memory
+from .system.threads import for_all_cores, parallel_for, usable_cores
+
+if TYPE_CHECKING:
+    from .devices.tensors import OnHost, TorchGpu
+    from .launchers.taichi import TaichiLauncher
+    from .launchers.triton_interpreter import interpreter_block
 
 __all__ = [
+    "ARRAY_SUFFIXES",
+    "CARDS",
+    "MAX_ELEMENTS",
+    "NO_GPU",
+    "STAGING_FILES",
+    "TENSOR_FILES",
     "Arrays",
     "Backend",
     "Buffer",
     "Case",
     "Check",
     "Device",
+    "Exhibit",
     "Hardware",
     "HostDevice",
     "InPlace",
     "InputError",
     "Job",
     "Kernels",
+    "Memory",
+    "Mode",
+    "OnHost",
     "Peer",
     "Problem",
     "Rows",
+    "Setting",
+    "Settings",
+    "Size",
+    "Table",
     "TableParams",
+    "TaichiLauncher",
+    "TextFile",
+    "TorchGpu",
     "Transfers",
+    "TritonLauncher",
     "Unavailable",
     "Work",
+    "as_spreadsheet_text",
+    "binary",
     "blocks",
     "close",
+    "cuda_extra",
+    "cuda_launcher",
+    "empty",
     "exact",
+    "exhibit",
+    "extremes_of",
+    "failed",
+    "fewer_steps",
+    "find_gpu",
+    "for_all_cores",
+    "format_bytes",
     "format_shape",
+    "free_host_bytes",
+    "install",
+    "interpreter_block",
+    "is_image",
     "need",
     "parallel_for",
+    "read_image",
+    "read_stacked",
     "read_table",
+    "replacing",
+    "require_host_memory",
+    "require_indexable",
+    "require_known",
+    "require_listed",
+    "require_plain_file",
+    "stager",
+    "survey",
+    "usable_cores",
+    "wait_for_all_streams",
+    "wording",
     "worst_of",
     "write_array",
+    "write_arrays",
+    "write_csv",
+    "write_image",
 ]
+
+# These import Taichi, Triton or torch, so they wait until they are used.
+_LAZY = {
+    "TaichiLauncher": ".launchers.taichi",
+    "interpreter_block": ".launchers.triton_interpreter",
+    "TorchGpu": ".devices.tensors",
+    "OnHost": ".devices.tensors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name], __package__), name)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.harness.pool import Pool
+from crosskernel.harness.workers.pool import Pool
+from crosskernel.system.errors import Unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

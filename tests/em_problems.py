@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
+from support import definition_of
 
-from crosskernel.core.catalogue import find_workload
+from crosskernel.model.catalogue import find_workload
 
 EM = find_workload("em")
 ROWS = 211
@@ -15,8 +16,8 @@ def problem_of(points, k=3, covariance="full", iterations=2, start=None, **param
     points = np.asarray(points, np.float32).reshape(len(points), -1)
     if start is not None:
         start = table_of(*start)
-    params = EM.module.Params(k=k, covariance=covariance, iterations=iterations, **params)
-    return EM.module.fitting(points, params, start)
+    params = EM.params_type(k=k, covariance=covariance, iterations=iterations, **params)
+    return definition_of(EM).fitting(points, params, start)
 
 
 def table_of(*parts):
@@ -24,7 +25,7 @@ def table_of(*parts):
 
 
 def parts_of(problem, table):
-    return EM.module.split(table, problem.inputs["points"].shape[1], problem.params.full)
+    return definition_of(EM).split(table, problem.inputs["points"].shape[1], problem.params.full)
 
 
 def blobs(d, rows=ROWS, seed=0):

@@ -1,8 +1,9 @@
 """Small k-means problems, and a search for the nearest centre too plain to be wrong."""
 
 import numpy as np
+from support import definition_of
 
-from crosskernel.core.catalogue import find_workload
+from crosskernel.model.catalogue import find_workload
 
 KMEANS = find_workload("kmeans")
 # Kernels are compiled for each (d, k) and some for each row count, so the tests share these.
@@ -15,8 +16,8 @@ def problem_of(points, start=None, iterations=3, converge=False):
     points = np.asarray(points, np.float32).reshape(len(points), -1)
     d = points.shape[1]
     start = points[: K_OF_D[d]] if start is None else start
-    params = KMEANS.module.Params(iterations=iterations, converge=converge)
-    return KMEANS.module.clustering(
+    params = KMEANS.params_type(iterations=iterations, converge=converge)
+    return definition_of(KMEANS).clustering(
         points, params, start=np.array(start, np.float32).reshape(-1, d)
     )
 

@@ -4,19 +4,19 @@ import dataclasses
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from support import definition_of, module_of
 
-from crosskernel.backends.gpu import CARDS
-from crosskernel.core.backend import Hardware
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.job import Job
-from crosskernel.core.modules import import_file
+from crosskernel.devices.gpu import CARDS
+from crosskernel.model.backend import Hardware
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.job import Job
 
 KNN = find_workload("knn")
 
 
 def problem_of(references, queries, k):
     tables = [np.asarray(rows, np.float32).reshape(len(rows), -1) for rows in (references, queries)]
-    return KNN.module.search(*tables, KNN.module.Params(k=k))
+    return definition_of(KNN).search(*tables, KNN.params_type(k=k))
 
 
 def shard_of(problem, start, stop):
@@ -45,16 +45,16 @@ def job_for(implementation, n, d, m, k, threads=16):
     hardware = Hardware(threads) if implementation.backend == "numpy" else CARDS["H100"]
     shapes = {"references": (n, d), "queries": (m, d), "indices": (m, k), "distances": (m, k)}
     tuning = {key: values[0] for key, values in implementation.tunable.items()}
-    return Job(KNN.module.Params(k=k), shapes, tuning, hardware, None)
+    return Job(KNN.params_type(k=k), shapes, tuning, hardware, None)
 
 
 def unused_files(implementation, shape):
     """At that (n, d, m, k). This imports its backend."""
-    return import_file(implementation.path).unused_files(job_for(implementation, *shape))
+    return module_of(implementation).unused_files(job_for(implementation, *shape))
 
 
 def scratch_bytes(implementation, shapes):
     """What it asks for at each (n, d, m, k). This imports its backend."""
-    scratch = getattr(import_file(implementation.path), "scratch", lambda job: {})
+    scratch = getattr(module_of(implementation), "scratch", lambda job: {})
     asked = [scratch(job_for(implementation, *shape)).values() for shape in shapes]
     return [sum(buffer.nbytes for buffer in buffers) for buffers in asked]

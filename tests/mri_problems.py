@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.modules import import_file
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.modules import import_file
 
 MRI = find_workload("mri")
 

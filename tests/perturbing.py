@@ -1,11 +1,12 @@
 """What every workload's `perturb` must give."""
 
 import numpy as np
+from support import definition_of
 
 
 def assert_perturbs(workload, problem, outputs_of):
     """`outputs_of(problem)` gives right outputs. The first answer must fail on the second input."""
-    module, before = workload.module, {name: a.copy() for name, a in problem.inputs.items()}
+    module, before = definition_of(workload), {name: a.copy() for name, a in problem.inputs.items()}
     second = module.perturb(problem, np.random.default_rng(1))
     assert (second.params, second.outputs) == (problem.params, problem.outputs)
     assert second.inputs.keys() == before.keys()

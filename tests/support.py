@@ -5,9 +5,11 @@ import os
 import numpy as np
 import pytest
 
-from crosskernel.backends import find_backends
-from crosskernel.backends.gpu import find_gpu
-from crosskernel.core.catalogue import find_workload
+from crosskernel.devices.gpu import find_gpu
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.modules import import_file
+from crosskernel.system.places import WORKLOADS
 
 # Without a GPU, Triton is interpreted and Taichi compiles on few cores.
 THOROUGH = bool(find_gpu() or os.environ.get("CROSSKERNEL_SLOW_TESTS"))
@@ -18,10 +20,19 @@ def implementations(name):
     return find_workload(name).implementations(find_backends())
 
 
+def definition_of(workload):
+    """Its workload.py, for the names that a Workload does not carry."""
+    return import_file(workload.folder / "workload.py")
+
+
+def module_of(implementation):
+    return import_file(WORKLOADS / f"{implementation.key}.py")
+
+
 def on_every_implementation(name):
     """Gives the test an argument `implementation`."""
     return pytest.mark.parametrize(
-        "implementation", implementations(name), ids=lambda one: one.path.stem
+        "implementation", implementations(name), ids=lambda one: one.name
     )
 
 
@@ -31,7 +42,7 @@ def skip_as_slow(slow=True):
 
 
 def assert_right(workload, problem, outputs):
-    check = workload.module.check(problem, outputs, workload.module.oracle(problem))
+    check = workload.check(problem, outputs, workload.oracle(problem))
     assert check.passed, check.detail
 
 

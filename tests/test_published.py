@@ -9,11 +9,11 @@ from reports.records import run as run_of
 from running import ROOT
 from studies.swept import MODELS, size_sweep
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.memory import format_bytes
-from crosskernel.core.places import RECORDED
-from crosskernel.core.statistics import beats
-from crosskernel.core.store import load_run
+from crosskernel.model.catalogue import find_workload
+from crosskernel.record.statistics import beats
+from crosskernel.record.store import load_run
+from crosskernel.system.memory import format_bytes
+from crosskernel.system.places import RECORDED
 from tools import findings, gaps, publish, recorded, release_check, tables, targets
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]

@@ -2,14 +2,14 @@
 
 from itertools import filterfalse
 
-from crosskernel.core.memory import format_bytes
-from crosskernel.core.record import Run
-from crosskernel.reports.advice.choice import regrets
-from crosskernel.reports.document import Findings
-from crosskernel.reports.studies import study_sections
-from crosskernel.reports.studies.crossover import Crossover, crossovers
-from crosskernel.reports.studies.series import curves_of
-from crosskernel.reports.wording import counted, marked, times
+from crosskernel.record.schema import Run
+from crosskernel.report.advice.choice import regrets
+from crosskernel.report.document import Findings
+from crosskernel.report.studies import study_sections
+from crosskernel.report.studies.crossover import Crossover, crossovers
+from crosskernel.report.studies.series import curves_of
+from crosskernel.report.wording import counted, marked, times
+from crosskernel.system.memory import format_bytes
 
 from .recorded import GPU_BACKENDS, NONE_YET, case_label, studies, table
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crosskernel.reports.standings import Standings, all_standings, compute_of
-from crosskernel.reports.wording import times
+from crosskernel.report.analysis.standings import Standings, all_standings, compute_of
+from crosskernel.report.wording import times
 
 from .recorded import GPU_BACKENDS, case_label, runs, settings, table, tuned_of
 

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.places import RECORDED
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.system.places import RECORDED
 
 STREAMED_INPUT = "points-16GiB.npy"
 # Their baseline, on which every speed-up rests, runs whole in this many seconds. Others get 0.5.
@@ -48,7 +48,7 @@ def recordings() -> dict[str, str]:
     for name in built_in():
         found[name] = f"run {name} --case=all --variant=all --budget={_BUDGETS.get(name, 0.5)}"
     for name in built_in():
-        for case in getattr(find_workload(name).module, "RESEMBLES", {}).values():
+        for case in find_workload(name).resembles.values():
             found[f"studies/{name}-{case}-sizes"] = f"sweep {name} --case={case} --budget=0.5"
     return found | {f"studies/{name}": arguments for name, arguments in _STUDIES.items()}
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crosskernel.core.places import RECORDED
-from crosskernel.core.record import Run
-from crosskernel.core.store import RECORD_NAME, load_run
-from crosskernel.reports.standings import Entry, Standings, standings_of
+from crosskernel.record.schema import Run
+from crosskernel.record.store import RECORD_NAME, load_run
+from crosskernel.report.analysis.standings import Entry, Standings, standings_of
+from crosskernel.system.places import RECORDED
 
 GPU_BACKENDS = {"cuda": "CUDA", "triton": "Triton", "taichi": "Taichi"}
 NONE_YET = "None is recorded yet."

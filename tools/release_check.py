@@ -7,14 +7,14 @@ baseline or target. Only a GPU can mend that, so it is no part of the tests.
 import sys
 from collections.abc import Iterator
 
-from crosskernel.backends import find_backends
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.places import RECORDED
-from crosskernel.core.record import PEER, Run
-from crosskernel.core.store import RECORD_NAME, load_run
-from crosskernel.core.workload import Workload
 from crosskernel.harness.provenance import stale_sources
-from crosskernel.reports.standings import all_standings
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.model.workload import Workload
+from crosskernel.record.schema import PEER, Run
+from crosskernel.record.store import RECORD_NAME, load_run
+from crosskernel.report.analysis.standings import all_standings
+from crosskernel.system.places import RECORDED
 
 from . import targets
 from .record import recordings

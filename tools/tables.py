@@ -1,10 +1,10 @@
 """The results page's tables of times."""
 
-from crosskernel.core.memory import format_bytes
-from crosskernel.core.record import Run
-from crosskernel.reports.collection import hardware
-from crosskernel.reports.standings import Entry, all_standings, compute_of
-from crosskernel.reports.wording import figure, listed, rate, seconds, times
+from crosskernel.record.schema import Run
+from crosskernel.report.analysis.collection import hardware
+from crosskernel.report.analysis.standings import Entry, all_standings, compute_of
+from crosskernel.report.wording import figure, listed, rate, seconds, times
+from crosskernel.system.memory import format_bytes
 
 from .recorded import GPU_BACKENDS, case_label, runs, table, tuned_of
 

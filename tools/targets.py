@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crosskernel.reports.standings import Entry, Standings, compute_of
-from crosskernel.reports.wording import figure, percent
+from crosskernel.report.analysis.standings import Entry, Standings, compute_of
+from crosskernel.report.wording import figure, percent
 
 from .recorded import GPU_BACKENDS, case_label, case_named, settings, table, tuned_of
 

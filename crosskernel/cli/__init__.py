@@ -6,10 +6,10 @@ import sys
 import typer
 
 from .. import __version__
-from ..core.errors import BAD_INPUT, InputError, RankFailed
-from ..harness.distributed import launch
+from ..harness.scaling.distributed import launch
 from ..harness.stopping import exiting_on_sigterm, refusal_for
-from ..harness.worker import Failure
+from ..harness.workers.worker import Failure
+from ..system.errors import BAD_INPUT, InputError, RankFailed
 from .advise import advise
 from .compare import compare
 from .doctor import doctor
@@ -76,7 +76,7 @@ def _on_ranks() -> None:
         if launch.rank() == 0:
             raise InputError("under torchrun, the command must be run or solve")
         return
-    from ..harness.distributed import orders
+    from ..harness.scaling.distributed import orders
 
     with orders.joined():
         if launch.rank() == 0:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from ..core.errors import InputError
-from ..core.memory import format_bytes, parse_bytes
-from ..reports.wording import EXTRAPOLATED, counted, marked, printable, seconds, times
+from ..report.wording import EXTRAPOLATED, counted, marked, printable, seconds, times
+from ..system.errors import InputError
+from ..system.memory import format_bytes, parse_bytes
 from .benchmarking import say
 from .printing import plain_console, table
 
@@ -43,17 +43,17 @@ def advise(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Recommend a backend for new code, from measured rows."""
-    from ..harness import evidence
-    from ..harness.machine import describe_machine
-    from ..reports.advice.answer import Question, answer
+    from ..harness.planning.machine import describe_machine
+    from ..harness.studies import advice_source
+    from ..report.advice.answer import Question, answer
 
     if given and recorded:
         raise InputError("--from and --recorded each choose the evidence; give one of them")
     input_bytes = None if size is None else parse_bytes("--size", size)
-    (workload, cases), here = evidence.find_like(like, case), describe_machine()
-    found = evidence.find_evidence(workload, cases, given or (), recorded, here, say)
-    test = evidence.portability(workload) if portable else None
-    command = evidence.measure_command(workload, found.case)
+    (workload, cases), here = advice_source.find_like(like, case), describe_machine()
+    found = advice_source.find_evidence(workload, cases, given or (), recorded, here, say)
+    test = advice_source.portability(workload) if portable else None
+    command = advice_source.measure_command(workload, found.case)
     advice = answer(found, Question(input_bytes, steps, test, max_lines, here, command))
     if as_json:
         print(json.dumps(advice))

@@ -5,13 +5,13 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 
-from ..harness.options import BUDGET_S, HELP, make_options
+from ..harness.options import Declared, declared_options, make_options
 
 if TYPE_CHECKING:
     from ..harness.session import Session
@@ -19,38 +19,25 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 
 
-def _option(name: str, metavar: str | None = None) -> Any:
-    return typer.Option(f"--{name}", help=HELP[name], metavar=metavar, show_default=False)
+def _parameter(one: Declared) -> inspect.Parameter:
+    """As typer reads it."""
+    name, kind = one.flag.name, one.kind
+    spelling = f"--{name}/--no-{name}" if one.default is True else f"--{name}"
+    option = typer.Option(
+        spelling, help=one.flag.help, metavar=one.flag.metavar, show_default=one.default is True
+    )
+    hint: Any = Annotated[(GenericAlias(list, kind) if one.repeats else kind) | None, option]
+    default = None if one.repeats else one.default
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(one.parameter, keyword, default=default, annotation=hint)
 
 
-Stream = Annotated[bool, _option("stream")]
-DeviceMemory = Annotated[str | None, _option("device-memory", "SIZE")]
-
-
-def _declared(
-    backend: Annotated[list[str] | None, _option("backend", "NAME")] = None,
-    variant: Annotated[list[str] | None, _option("variant", "NAME")] = None,
-    case: Annotated[list[str] | None, _option("case", "NAME")] = None,
-    size: Annotated[str | None, _option("size", "SIZE")] = None,
-    inputs: Annotated[list[Path] | None, _option("input", "FILE")] = None,
-    settings: Annotated[list[str] | None, _option("set", "KEY=VALUE")] = None,
-    memory: Annotated[str | None, _option("memory", "PATH")] = None,
-    stream: Stream = False,
-    device_memory: DeviceMemory = None,
-    budget_s: Annotated[float, _option("budget", "SECONDS")] = BUDGET_S,
-    threads: Annotated[int | None, _option("threads", "N")] = None,
-    peers: Annotated[bool, typer.Option(help=HELP["peers"])] = True,
-    tuning: Annotated[bool, typer.Option(help=HELP["tuning"])] = True,
-    report_dir: Annotated[Path | None, _option("report-dir", "DIR")] = None,
-    in_process: Annotated[bool, _option("in-process")] = False,
-    timeout_s: Annotated[float | None, _option("worker-timeout", "SECONDS")] = None,
-) -> None:
-    """Only its signature is used. The names are those of `make_options`."""
-
-
-def with_options(without: Collection[str] = ()) -> Callable[[Command], Command]:
+def with_options(
+    without: Collection[str] = (), only: Collection[str] = ()
+) -> Callable[[Command], Command]:
     """Turn a command's parameter `options` into the options of a run."""
-    shared = [p for p in inspect.signature(_declared).parameters.values() if p.name not in without]
+    declared = map(_parameter, declared_options())
+    shared = [p for p in declared if p.name not in without and p.name in (only or [p.name])]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

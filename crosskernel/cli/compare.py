@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from ..core.errors import InputError
-from ..core.record import Row, Run
-from ..core.store import load_run
-from ..reports import comparison
-from ..reports.collection import hardware
-from ..reports.comparison import Change, Comparison
-from ..reports.wording import figure, marked, percent, printable, rate, seconds, times
+from ..record.schema import Row, Run
+from ..record.store import load_run
+from ..report.analysis import comparison
+from ..report.analysis.collection import hardware
+from ..report.analysis.comparison import Change, Comparison
+from ..report.wording import figure, marked, percent, printable, rate, seconds, times
+from ..system.errors import InputError
 from .benchmarking import say
 from .printing import plain_console, table
 

@@ -3,17 +3,17 @@
 import shutil
 from importlib.util import find_spec
 
-from ..backends import find_backends
-from ..backends.gpu import NO_GPU, find_gpu
-from ..backends.remedies import install
-from ..core.backend import Backend
-from ..core.catalogue import built_in, find_workload
-from ..core.errors import Unavailable
-from ..core.memory import format_bytes
-from ..harness.machine import describe_machine
-from ..harness.pool import Pool
-from ..harness.runner import Target
-from ..harness.worker import Failure, Worker
+from ..devices.gpu import NO_GPU, find_gpu
+from ..devices.remedies import install
+from ..harness.planning.machine import describe_machine
+from ..harness.workers.messages import Target
+from ..harness.workers.pool import Pool
+from ..harness.workers.worker import Failure, Worker
+from ..model.backend import Backend
+from ..model.backend_catalogue import find_backends
+from ..model.catalogue import built_in, find_workload
+from ..system.errors import Unavailable
+from ..system.memory import format_bytes
 
 _MODES = {
     "gpu": "timed on the GPU",

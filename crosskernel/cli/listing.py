@@ -5,10 +5,10 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ..backends import find_backends
-from ..core.catalogue import built_in, find_workload
-from ..core.workload import Workload
-from ..harness.plan import LAUNCH, launch_settings
+from ..harness.planning.plan import LAUNCH, launch_settings
+from ..model.backend_catalogue import find_backends
+from ..model.catalogue import built_in, find_workload
+from ..model.workload import Workload
 
 
 def list_workloads(
@@ -29,14 +29,14 @@ def _describe(workload: Workload) -> str:
         lines.append(f"    {backend:<12}{', '.join(variants)}")
     defaults = {
         field.encode_name: None if field.default is msgspec.NODEFAULT else field.default
-        for field in msgspec.structs.fields(workload.module.Params)
+        for field in msgspec.structs.fields(workload.params_type)
     }
     lists = {
         "peers": [peer.name for peer in workload.peers()],
         "parameters": [k if value is None else f"{k}={value}" for k, value in defaults.items()],
         "tunable": sorted(
             {
-                key if key in launch_settings(one) else LAUNCH + key
+                key if key in launch_settings(workload, one) else LAUNCH + key
                 for one in implementations
                 for key in one.tunable
             }

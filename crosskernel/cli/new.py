@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import InputError
-from ..core.places import PACKAGE
-from ..core.settings import require_known
+from ..model.settings import require_known
+from ..system.errors import InputError
+from ..system.places import PACKAGE
 
 TEMPLATES = PACKAGE / "templates"
 PATTERNS = ("map", "stencil", "reduction")

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..reports.wording import printable
+from ..report.wording import printable
 
 
 def plain_console() -> Console:

@@ -7,15 +7,15 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from .. import reports
-from ..core.catalogue import built_in, find_workload
-from ..core.errors import InputError
-from ..core.record import Run
-from ..core.settings import require_known
-from ..core.store import RECORD_NAME, load_run
+from .. import report as documents
 from ..harness.folders import new_folder
 from ..harness.provenance import recorded_runs
-from ..reports.document import Format
+from ..model.catalogue import built_in, find_workload
+from ..model.settings import require_known
+from ..record.schema import Run
+from ..record.store import RECORD_NAME, load_run
+from ..report.document import Format
+from ..system.errors import InputError
 
 
 def report(
@@ -49,7 +49,7 @@ def report(
         others = recorded_runs(map(find_workload, names))
     folder = output or _new_folder()
     try:
-        main = reports.write_report(runs, chosen, folder, others)
+        main = documents.write_report(runs, chosen, folder, others)
     except BaseException:
         if not output:  # Only this report's own files can be there.
             shutil.rmtree(folder, ignore_errors=True)

@@ -7,19 +7,21 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from ..core.catalogue import find_workload
-from ..core.errors import InputError
-from ..core.settings import parse_settings
-from ..harness.options import make_room
+from ..harness.options import Options
 from ..harness.solving import solve_files
-from .benchmarking import DeviceMemory, Stream, say
+from ..model.catalogue import find_workload
+from ..model.settings import parse_settings
+from ..system.errors import InputError
+from .benchmarking import say, with_options
 
 _SHOWN_VALUES = 200
 
 
+@with_options(only=("stream", "device_memory"))
 def solve(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],
+    options: Options,
     backend: Annotated[
         str | None, typer.Option(metavar="NAME", help="By default, the best that runs here.")
     ] = None,
@@ -33,17 +35,15 @@ def solve(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the whole result here.")
     ] = None,
-    stream: Stream = False,
-    device_memory: DeviceMemory = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Compute once on your files and print the answer."""
     found, chosen = find_workload(workload), parse_settings(settings or ())
     if output:
-        found.require("write")
+        if found.write is None:
+            raise found.lacks("write")
         _require_writable(output, [*files, *(Path(str(value)) for value in chosen.values())])
-    room = make_room(stream, device_memory)
-    solution = solve_files(found, files, backend, variant, chosen, room, say)
+    solution = solve_files(found, files, backend, variant, chosen, options.memory_limit, say)
     result = solution.answer
     if output:
         solution.write(output)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..core.catalogue import argument_for, find_workload
-from ..harness.anonymity import without_folders
 from ..harness.options import Options
+from ..model.catalogue import argument_for, find_workload
+from ..record.anonymity import without_folders
 from .benchmarking import reporting, say, with_options
 
 _OVER = (
@@ -25,7 +25,7 @@ def sweep(
     refine: Annotated[int | None, typer.Option(min=0, metavar="N", help=_REFINE)] = None,
 ) -> None:
     """Time one case at many sizes or settings, and find where each backend starts to win."""
-    from ..harness.sweep import Sweeper
+    from ..harness.studies.sweep import Sweeper
 
     found, over = find_workload(workload), over or ["size"]
     words = [argument_for(found), *(f"--over={without_folders(text)}" for text in over)]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..core.catalogue import argument_for, find_workload
 from ..harness.options import Options
+from ..model.catalogue import argument_for, find_workload
 from .benchmarking import reporting, say, with_options
 
 CANDIDATES = 24
@@ -22,11 +22,11 @@ def tune(
     store: Annotated[bool, typer.Option(help="Keep the winners for later runs.")] = True,
 ) -> None:
     """Search each backend's launch parameters, and keep the winners for later runs."""
-    from ..harness import tuning
+    from ..harness.studies import tuning
 
     found = find_workload(workload)
     words = [argument_for(found), f"--candidates={candidates}", *["--no-store"] * (not store)]
     session = tuning.tuning_session(found, options, f"crosskernel tune {shlex.join(words)}", say)
     with reporting(session):
-        for item in session.items:
-            tuning.tune(session, item, candidates, store)
+        for planned in session.planned_rows:
+            tuning.tune(session, planned, candidates, store)

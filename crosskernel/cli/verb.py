@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from ..core.settings import require_once
+from ..model.settings import require_once
 
 
 class Verb(TyperCommand):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import typer
 
-from ..core.errors import InputError
-from ..core.store import RECORD_NAME
+from ..record.store import RECORD_NAME
+from ..system.errors import InputError
 
 CSV_NAME, HTML_NAME = "results.csv", "report.html"
 RESULTS = Path("results")

@@ -1,46 +1,49 @@
-"""What a run is asked to do. The plugin and the command both fill this in."""
+"""What a run is asked to do.
 
+The parameters of `make_options` declare each option, for pytest, the command and the API alike.
+"""
+
+import inspect
 import math
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, cast, get_args
 
-from ..backends import find_backends
-from ..backends.gpu import find_gpu
-from ..core.errors import InputError
-from ..core.memory import parse_bytes, spell_bytes
-from ..core.problem import Size
-from ..core.record import Memory, Policy
-from ..core.settings import Settings, parse_settings, require_known
-from ..core.workload import SEED
-from .anonymity import without_folder
-from .distributed import launch
-from .fitting import Room
-from .worker import TIMEOUT_S
+from ..devices.gpu import find_gpu
+from ..model.backend_catalogue import find_backends
+from ..model.problem import Size
+from ..model.settings import Settings, parse_settings, require_known
+from ..model.workload import SEED
+from ..record.anonymity import without_folder
+from ..record.schema import Memory, Policy
+from ..system.errors import InputError
+from ..system.memory import parse_bytes, spell_bytes
+from .scaling.distributed import launch
+from .workers.fitting import MemoryLimit
+from .workers.worker import TIMEOUT_S
 
 BUDGET_S = 3.0
 ALL = "all"
 
-HELP = {
-    "backend": "Backends, with commas between. By default, all.",
-    "variant": "simple, tuned, all, or a rung's name. By default, simple and tuned.",
-    "case": "Cases, with commas between, or all. By default, the workload's own choice.",
-    "size": "tiny, small or full. By default, full with a GPU and small without.",
-    "input": "Your own file, in place of the cases. May be repeated.",
-    "set": "A parameter, an extent of a case, or a launch parameter (launch.KEY). May be repeated.",
-    "memory": "One transfer path for all rows: native, staged or pinned.",
-    "stream": "Pass the data through the device in chunks, even if it would fit.",
-    "device-memory": "The most that a row's arrays may take, such as 2GiB. More is streamed.",
-    "budget": "A row that would take longer a call runs a fraction of the work.",
-    "threads": "CPU threads. By default, all that the process may use.",
-    "peers": "Also time the libraries that do the same job.",
-    "tuning": "Use the launch parameters that `crosskernel tune` stored.",
-    "report-dir": "Receives run.json, results.csv and report.html. By default, results/<time>.",
-    "in-process": "Use no worker processes: for debuggers and profilers.",
-    "worker-timeout": "A row is given up when its worker has been silent for this long.",
-}
+
+@dataclass(frozen=True)
+class Flag:
+    """How a parameter of `make_options` is spelt on a command line."""
+
+    name: str
+    help: str
+    metavar: str | None = None
+
+
+@dataclass(frozen=True)
+class Declared:
+    parameter: str
+    flag: Flag
+    kind: type  # Of one value.
+    repeats: bool
+    default: Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +55,7 @@ class Options:
     inputs: tuple[Path, ...] = ()
     settings: Settings = field(default_factory=dict)
     memory: Memory | None = None
-    room: Room = field(default_factory=Room)
+    memory_limit: MemoryLimit = field(default_factory=MemoryLimit)
     budget_s: float = BUDGET_S
     threads: int
     peers: bool = True
@@ -81,9 +84,11 @@ class Options:
         words += [f"--input={path.name}" for path in self.inputs] or [f"--size={self.size}"]
         words += [f"--set={key}={without_folder(value)}" for key, value in self.settings.items()]
         words += [f"--memory={self.memory}"] * (self.memory is not None)
-        words += ["--stream"] * self.room.stream
+        words += ["--stream"] * self.memory_limit.stream
         words += (
-            [f"--device-memory={spell_bytes(limit)}"] if (limit := self.room.limit_bytes) else []
+            [f"--device-memory={spell_bytes(limit)}"]
+            if (limit := self.memory_limit.limit_bytes)
+            else []
         )
         words += [f"--budget={self.budget_s:g}"] * (self.budget_s != BUDGET_S)
         words += [f"--threads={self.threads}"] * (self.threads != launch.own_cores())
@@ -94,22 +99,86 @@ class Options:
 
 def make_options(
     *,
-    backend: Iterable[str] = (),
-    variant: Iterable[str] = (),
-    case: Iterable[str] = (),
-    size: Any = None,
-    inputs: Sequence[Path] = (),
-    settings: Iterable[str] = (),
-    memory: Any = None,
-    stream: bool = False,
-    device_memory: str | None = None,
-    budget_s: float = BUDGET_S,
-    threads: int | None = None,
-    peers: bool = True,
-    tuning: bool = True,
-    report_dir: Path | None = None,
-    in_process: bool = False,
-    timeout_s: float | None = None,
+    backend: Annotated[
+        Sequence[str], Flag("backend", "Backends, with commas between. By default, all.", "NAME")
+    ] = (),
+    variant: Annotated[
+        Sequence[str],
+        Flag(
+            "variant", "simple, tuned, all, or a rung's name. By default, simple and tuned.", "NAME"
+        ),
+    ] = (),
+    case: Annotated[
+        Sequence[str],
+        Flag(
+            "case",
+            "Cases, with commas between, or all. By default, the workload's own choice.",
+            "NAME",
+        ),
+    ] = (),
+    size: Annotated[
+        str | None,
+        Flag("size", "tiny, small or full. By default, full with a GPU and small without.", "SIZE"),
+    ] = None,
+    inputs: Annotated[
+        Sequence[Path],
+        Flag("input", "Your own file, in place of the cases. May be repeated.", "FILE"),
+    ] = (),
+    settings: Annotated[
+        Sequence[str],
+        Flag(
+            "set",
+            "A parameter, an extent, or a launch parameter (launch.KEY). May be repeated.",
+            "KEY=VALUE",
+        ),
+    ] = (),
+    memory: Annotated[
+        str | None,
+        Flag("memory", "One transfer path for all rows: native, staged or pinned.", "PATH"),
+    ] = None,
+    stream: Annotated[
+        bool, Flag("stream", "Pass the data through the device in chunks, even if it would fit.")
+    ] = False,
+    device_memory: Annotated[
+        str | None,
+        Flag(
+            "device-memory",
+            "The most that a row's arrays may take, such as 2GiB. More is streamed.",
+            "SIZE",
+        ),
+    ] = None,
+    budget_s: Annotated[
+        float,
+        Flag(
+            "budget", "A row that would take longer a call runs a fraction of the work.", "SECONDS"
+        ),
+    ] = BUDGET_S,
+    threads: Annotated[
+        int | None, Flag("threads", "CPU threads. By default, all that the process may use.", "N")
+    ] = None,
+    peers: Annotated[bool, Flag("peers", "Also time the libraries that do the same job.")] = True,
+    tuning: Annotated[
+        bool, Flag("tuning", "Use the launch parameters that `crosskernel tune` stored.")
+    ] = True,
+    report_dir: Annotated[
+        Path | None,
+        Flag(
+            "report-dir",
+            "Receives run.json, results.csv and report.html. By default, results/<time>.",
+            "DIR",
+        ),
+    ] = None,
+    in_process: Annotated[
+        bool, Flag("in-process", "Use no worker processes: for debuggers and profilers.")
+    ] = False,
+    timeout_s: Annotated[
+        float | None,
+        Flag(
+            "worker-timeout",
+            "A row is given up when its worker has been silent for this long.",
+            "SECONDS",
+        ),
+    ] = None,
 ) -> Options:
     backends, cases = _split(backend), _split(case)
     require_known("backend", backends, [*find_backends(), ALL])
@@ -124,11 +193,11 @@ def make_options(
         backends=() if ALL in backends else backends,
         variants=_split(variant),
         cases=cases,
-        size=size or ("full" if find_gpu() else "small"),
+        size=cast(Size, size or ("full" if find_gpu() else "small")),
         inputs=tuple(inputs),
         settings=parse_settings(settings),
-        memory=memory,
-        room=make_room(stream, device_memory),
+        memory=cast(Memory | None, memory),
+        memory_limit=make_memory_limit(stream, device_memory),
         budget_s=budget_s,
         threads=threads or launch.own_cores(),
         peers=peers and not launch.ranks(),  # A library's call cannot be spread.
@@ -139,9 +208,18 @@ def make_options(
     )
 
 
-def make_room(stream: bool, device_memory: str | None) -> Room:
+def declared_options() -> list[Declared]:
+    found = []
+    for name, parameter in inspect.signature(make_options).parameters.items():
+        hint, flag = get_args(parameter.annotation)
+        kind = (*get_args(hint), hint)[0]
+        found.append(Declared(name, flag, kind, parameter.default == (), parameter.default))
+    return found
+
+
+def make_memory_limit(stream: bool, device_memory: str | None) -> MemoryLimit:
     limit = None if device_memory is None else parse_bytes("--device-memory", device_memory)
-    return Room(stream, limit)
+    return MemoryLimit(stream, limit)
 
 
 def _split(lists: Iterable[str]) -> tuple[str, ...]:

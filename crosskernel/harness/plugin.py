@@ -1,6 +1,7 @@
 """The pytest plugin. A test that takes the fixture `row` is run once per case and implementation.
 
-It is loaded by a `conftest.py`, not by an entry point, so other projects' tests never meet it.
+It is loaded by `harness.py` or a `conftest.py`, not by an entry point, so other projects' tests
+never meet it.
 """
 
 import argparse
@@ -16,12 +17,13 @@ import pytest
 from pytest_benchmark.session import PerformanceRegression
 from rich.console import Console
 
-from ..core.errors import BAD_INPUT, InputError
-from ..core.record import FAILURES, PEER
-from ..core.settings import require_once
-from ..core.workload import DEFINITION, Workload, load_workload
-from .options import BUDGET_S, HELP, Options, make_options
-from .plan import Item, plan, validate
+from ..model.loader import DEFINITION, load_workload
+from ..model.settings import require_once
+from ..model.workload import Workload
+from ..record.schema import FAILURES, PEER
+from ..system.errors import BAD_INPUT, InputError
+from .options import Options, declared_options, make_options
+from .planning.plan import PlannedRow, plan, validate
 from .replay import replay, replayed_clock
 from .session import Session
 from .stopping import TERMINATED, Terminated, refusal_for, unwinding_on_sigterm
@@ -44,13 +46,13 @@ _STATE = pytest.StashKey[State]()
 @dataclass(frozen=True)
 class PendingRow:
     session: Session
-    item: Item
+    planned: PlannedRow
 
     def run(self, benchmark: Any) -> None:
         """Check and time the row. pytest-benchmark sees its samples only if it was right."""
         __tracebackhide__ = True
         try:
-            row = self.session.run_item(self.item)
+            row = self.session.run_row(self.planned)
         except Exception as error:
             if (message := refusal_for(error)) is None:
                 raise
@@ -65,25 +67,19 @@ class PendingRow:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("crosskernel")
-
-    def add(name: str, **how: Any) -> None:
-        group.addoption(f"--{name}", dest=f"crosskernel_{name}", help=HELP[name], **how)
-
-    for name in ("backend", "variant", "case"):
-        add(name, action="append", default=[], metavar="NAME")
-    add("size")
-    add("input", action="append", default=[], type=Path, metavar="FILE")
-    add("set", action="append", default=[], metavar="KEY=VALUE")
-    add("memory", metavar="PATH")
-    add("stream", action="store_true")
-    add("device-memory", metavar="SIZE")
-    add("budget", type=float, default=BUDGET_S, metavar="SECONDS")
-    add("threads", type=int, metavar="N")
-    for name in ("peers", "tuning"):
-        add(name, action=argparse.BooleanOptionalAction, default=True)
-    add("report-dir", type=Path, metavar="DIR")
-    add("in-process", action="store_true")
-    add("worker-timeout", type=float, metavar="SECONDS")
+    for one in declared_options():
+        how: dict[str, Any] = {
+            "type": one.kind,
+            "metavar": one.flag.metavar,
+            "default": one.default,
+        }
+        if one.repeats:
+            how |= {"action": "append", "default": []}
+        elif one.kind is bool:
+            action = argparse.BooleanOptionalAction if one.default else "store_true"
+            how = {"action": action, "default": one.default}
+        dest = f"crosskernel_{one.parameter}"
+        group.addoption(f"--{one.flag.name}", dest=dest, help=one.flag.help, **how)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -117,9 +113,9 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         if state.options is None:
             return
         validate(list(state.workloads.values()), state.options)
-        items = [item for test in session.items if (item := _item_of(test))]
+        items = [planned for test in session.items if (planned := _planned_row_of(test))]
         if items and not config.option.collectonly and not hasattr(config, "workerinput"):
-            names = dict.fromkeys(_argument(item.workload, config) for item in items)
+            names = dict.fromkeys(_argument(planned.workload, config) for planned in items)
             command = f"pytest --benchmark-only {' '.join(names)}"
             state.session = Session(items, state.options, command, lambda text: _say(config, text))
             handler = ExitStack()
@@ -198,41 +194,24 @@ def pytest_benchmark_update_machine_info(config: pytest.Config, machine_info: An
 
 
 def _options(config: pytest.Config) -> Options:
-    def get(name: str) -> Any:
-        return config.getoption(f"crosskernel_{name}")
-
+    declared = declared_options()
     # Only those that were typed, since overriding `addopts` is pytest's own custom.
     typed = Counter(str(word).partition("=")[0] for word in config.invocation_params.args)
-    single = [f"--{name}" for name in HELP if not isinstance(get(name), list | bool)]
+    single = [f"--{one.flag.name}" for one in declared if not (one.repeats or one.kind is bool)]
     require_once({option: typed[option] for option in single})
-    return make_options(
-        backend=get("backend"),
-        variant=get("variant"),
-        case=get("case"),
-        size=get("size"),
-        inputs=get("input"),
-        settings=get("set"),
-        memory=get("memory"),
-        stream=get("stream"),
-        device_memory=get("device-memory"),
-        budget_s=get("budget"),
-        threads=get("threads"),
-        peers=get("peers"),
-        tuning=get("tuning"),
-        report_dir=get("report-dir"),
-        in_process=get("in-process"),
-        timeout_s=get("worker-timeout"),
-    )
+    names = (one.parameter for one in declared)
+    return make_options(**{name: config.getoption(f"crosskernel_{name}") for name in names})
 
 
-def _item_of(test: pytest.Item) -> Item | None:
+def _planned_row_of(test: pytest.Item) -> PlannedRow | None:
     value = test.callspec.params.get("row") if hasattr(test, "callspec") else None
-    return value if isinstance(value, Item) else None
+    return value if isinstance(value, PlannedRow) else None
 
 
 def _argument(workload: Workload, config: pytest.Config) -> str:
-    inside = workload.folder.is_relative_to(config.rootpath) and workload.folder != config.rootpath
-    return workload.folder.relative_to(config.rootpath).as_posix() if inside else workload.name
+    if workload.folder and config.rootpath in workload.folder.parents:
+        return workload.folder.relative_to(config.rootpath).as_posix()
+    return workload.name
 
 
 def _say(config: pytest.Config, text: str) -> None:

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Iterable
 
-from ..backends import find_backends
-from ..core.backend import Backend
-from ..core.effort import code_sha256, count_sloc, measure_effort
-from ..core.implementation import Implementation
-from ..core.places import RECORDED, WORKLOADS
-from ..core.record import BackendInfo, Effort, ImplementationInfo, Run
-from ..core.settings import require_known
-from ..core.store import RECORD_NAME, load_run
-from ..core.workload import Workload
-from ..reports import Recorded
+from ..model.backend import Backend
+from ..model.backend_catalogue import find_backends
+from ..model.catalogue import is_built_in
+from ..model.implementation import Implementation
+from ..model.settings import require_known
+from ..model.sources import Sources
+from ..model.workload import Workload
+from ..record.effort import code_sha256, count_sloc, measure_effort
+from ..record.schema import BackendInfo, Effort, ImplementationInfo, Run
+from ..record.store import RECORD_NAME, load_run
+from ..report import Recorded
+from ..system.places import RECORDED
 
 
 def describe_backend(backend: Backend, versions: dict[str, str]) -> BackendInfo:
@@ -30,11 +32,11 @@ def describe_backend(backend: Backend, versions: dict[str, str]) -> BackendInfo:
 
 
 def describe_implementation(implementation: Implementation) -> ImplementationInfo:
-    sources = implementation.sources()
+    sources = implementation.sources.texts()
     return ImplementationInfo(
         about=implementation.about,
         files=tuple(sources),
-        sha256=implementation.code_sha256(),
+        sha256=implementation.sources.code_sha256(),
         effort=_effort(implementation, sources),
         other_algorithm=implementation.other_algorithm,
         forced_difference=implementation.forced_difference,
@@ -47,11 +49,9 @@ def effort_as_run(
     """`Row.files` and `Row.effort`, for a case that does not run the `unused` files."""
     if not unused:
         return (), None
-    folders = (implementation.path.parent.name, implementation.home.name)
-    _, *others = (key.split("/") for key in implementation.sources())
-    known = [name for folder, name in others if folder in folders]
-    require_known(f"file of {implementation.key}", unused, known)
-    sources = implementation.sources(unused)
+    _, *others = map(Sources.name, implementation.sources.files)
+    require_known(f"file of {implementation.key}", unused, others)
+    sources = implementation.sources.texts(unused)
     return tuple(sources), _effort(implementation, sources)
 
 
@@ -65,7 +65,7 @@ def recorded_runs(workloads: Iterable[Workload]) -> list[Recorded]:
     found = []
     for workload in workloads:
         path = RECORDED / workload.name / RECORD_NAME
-        if workload.folder.parent == WORKLOADS and path.is_file():
+        if is_built_in(workload) and path.is_file():
             run = load_run(path)
             found.append(Recorded(run, stale_sources(run, workload)))
     return found
@@ -79,7 +79,7 @@ def stale_sources(run: Run, workload: Workload) -> frozenset[str]:
     today = {one.key: one for one in workload.implementations(find_backends())}
 
     def is_current(key: str, files: tuple[str, ...]) -> bool:
-        now = today[key].sources() if key in today else {}
+        now = today[key].sources.texts() if key in today else {}
         return all(
             name in now
             and name in run.sources

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.record import PEER, Row, Run
+from ..record.schema import PEER, Row, Run
 
 _now_s = 0.0
 

@@ -12,18 +12,16 @@ from pathlib import Path
 from msgspec.structs import replace
 from rich.console import Console
 
-from .. import __version__, reports
-from ..core.catalogue import argument_for, find_workload
-from ..core.errors import InputError, Unavailable
-from ..core.implementation import Implementation
-from ..core.record import FAILURES, PEER, CaseInfo, Row, Run
-from ..core.store import RECORD_NAME, save_run
-from ..core.threads import usable_cores
-from ..core.winners import Key, load_winner, shape_class
-from . import telemetry
-from .compiling import FirstCall, first_calls, has_room
-from .distributed import launch
-from .figures import with_rates
+from .. import __version__, report
+from ..devices import telemetry
+from ..model.catalogue import argument_for, find_workload
+from ..model.implementation import Implementation, Peer
+from ..model.problem import shape_class
+from ..record.schema import FAILURES, PEER, CaseInfo, Row, Run
+from ..record.store import RECORD_NAME, save_run
+from ..record.tuning_cache import Key, load_winner
+from ..system.errors import InputError, Unavailable
+from ..system.threads import usable_cores
 from .folders import (
     CSV_NAME,
     HTML_NAME,
@@ -32,24 +30,31 @@ from .folders import (
     require_unused,
     tuning_folder,
 )
-from .machine import describe_machine
+from .measuring.metrics import with_rates
 from .options import Options
-from .plan import Item, plan, validate
-from .pool import Pool, target_of
+from .planning.machine import describe_machine
+from .planning.plan import PlannedRow, plan, validate
+from .planning.prepared_case import PreparedCase
+from .planning.probe_machine import probe_machine
 from .provenance import describe_implementation, recorded_runs
-from .subject import Subject
-from .survey import survey
-from .trial import Trial
-from .worker import Failure
+from .row import RowMeasurement
+from .scaling.distributed import launch
+from .workers.compiling import FirstCall, first_calls, has_room
+from .workers.pool import Pool, target_of
+from .workers.worker import Failure
 
 
 class Session:
     def __init__(
-        self, items: Sequence[Item], options: Options, command: str, say: Callable[[str], None]
+        self,
+        planned_rows: Sequence[PlannedRow],
+        options: Options,
+        command: str,
+        say: Callable[[str], None],
     ) -> None:
         if options.report_dir:
             require_unused(options.report_dir)
-        self.items, self.options, self.say = list(items), options, say
+        self.planned_rows, self.options, self.say = list(planned_rows), options, say
         self.pool = Pool(options.threads, options.in_process, options.timeout_s, profiled=True)
         self.began = time.perf_counter()
         self.run = Run(
@@ -60,49 +65,57 @@ class Session:
             machine=describe_machine(),
         )
         self.folder: Path | None = None
-        self.subject: Subject | None = None
-        self.first_calls: dict[tuple[str, str], FirstCall] | None = None  # The subject's, by row.
+        self.prepared: PreparedCase | None = None
+        self.first_calls: dict[tuple[str, str], FirstCall] | None = (
+            None  # The prepared case's, by row.
+        )
         self.details = ""  # Of the last row's failure.
 
     def run_all(self) -> None:
-        for item in self.items:
-            self.run_item(item)
+        for planned in self.planned_rows:
+            self.run_row(planned)
             if self.details:
                 self.say(self.details)
 
-    def run_item(self, item: Item) -> Row:
+    def run_row(self, planned: PlannedRow) -> Row:
         """Raises InputError if the case is bad. Nothing that an implementation does raises."""
-        subject = self.turn_to(item)
+        prepared = self.turn_to(planned)
         if self.first_calls is None:
-            self.first_calls = self._compile_ahead(subject)
-        stored = self._stored_tuning(item)
-        tuned = dataclasses.replace(item, tuning=stored or item.tuning)
-        row = self.measure(tuned, ahead=self.first_calls.get(item.key))
+            self.first_calls = self._compile_ahead(prepared)
+        stored = self._stored_tuning(planned)
+        tuned = dataclasses.replace(planned, tuning=stored or planned.tuning)
+        row = self.measure(tuned, ahead=self.first_calls.get(planned.key))
         return self.keep(replace(row, searched=bool(stored)))
 
     def measure(
-        self, item: Item, brief: bool = False, aside: str = "", ahead: FirstCall | None = None
+        self,
+        planned: PlannedRow,
+        brief: bool = False,
+        aside: str = "",
+        ahead: FirstCall | None = None,
     ) -> Row:
-        subject = self.turn_to(item)
-        label = f"[{len(self.run.rows) + 1}/{len(self.items)}] {item.workload.name} {subject.name}"
-        label += f" {item.backend} {item.variant}{aside}"
-        worker = self.pool.worker(target_of(item.program))
-        path = self.pool.common_path(item.options.memory)
-        trial = Trial(item, subject, worker, path, lambda text: self.say(f"{label}: {text}"), brief)
-        row, case = trial.run(ahead), subject.info()
+        prepared = self.turn_to(planned)
+        label = f"[{len(self.run.rows) + 1}/{len(self.planned_rows)}] {planned.workload.name}"
+        label += f" {prepared.name} {planned.backend} {planned.variant}{aside}"
+        worker = self.pool.worker(target_of(planned.program))
+        path = self.pool.common_path(planned.options.memory)
+        measurement = RowMeasurement(
+            planned, prepared, worker, path, lambda text: self.say(f"{label}: {text}"), brief
+        )
+        row, case = measurement.run(ahead), prepared.info()
         machine = self.run.machine
-        if trial.started:
-            machine.versions.update(trial.started.versions)
-        if trial.started and row.outcome == "ok" and not brief:
+        if measurement.started:
+            machine.versions.update(measurement.started.versions)
+        if measurement.started and row.outcome == "ok" and not brief:
             processor = machine.gpu if row.device == "gpu" and machine.gpu else machine.cpu
             # The least work of the workload's algorithm says nothing of another's rates.
-            if not item.program.other_algorithm:
-                row = with_rates(row, case, processor, trial.started.tensor_cores)
+            if not planned.program.other_algorithm:
+                row = with_rates(row, case, processor, measurement.started.tensor_cores)
             if row.device == "gpu" and self._strangers():
                 row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))
         worker.let_go()
-        self.details = trial.details
-        self._describe(item, case)
+        self.details = measurement.details
+        self._describe(planned, case)
         self.say(f"{label}: {_in_brief(row)}")
         return row
 
@@ -112,23 +125,23 @@ class Session:
         return row
 
     def save(self) -> None:
-        self.run.complete = len(self.run.rows) == len(self.items)
+        self.run.complete = len(self.run.rows) == len(self.planned_rows)
         self.run.duration_s = time.perf_counter() - self.began
         assert self.folder is not None
         save_run(self.run, self.folder)
 
-    def winner_key(self, item: Item) -> Key:
-        assert isinstance(item.program, Implementation)
-        machine, subject = self.run.machine, self.turn_to(item)
-        worker = self.pool.worker(target_of(item.program))
+    def winner_key(self, planned: PlannedRow) -> Key:
+        assert isinstance(planned.program, Implementation)
+        machine, prepared = self.run.machine, self.turn_to(planned)
+        worker = self.pool.worker(target_of(planned.program))
         with contextlib.suppress(Unavailable, Failure):
             worker.opened()
-        cpu = f"{machine.cpu.name}, {item.options.threads} threads"
+        cpu = f"{machine.cpu.name}, {planned.options.threads} threads"
         return Key(
-            source=item.program.key,
-            source_sha256=item.program.sha256(),
+            source=planned.program.key,
+            source_sha256=planned.program.sources.code_sha256(),
             device=machine.gpu.name if machine.gpu and worker.on_gpu else cpu,
-            shape_class=shape_class(subject.problem),
+            shape_class=shape_class(prepared.problem),
         )
 
     def close(self) -> None:
@@ -138,18 +151,18 @@ class Session:
         run, folder = self.run, self.folder
         with contextlib.ExitStack() as steps:
             if folder and (run.rows or run.searches):
-                steps.callback(lambda: reports.write_html(run, folder / HTML_NAME, self._recorded))
-                steps.callback(lambda: reports.write_csv(run, folder / CSV_NAME))
+                steps.callback(lambda: report.write_html(run, folder / HTML_NAME, self._recorded))
+                steps.callback(lambda: report.write_csv(run, folder / CSV_NAME))
                 steps.callback(save_run, run, folder)
             elif folder:
                 steps.callback(release_folder, folder, self.options.report_dir)
-            if self.subject:
-                steps.callback(self.subject.close)
+            if self.prepared:
+                steps.callback(self.prepared.close)
             steps.callback(self.pool.close)
 
     def summarise(self, console: Console) -> None:
         if self.folder and self.run.rows:
-            reports.print_summary(self.run, console, self._recorded)
+            report.print_summary(self.run, console, self._recorded)
             page, record = self.folder / HTML_NAME, self.folder / RECORD_NAME
             for line in (
                 *(f"Failed: {f}" for f in self.faults()),
@@ -158,8 +171,8 @@ class Session:
                 console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     @cached_property
-    def _recorded(self) -> list[reports.Recorded]:
-        workloads = {item.workload.folder: item.workload for item in self.items}
+    def _recorded(self) -> list[report.Recorded]:
+        workloads = {planned.workload.name: planned.workload for planned in self.planned_rows}
         is_study = self.run.sweep or self.run.searches
         return [] if self.run.machine.gpu or is_study else recorded_runs(workloads.values())
 
@@ -173,7 +186,7 @@ class Session:
         ]
         for name in self.options.backends:
             own = [row for row in rows if row.backend == name]
-            cut_short = not own and len(self.run.rows) < len(self.items)
+            cut_short = not own and len(self.run.rows) < len(self.planned_rows)
             if not cut_short and all(row.outcome == "unavailable" for row in own):
                 why = Unavailable(own[0].reason, own[0].remedy) if own else "it has no row here"
                 faults.append(f"{name} was asked for, but {why}")
@@ -181,43 +194,50 @@ class Session:
             faults.append("no implementation was timed")
         return faults
 
-    def turn_to(self, item: Item) -> Subject:
-        old = self.subject
-        if old and (old.workload.folder, old.name) == (item.workload.folder, item.case_name):
+    def turn_to(self, planned: PlannedRow) -> PreparedCase:
+        old = self.prepared
+        if old and old.workload is planned.workload and old.name == planned.case_name:
             return old
-        self.pool.use_threads(item.options.threads)
+        self.pool.use_threads(planned.options.threads)
         if old:
             old.close()
-            self.subject = None
+            self.prepared = None
         if self.folder is None:  # The workers import their libraries while the input is read.
-            for each in self.items:
+            for each in self.planned_rows:
                 self.pool.worker(target_of(each.program))
-        self.say(f"{item.workload.name} {item.case_name}: preparing the input")
+        self.say(f"{planned.workload.name} {planned.case_name}: preparing the input")
         pictures = not self.run.sweep  # Its report shows none, and they would fill its record.
-        self.subject = Subject(item.workload, item.case, item.case_name, item.options, pictures)
+        self.prepared = PreparedCase(
+            planned.workload, planned.case, planned.case_name, planned.options, pictures
+        )
         self.first_calls = None
         if self.folder is None:
             self.folder = claim_folder(self.options.report_dir)
             self.save()
             self.say("starting the backends and measuring this machine's ceilings")
-            self.subject.info()  # It hashes the input, which need not wait for the workers.
-            survey(self.run, self.pool, self.items, self.say)
-        return self.subject
+            self.prepared.info()  # It hashes the input, which need not wait for the workers.
+            probe_machine(self.run, self.pool, self.planned_rows, self.say)
+        return self.prepared
 
-    def _compile_ahead(self, subject: Subject) -> dict[tuple[str, str], FirstCall]:
+    def _compile_ahead(self, prepared: PreparedCase) -> dict[tuple[str, str], FirstCall]:
         free_bytes = telemetry.free_bytes()
-        if self.options.in_process or not has_room(subject.problem, usable_cores(), free_bytes):
+        if self.options.in_process or not has_room(prepared.problem, usable_cores(), free_bytes):
             return {}
-        place, rows = (subject.workload.name, subject.name), []
+        place, rows = (prepared.workload.name, prepared.name), []
         done = {(r.backend, r.variant) for r in self.run.rows if (r.workload, r.case) == place}
-        for item in self.items:
-            waiting = (item.workload.name, item.case_name) == place and item.key not in done
-            worker = self.pool.workers.get(target_of(item.program))
+        for planned in self.planned_rows:
+            waiting = (
+                planned.workload.name,
+                planned.case_name,
+            ) == place and planned.key not in done
+            worker = self.pool.workers.get(target_of(planned.program))
             if waiting and worker and worker.on_gpu:
-                tuned = dataclasses.replace(item, tuning=self._stored_tuning(item) or item.tuning)
-                path = self.pool.common_path(item.options.memory)
-                task = Trial(tuned, subject, worker, path, self.say).first_task()
-                rows.append((item.key, worker, task))
+                tuned = dataclasses.replace(
+                    planned, tuning=self._stored_tuning(planned) or planned.tuning
+                )
+                path = self.pool.common_path(planned.options.memory)
+                request = RowMeasurement(tuned, prepared, worker, path, self.say).first_request()
+                rows.append((planned.key, worker, request))
         if len({worker for _, worker, _ in rows}) < 2:
             return {}
         self.say(f"{' '.join(place)}: compiling")
@@ -228,22 +248,28 @@ class Session:
         own = launch.ranks() or sum(worker.on_gpu for worker in self.pool.workers.values())
         return telemetry.process_count() > own
 
-    def _stored_tuning(self, item: Item) -> Mapping[str, int]:
+    def _stored_tuning(self, planned: PlannedRow) -> Mapping[str, int]:
         """A launch parameter that the user set may not suit a winner's others, so it wins whole."""
-        tunable = isinstance(item.program, Implementation) and item.program.tunable
-        if item.tuning or not (tunable and item.options.tuning):
+        program = planned.program
+        if (
+            planned.tuning
+            or isinstance(program, Peer)
+            or not (program.tunable and planned.options.tuning)
+        ):
             return {}
-        winner = load_winner(self.winner_key(item), tuning_folder())
+        winner = load_winner(
+            self.winner_key(planned), program.sources.text_sha256(), tuning_folder()
+        )
         return winner.tuning if winner else {}
 
-    def _describe(self, item: Item, case: CaseInfo) -> None:
-        run, program = self.run, item.program
+    def _describe(self, planned: PlannedRow, case: CaseInfo) -> None:
+        run, program = self.run, planned.program
         others = (c for c in run.cases if (c.workload, c.name) != (case.workload, case.name))
         run.cases = [*others, case]
-        run.workloads.setdefault(item.workload.name, item.workload.info())
+        run.workloads.setdefault(planned.workload.name, planned.workload.info())
         if isinstance(program, Implementation) and program.key not in run.implementations:
             run.implementations[program.key] = describe_implementation(program)
-            run.sources.update(program.sources())
+            run.sources.update(program.sources.texts())
 
 
 def session_for(names: Sequence[str], options: Options, say: Callable[[str], None]) -> Session:
@@ -252,8 +278,10 @@ def session_for(names: Sequence[str], options: Options, say: Callable[[str], Non
     if len({workload.name for workload in found}) < len(found):
         raise InputError("two of these workloads have the same name; rename one's folder")
     validate(found, options)
-    items = [item for workload in found for item in plan(workload, options)]
-    return Session(items, options, f"crosskernel run {shlex.join(map(argument_for, found))}", say)
+    planned_rows = [planned for workload in found for planned in plan(workload, options)]
+    return Session(
+        planned_rows, options, f"crosskernel run {shlex.join(map(argument_for, found))}", say
+    )
 
 
 def _in_brief(row: Row) -> str:

@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..backends import find_backends
-from ..backends.gpu import NO_GPU, find_gpu
-from ..core.errors import InputError, Unavailable
-from ..core.implementation import Implementation
-from ..core.judge import Judge
-from ..core.modules import blaming
-from ..core.problem import Arrays, Problem
-from ..core.record import DeviceKind
-from ..core.settings import Settings, require_known
-from ..core.workload import Workload, with_variants
-from .fitting import Room
-from .plan import LAUNCH, launch_settings, require_rows, tuning_of
-from .pool import Pool, target_of
-from .worker import Failure
+from ..devices.gpu import NO_GPU, find_gpu
+from ..model.backend_catalogue import find_backends
+from ..model.checks.judge import Judge
+from ..model.implementation import Implementation
+from ..model.problem import Arrays, Problem
+from ..model.settings import Settings, require_known
+from ..model.workload import Workload, with_variants
+from ..record.schema import DeviceKind
+from ..system.errors import InputError, Unavailable
+from .planning.plan import LAUNCH, launch_settings, require_rows, tuning_of
+from .workers.fitting import MemoryLimit
+from .workers.pool import Pool, target_of
+from .workers.worker import Failure
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,8 +30,9 @@ class Solved:
 
     @property
     def answer(self) -> dict[str, Any]:
-        with blaming(self.workload.folder):
-            answer = self.workload.module.answer(self.problem, self.outputs)
+        if self.workload.answer is None:
+            raise self.workload.lacks("answer")
+        answer = self.workload.answer(self.problem, self.outputs)
         chosen = self.implementation
         return {
             **answer,
@@ -42,11 +42,14 @@ class Solved:
         }
 
     def write(self, path: Path) -> None:
-        with blaming(self.workload.folder):
-            try:
-                self.workload.require("write")(self.problem, self.outputs, path)
-            except OSError as error:
-                raise InputError(f"{path}: {error.strerror or error}") from None
+        if self.workload.write is None:
+            raise self.workload.lacks("write")
+        try:
+            self.workload.write(self.problem, self.outputs, path)
+        except InputError as error:
+            if not isinstance(cause := error.__cause__, OSError):
+                raise
+            raise InputError(f"{path}: {cause.strerror or cause}") from None
 
 
 def solve_files(
@@ -55,16 +58,17 @@ def solve_files(
     backend: str | None,
     variant: str | None,
     settings: Settings,
-    room: Room,
+    memory_limit: MemoryLimit,
     say: Callable[[str], None],
 ) -> Solved:
     """With the best implementation that runs here. Raises its Unavailable if none can."""
     require_known("backend", [backend] if backend is not None else [], find_backends())
-    require_rows(workload, room)
+    require_rows(workload, memory_limit)
     choices = candidates(workload, backend, variant)
-    tunable = [key for one in choices for key in launch_settings(one)]
+    tunable = [key for one in choices for key in launch_settings(workload, one)]
     require_known("setting", settings, dict.fromkeys([*workload.parameters, *tunable]))
-    workload.require("answer")
+    if workload.answer is None:
+        raise workload.lacks("answer")
     problem = workload.read(files, settings)
     for note in problem.notes:
         say(note)
@@ -75,8 +79,10 @@ def solve_files(
                 mode = pool.worker(target_of(one)).opened().mode
                 if mode == "interpreter":
                     say(f"{NO_GPU}, so {one.backend} runs in its interpreter, which is slow")
-                tuning = _declared(one, settings)
-                outputs = pool.compute(workload, one, problem, tuning=tuning, room=room)
+                tuning = _declared(workload, one, settings)
+                outputs = pool.compute(
+                    workload, one, problem, tuning=tuning, memory_limit=memory_limit
+                )
             except Unavailable as refusal:
                 refusals.append(Unavailable(f"{one.backend}: {refusal.reason}", refusal.remedy))
             else:
@@ -109,9 +115,11 @@ def candidates(
     )
 
 
-def _declared(implementation: Implementation, settings: Settings) -> Mapping[str, int]:
+def _declared(
+    workload: Workload, implementation: Implementation, settings: Settings
+) -> Mapping[str, int]:
     """No check follows a solve, so it takes only launch parameters that are meant to work."""
-    tuning = tuning_of(implementation, settings)
+    tuning = tuning_of(workload, implementation, settings)
     for key, value in tuning.items():
         if value not in (values := implementation.tunable[key]):
             raise InputError(

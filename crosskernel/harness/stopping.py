@@ -6,9 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..core.errors import InputError, Unavailable
-from ..core.memory import under_cap
-from ..core.shortage import is_out_of_memory, shortage
+from ..system.errors import InputError, Unavailable
+from ..system.memory import under_cap
+from ..system.shortage import is_out_of_memory, shortage
 
 TERMINATED = 128 + signal.SIGTERM  # The exit status, as a shell gives it.
 

@@ -1,4 +1,4 @@
-"""Checks of Taichi's Launcher, in a process of their own. On a GPU if there is one."""
+"""Checks of Taichi's TaichiLauncher, in a process of their own. On a GPU if there is one."""
 
 from unittest.mock import patch
 
@@ -7,10 +7,10 @@ import pytest
 import taichi as ti
 import torch
 
-from crosskernel.backends import find_backends
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.modules import import_file
+from crosskernel.launchers.taichi import TaichiLauncher
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.system.modules import import_file
 
 Array = ti.types.ndarray()
 
@@ -59,14 +59,14 @@ def assert_mixes(launch, convert, shape, dtype="float32", scale=2, low=-3):
 
 def check_later_calls_skip_taichis_own_and_take_new_arguments():
     for convert in (as_tensor, as_ndarray):
-        launch = Launcher(kernel := Counted())
+        launch = TaichiLauncher(kernel := Counted())
         for low, size in enumerate((5, 700, 1)):
             assert_mixes(launch, convert, (size,), low=-low)
         assert kernel.calls == 1
 
 
 def check_each_template_type_and_rank_gets_its_own_form():
-    launch = Launcher(kernel := Counted())
+    launch = TaichiLauncher(kernel := Counted())
     forms = [((4,), "float32", 2), ((4,), "float32", 3), ((4,), "int32", 2), ((2, 3), "int32", 2)]
     for form in forms * 2:
         assert_mixes(launch, as_tensor, *form)
@@ -75,7 +75,7 @@ def check_each_template_type_and_rank_gets_its_own_form():
 
 
 def check_vectors_and_pythons_own_types_arrive():
-    @Launcher
+    @TaichiLauncher
     @ti.kernel
     def report(target: Array, pair: ti.types.vector(2, ti.i32), whole: int, real: float):
         target[0], target[1], target[2], target[3] = pair[0], pair[1], whole, real
@@ -88,7 +88,7 @@ def check_vectors_and_pythons_own_types_arrive():
 
 
 def check_other_arguments_go_to_taichi():
-    launch = Launcher(kernel := Counted())
+    launch = TaichiLauncher(kernel := Counted())
     for _ in range(2):
         assert_mixes(launch, np.copy, (4,))
     assert kernel.calls == 2
@@ -105,11 +105,11 @@ def check_other_arguments_go_to_taichi():
 def check_another_version_keeps_the_kernel_and_touches_none_of_it():
     kernel = object()
     with patch.object(ti, "__version__", (1, 8, 0)):
-        assert Launcher(kernel) is kernel
+        assert TaichiLauncher(kernel) is kernel
 
 
 def check_it_outlives_a_restart():
-    launch = Launcher(kernel := Counted())
+    launch = TaichiLauncher(kernel := Counted())
     for _ in range(2):
         assert_mixes(launch, as_tensor, (4,))
         assert_mixes(launch, as_tensor, (4,))
@@ -126,10 +126,10 @@ def check_what_it_cannot_pass_is_refused():
     def returning() -> ti.i32:
         return 1
 
-    with pytest.raises(TypeError, match="of_vectors: a Launcher cannot pass argument 1"):
-        Launcher(of_vectors)
+    with pytest.raises(TypeError, match="of_vectors: a TaichiLauncher cannot pass argument 1"):
+        TaichiLauncher(of_vectors)
     with pytest.raises(TypeError, match="cannot return"):
-        Launcher(returning)
+        TaichiLauncher(returning)
 
 
 def check_it_accepts_every_kernel_that_uses_it():

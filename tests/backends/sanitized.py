@@ -4,8 +4,8 @@ import sys
 
 import cupy
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.harness.pool import Pool
+from crosskernel.harness.workers.pool import Pool
+from crosskernel.model.catalogue import find_workload
 
 cupy.cuda.set_allocator(None)  # Inside a pool's block, an access out of bounds goes unseen.
 workload = find_workload(sys.argv[1])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from crosskernel.backends.cuda import kernels
+from crosskernel.launchers import cuda
 
 SOURCE = """
 #include "header.cuh"
@@ -27,8 +27,8 @@ def module(tmp_path):
     def build(source, options):
         return lambda name: lambda *launch: launches.append((source, options, *launch))
 
-    kernels.use(build)
-    return kernels.Kernels(str(tmp_path / "cuda_simple.py")), launches
+    cuda.use(build)
+    return cuda.Kernels(str(tmp_path / "cuda_simple.py")), launches
 
 
 def test_scalars_take_their_declared_types(module):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from crosskernel.backends.cuda import kernels
-from crosskernel.backends.gpu import CARDS
+from crosskernel.devices.gpu import CARDS
+from crosskernel.launchers import cuda
 
 SOURCE = """
 __constant__ float table[8];
@@ -16,12 +16,12 @@ VALUES = np.arange(8, dtype=np.float32)
 @pytest.fixture
 def module(tmp_path):
     (tmp_path / "cuda_simple.cu").write_text(SOURCE)
-    return kernels.Kernels(str(tmp_path / "cuda_simple.py"))
+    return cuda.Kernels(str(tmp_path / "cuda_simple.py"))
 
 
 def test_the_builder_gets_the_variable_and_a_whole_array(module):
     copies = []
-    kernels.use(lambda *_: lambda name: lambda *launch: copies.append((name, *launch[-1])))
+    cuda.use(lambda *_: lambda name: lambda *launch: copies.append((name, *launch[-1])))
     module.copy_to_symbol("table", VALUES)
     assert copies == [("&table", VALUES)]
     with pytest.raises(TypeError, match="a strided array"):
@@ -30,9 +30,9 @@ def test_the_builder_gets_the_variable_and_a_whole_array(module):
 
 def test_a_missing_variable_is_named_without_a_gpu(module):
     pytest.importorskip("cuda.bindings.nvrtc")
-    from crosskernel.backends.cuda.compiler import builder
+    from backends.cuda.compiler import builder
 
-    kernels.use(builder(CARDS["T4"]))
+    cuda.use(builder(CARDS["T4"]))
     module.copy_to_symbol("table", VALUES)
     with pytest.raises(RuntimeError, match="out is not declared __constant__"):
         module.copy_to_symbol("out", VALUES)

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 from support import first_kernel_result
 
-from crosskernel.core.errors import Unavailable
+from crosskernel.system.errors import Unavailable
 
 
 @pytest.mark.parametrize("name", ["cuda", "triton", "taichi"])

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from crosskernel.backends import driver
-from crosskernel.backends.lanes import BusLane
-from crosskernel.backends.staging import LEAST_BYTES
+from crosskernel.devices import driver
+from crosskernel.devices.copy_thread import BusLane
+from crosskernel.devices.staging import LEAST_BYTES
 
 
 @pytest.fixture

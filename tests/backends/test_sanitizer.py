@@ -7,7 +7,7 @@ import pytest
 from running import PLANTED
 from support import needs_gpu
 
-from crosskernel.core.catalogue import built_in
+from crosskernel.model.catalogue import built_in
 
 pytestmark = [
     needs_gpu,

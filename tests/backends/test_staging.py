@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from crosskernel.backends import driver
-from crosskernel.backends.staging import PIECE_BYTES, Stager
+from crosskernel.devices import driver
+from crosskernel.devices.staging import PIECE_BYTES, Stager
 
 ADDRESS = 1 << 40
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from support import implementations, needs_gpu
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.harness.pool import Pool
-from crosskernel.harness.runner import Target
+from crosskernel.harness.workers.messages import Target
+from crosskernel.harness.workers.pool import Pool
+from crosskernel.model.catalogue import find_workload
 
 SIMPLE = [one for one in implementations("kmeans") if one.variant == "simple"]
 
@@ -22,7 +22,7 @@ def test_every_path_carries_the_same_data_both_ways(compute, implementation):
         compute(workload, implementation, problem, memory=memory)
         for memory in ("native", "staged", "pinned")
     )
-    assert workload.module.check(problem, native, workload.module.oracle(problem)).passed
+    assert workload.check(problem, native, workload.oracle(problem)).passed
     for outputs in others:
         assert np.array_equal(outputs["labels"], native["labels"])
 

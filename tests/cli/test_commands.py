@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from running import assert_refused, crosskernel
 
-from crosskernel.backends.gpu import find_gpu
-from crosskernel.core.catalogue import built_in
+from crosskernel.devices.gpu import find_gpu
+from crosskernel.model.catalogue import built_in
 
 
 @pytest.fixture

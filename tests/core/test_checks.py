@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crosskernel.core.checks import close, exact, worst_of
+from crosskernel.model.checks.elements import close, exact, worst_of
 
 EXPECTED = np.array([3e-6, -1e-6, 2e-6])
 

@@ -1,7 +1,7 @@
 import pytest
 
-from crosskernel.core.effort import count_sloc, measure_effort
-from crosskernel.core.record import Concept
+from crosskernel.record.effort import count_sloc, measure_effort
+from crosskernel.record.schema import Concept
 
 PYTHON = '''\
 """A module that mentions tl.atomic_add,

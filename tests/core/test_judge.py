@@ -1,6 +1,5 @@
 """Right and wrong kernels before `kit.close`, with an oracle at hand and without one."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,8 +7,7 @@ import pytest
 from scipy.special import erf, softmax
 
 from crosskernel import kit
-from crosskernel.core.judge import Judge
-from crosskernel.core.workload import Workload
+from crosskernel.model.checks.judge import Judge
 
 F32 = np.float32
 
@@ -29,8 +27,8 @@ def judge_of(function, x, tolerance=1e-5, check=None, dtype="float32"):
         return kit.close("y", outputs["y"], expected["y"], tolerance)
 
     outputs = {"y": kit.Buffer(function(x.astype(np.float64)).shape, dtype)}
-    module = SimpleNamespace(oracle=oracle, check=check or close)
-    judge = Judge(Workload(Path("mine"), module), kit.Problem({"x": x}, outputs, None, "a case"))
+    module = SimpleNamespace(definition="mine/workload.py", oracle=oracle, check=check or close)
+    judge = Judge(module, kit.Problem({"x": x}, outputs, None, "a case"))
     judge.oracle_runs = 0
     return judge
 

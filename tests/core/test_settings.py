@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 import msgspec
 import pytest
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.settings import make_params, parse_settings
+from crosskernel.model.settings import make_params, parse_settings
+from crosskernel.system.errors import InputError
 
 
 class Params(msgspec.Struct):

@@ -1,9 +1,9 @@
 import numpy as np
 
-from crosskernel.core.record import Timing
-from crosskernel.core.statistics import ranks, scaled, summarise, tied
+from crosskernel.harness.measuring.sampling import sample
 from crosskernel.harness.options import make_options
-from crosskernel.harness.sampling import sample
+from crosskernel.record.schema import Timing
+from crosskernel.record.statistics import ranks, scaled, summarise, tied
 
 
 def timing(median, half_width):

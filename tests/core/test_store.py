@@ -4,12 +4,12 @@ import msgspec
 import pytest
 from reports.records import cpu, run
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
-from crosskernel.core.record import FORMAT, Run
-from crosskernel.core.store import load_run, save_run
-from crosskernel.harness.machine import describe_machine
 from crosskernel.harness.options import make_options
+from crosskernel.harness.planning.machine import describe_machine
+from crosskernel.record.schema import FORMAT, Run
+from crosskernel.record.store import load_run, save_run
+from crosskernel.system.errors import InputError
+from crosskernel.system.files import replacing
 
 
 @pytest.fixture

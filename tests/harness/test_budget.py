@@ -2,8 +2,14 @@
 
 import pytest
 
-from crosskernel.core.problem import Work
-from crosskernel.harness.budget import DOUBTFUL, STRETCH, choose_fraction, first_fraction, growth
+from crosskernel.harness.planning.budget import (
+    DOUBTFUL,
+    STRETCH,
+    choose_fraction,
+    first_fraction,
+    growth,
+)
+from crosskernel.model.problem import Work
 
 FIRSTS = pytest.mark.parametrize("first", [1, 2**-4, 2**-12])
 

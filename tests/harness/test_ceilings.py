@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from crosskernel.backends.host import InPlace
-from crosskernel.core.problem import Buffer
-from crosskernel.harness import ceilings
+from crosskernel.devices.host import InPlace
+from crosskernel.harness.measuring import ceilings
+from crosskernel.model.problem import Buffer
 
 UPLOAD_S = {"native": 8.0, "staged": 4.0, "pinned": 2.0}
 

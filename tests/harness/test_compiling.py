@@ -5,11 +5,11 @@ import shutil
 import pytest
 from running import PLANTED
 
-from crosskernel.core.problem import Buffer, Problem
 from crosskernel.harness import session
-from crosskernel.harness.compiling import has_room
 from crosskernel.harness.options import make_options
-from crosskernel.harness.worker import Worker
+from crosskernel.harness.workers.compiling import has_room
+from crosskernel.harness.workers.worker import Worker
+from crosskernel.model.problem import Buffer, Problem
 
 # Its first call ends only once the other backend's has begun.
 MEETS = """

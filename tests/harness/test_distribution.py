@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from running import PLANTED, crosskernel, torchrun
 
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.store import load_run
-from crosskernel.harness.distributed import launch
+from crosskernel.harness.scaling.distributed import launch
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.record.store import load_run
 
 pytestmark = pytest.mark.skipif(
     find_spec("torch") is None or sys.platform != "linux", reason="needs torch, on Linux"

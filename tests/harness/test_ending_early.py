@@ -11,11 +11,11 @@ import pytest
 from PIL import Image
 from running import PLANTED, ROOT, csv_rows
 
-from crosskernel.core import images
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_array
-from crosskernel.core.store import load_run, save_run
-from crosskernel.core.tables import read_table
+from crosskernel.io import pictures
+from crosskernel.io.arrays import write_array
+from crosskernel.io.tables import read_table
+from crosskernel.record.store import load_run, save_run
+from crosskernel.system.errors import InputError
 from reports import records
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's resource limits")
@@ -140,7 +140,7 @@ def test_nor_is_a_picture(tmp_path, monkeypatch):
         raise MemoryError
 
     Image.new("L", (2, 2)).save(path := tmp_path / "intact.png")
-    monkeypatch.setattr(images, "_decode", fail)
+    monkeypatch.setattr(pictures, "_decode", fail)
     with pytest.raises(InputError, match="memory ran out"):
         read_table(path)
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crosskernel.core.record import CaseInfo, Ceilings, Processor, Row, Timing
-from crosskernel.harness.anonymity import without_folders
-from crosskernel.harness.figures import with_rates
+from crosskernel.harness.measuring.metrics import with_rates
+from crosskernel.record.anonymity import without_folders
+from crosskernel.record.schema import CaseInfo, Ceilings, Processor, Row, Timing
 
 SECOND = Timing(1, 1, 1, (1,))
 CEILINGS = Ceilings(copy_bytes_per_s=1000, flops_per_s=1000)

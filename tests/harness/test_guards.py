@@ -8,7 +8,7 @@ from running import PLANTED
 from support import needs_gpu
 
 import crosskernel
-from crosskernel.harness.worker import Failure
+from crosskernel.harness.workers.worker import Failure
 
 DOUBLED = PLANTED.parent / "doubled"
 

@@ -8,7 +8,7 @@ import pytest
 from running import ROOT, benchmark, csv_rows
 from support import needs_gpu
 
-from crosskernel.core.store import load_run
+from crosskernel.record.store import load_run
 
 BUGS = "accumulates,crashes,greedy,hangs,idle,lastrow,once,raises,scribbles,zeros"
 

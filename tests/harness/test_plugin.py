@@ -6,7 +6,7 @@ import shutil
 import pytest
 from running import PLANTED, assert_refused, benchmark, crosskernel, csv_rows
 
-from crosskernel.core.store import load_run
+from crosskernel.record.store import load_run
 
 QUICK = ("--backend=numpy", "--variant=simple")
 

@@ -12,21 +12,21 @@ from hypothesis import strategies as st
 from running import assert_refused, crosskernel
 from support import assert_right, implementations, skip_as_slow
 
-from crosskernel.backends.lanes import Lanes
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.errors import InputError, Unavailable
-from crosskernel.core.mapped import place_of
-from crosskernel.core.memory import parse_bytes, spell_bytes
-from crosskernel.core.problem import MAX_ELEMENTS, Problem
-from crosskernel.core.store import load_run
-from crosskernel.core.tables import TableParams, arrays, read_table
-from crosskernel.harness import pickles
-from crosskernel.harness.fitting import Room
-from crosskernel.harness.streaming import Layout, choose_layout
-from crosskernel.harness.streaming.pipeline import BUFFERS, Chunk, Pipeline
+from crosskernel.devices.copy_thread import Lanes
+from crosskernel.harness.scaling.streaming import Layout, choose_layout
+from crosskernel.harness.scaling.streaming.pipeline import BUFFERS, Chunk, Pipeline
+from crosskernel.harness.workers import pickles
+from crosskernel.harness.workers.fitting import MemoryLimit
+from crosskernel.io.tables import TableParams, arrays, read_table
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.model.problem import MAX_ELEMENTS, Problem
+from crosskernel.record.store import load_run
+from crosskernel.system.errors import InputError, Unavailable
+from crosskernel.system.mapped import place_of
+from crosskernel.system.memory import parse_bytes, spell_bytes
 
 STREAMABLE = [
-    pytest.param(name, one, id=f"{name}-{one.path.stem}")
+    pytest.param(name, one, id=f"{name}-{one.name}")
     for name in built_in()
     if find_workload(name).rows
     for one in implementations(name)
@@ -38,18 +38,24 @@ def test_streamed_answers_pass_the_check(compute, name, implementation):
     skip_as_slow(implementation.backend == "triton" and name != "vecadd")
     workload = find_workload(name)
     problem = workload.make(next(iter(workload.cases.values())), "tiny", {})
-    assert_right(workload, problem, compute(workload, implementation, problem, room=Room(True)))
+    assert_right(
+        workload,
+        problem,
+        compute(workload, implementation, problem, memory_limit=MemoryLimit(True)),
+    )
 
 
-@pytest.mark.parametrize("implementation", implementations("kmeans"), ids=lambda i: i.path.stem)
+@pytest.mark.parametrize("implementation", implementations("kmeans"), ids=lambda i: i.name)
 def test_kmeans_converges_alike_when_only_some_chunks_stay(compute, implementation):
     skip_as_slow(implementation.backend == "triton")
     workload = find_workload("kmeans")
     chosen = {"rows": 4001, "dimensions": 24, "k": 2, "iterations": 3, "converge": True}
     problem = workload.make(workload.cases["many"], "tiny", {**chosen, "groups": 2})
-    outputs = compute(workload, implementation, problem, room=Room(limit_bytes=380_000))
+    outputs = compute(
+        workload, implementation, problem, memory_limit=MemoryLimit(limit_bytes=380_000)
+    )
     assert_right(workload, problem, outputs)
-    assert outputs["passes"] == workload.module.oracle(problem)["passes"]
+    assert outputs["passes"] == workload.oracle(problem)["passes"]
 
 
 class LateLane:

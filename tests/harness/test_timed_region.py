@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from running import PLANTED
 
-from crosskernel.backends.host import InPlace
-from crosskernel.core.backend import Hardware
-from crosskernel.core.problem import Buffer, Problem
-from crosskernel.core.workload import load_workload
-from crosskernel.harness import passes
-from crosskernel.harness.call import Call, Program
+from crosskernel.devices.host import InPlace
+from crosskernel.harness.measuring import measure
+from crosskernel.harness.measuring.call import Call
+from crosskernel.harness.measuring.verification import Verifier
 from crosskernel.harness.options import make_options
-from crosskernel.harness.verification import Verifier
+from crosskernel.model.backend import Hardware
+from crosskernel.model.implementation import Program
+from crosskernel.model.loader import load_workload
+from crosskernel.model.problem import Buffer, Problem
 
 WORK_S = 0.02
 
@@ -44,15 +45,15 @@ class PretendGpu(InPlace):
 
 @pytest.fixture
 def problem(monkeypatch):
-    monkeypatch.setattr(passes, "kernel_time", lambda *args: None)
+    monkeypatch.setattr(measure, "kernel_time", lambda *args: None)
     workload = load_workload(PLANTED)
     return workload.make(workload.cases["three"], "tiny", {})
 
 
-def measure(device, problem, run):
+def measured_call(device, problem, run):
     call = Call(device, "native", problem, Program(run), {})
     call.set_up()
-    return call, passes.Passes(Verifier(call, None), make_options().policy()).measure()
+    return call, measure.Measurer(Verifier(call, None), make_options().policy()).measure()
 
 
 def test_work_that_outlasts_its_call_is_timed(problem):
@@ -66,7 +67,7 @@ def test_work_that_outlasts_its_call_is_timed(problem):
         with job.stage("scale"):
             device.queue.submit(kernel, job.arrays)
 
-    call, measured = measure(device, problem, run)
+    call, measured = measured_call(device, problem, run)
     assert min(measured.total.samples_s) >= WORK_S
     assert min(measured.compute.samples_s) >= WORK_S
     assert measured.stages_s["scale"] >= WORK_S
@@ -75,9 +76,9 @@ def test_work_that_outlasts_its_call_is_timed(problem):
 
 def test_an_answer_left_in_recycled_memory_is_not_found_again(problem):
     device = PretendGpu()
-    measure(device, problem, lambda job: np.copyto(job.arrays.y, job.arrays.x * 1e-6))
+    measured_call(device, problem, lambda job: np.copyto(job.arrays.y, job.arrays.x * 1e-6))
     assert np.isfinite(device.blocks[problem.outputs["y"]]).all()
-    call, _ = measure(device, problem, lambda job: None)
+    call, _ = measured_call(device, problem, lambda job: None)
     assert np.isnan(call.outputs["y"]).all()
 
 

@@ -6,17 +6,17 @@ from running import PLANTED
 from typer.testing import CliRunner
 
 from crosskernel import kit
-from crosskernel.backends import find_backends
 from crosskernel.cli import app
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.job import Job
-from crosskernel.core.problem import empty
 from crosskernel.harness import folders
 from crosskernel.harness.options import make_options
-from crosskernel.harness.plan import plan, validate
-from crosskernel.harness.sweep import Sweeper
-from crosskernel.harness.tuning import tuning_session
+from crosskernel.harness.planning.plan import plan, validate
+from crosskernel.harness.studies.sweep import Sweeper
+from crosskernel.harness.studies.tuning import tuning_session
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.job import Job
+from crosskernel.model.problem import empty
+from crosskernel.system.errors import InputError
 
 KNOBS = """TUNABLE = {"rows": (4, 8), "note": (1, 2), "block": (16, 32)}
 def run(job):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from running import ROOT, assert_refused, csv_rows
 
-from crosskernel.core.store import load_run
+from crosskernel.record.store import load_run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="written for Linux's layout")
 SOURCES = ("crosskernel", "workloads", "reports", "examples")

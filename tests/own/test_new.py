@@ -6,13 +6,13 @@ import pytest
 from running import ROOT, assert_refused, benchmark, crosskernel, csv_rows
 from support import assert_right
 
-from crosskernel.backends import find_backends
-from crosskernel.backends.gpu import CARDS
 from crosskernel.cli.new import PATTERNS, new
-from crosskernel.core.effort import count_sloc
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.workload import load_workload
-from crosskernel.harness.fitting import Room
+from crosskernel.devices.gpu import CARDS
+from crosskernel.harness.workers.fitting import MemoryLimit
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.loader import load_workload
+from crosskernel.record.effort import count_sloc
+from crosskernel.system.errors import Unavailable
 
 BACKENDS = ("cuda", "triton", "taichi", "numpy")
 
@@ -39,9 +39,11 @@ def test_it_passes_in_every_backend(made, compute, name, backend):
     workload = load_workload(made / name)
     assert workload.info().title == name
     problem = workload.make(workload.cases["normal"], "tiny", {})
-    for one in {one.path: one for one in workload.implementations([backend])}.values():
-        for room in [Room(), *[Room(stream=True)] * bool(workload.rows)]:
-            assert_right(workload, problem, compute(workload, one, problem, room=room))
+    for one in workload.implementations([backend]):
+        for memory_limit in [MemoryLimit(), *[MemoryLimit(stream=True)] * bool(workload.rows)]:
+            assert_right(
+                workload, problem, compute(workload, one, problem, memory_limit=memory_limit)
+            )
 
 
 @pytest.mark.parametrize("name", [*PATTERNS, "softmax"])
@@ -58,7 +60,7 @@ def test_it_compiles_for_a_gpu(made, pool, name):
 def test_the_softmax_is_one_and_its_definition_is_short(made):
     workload = load_workload(made / "softmax")
     problem = workload.make(workload.cases["normal"], "tiny", {})
-    assert workload.module.oracle(problem)["y"].sum(axis=1) == pytest.approx(1)
+    assert workload.oracle(problem)["y"].sum(axis=1) == pytest.approx(1)
     files = ("workload.py", "conftest.py", "test_softmax.py")
     assert sum(count_sloc(f, (made / "softmax" / f).read_text("utf-8")) for f in files) < 60
 

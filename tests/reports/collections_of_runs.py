@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from reports.records import case, cpu, exhibit, gpu, row, run
 
-from crosskernel.core import record as r
+from crosskernel.record import schema as r
 
 # File names that mean something to HTML, Markdown or LaTeX, or that their fonts lack.
 SCRIPT = "<script>.csv"

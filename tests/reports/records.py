@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
-from crosskernel.core import record as r
+from crosskernel.record import schema as r
 
 BACKENDS = {
     "cuda": ("CUDA", "#009E73", 41),

@@ -6,13 +6,13 @@ from reports.collections_of_runs import timed
 from reports.records import cpu, gpu, implementation, run, timing
 from reports.test_terminal import printed
 
-from crosskernel.reports.chart_effort import effort_chart
-from crosskernel.reports.collection import Collection
-from crosskernel.reports.means import Pool
-from crosskernel.reports.sections.case_tables import results_table
-from crosskernel.reports.sections.summary_findings import summary_findings
-from crosskernel.reports.spreadsheet import rows_of
-from crosskernel.reports.standings import all_standings
+from crosskernel.report.analysis.collection import Collection
+from crosskernel.report.analysis.means import Pool
+from crosskernel.report.analysis.standings import all_standings
+from crosskernel.report.charts.effort import effort_chart
+from crosskernel.report.sections.case_tables import results_table
+from crosskernel.report.sections.summary_findings import summary_findings
+from crosskernel.report.spreadsheet import rows_of
 
 KEY = "clusters/triton_tuned"
 

@@ -17,12 +17,12 @@ from markdown_it import MarkdownIt
 from reports.collections_of_runs import AWKWARD, SCRIPT, SPECIAL, with_users_names
 from reports.records import gpu_run
 
-from crosskernel.reports import write_html, write_report
-from crosskernel.reports.document import Cell, Column, Findings, Line, Table, walk
-from crosskernel.reports.sections import compose
-from crosskernel.reports.wording import printable
-from crosskernel.reports.writers import latex, markdown, tex
-from crosskernel.reports.writers.tabular import table_csv
+from crosskernel.report import write_html, write_report
+from crosskernel.report.document import Cell, Column, Findings, Line, Table, walk
+from crosskernel.report.sections import compose
+from crosskernel.report.wording import printable
+from crosskernel.report.writers import latex, markdown, tex
+from crosskernel.report.writers.tabular import table_csv
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PHONE_PX, A4_PX = 360, 688  # The page's width, less its margins.

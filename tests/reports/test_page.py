@@ -8,9 +8,9 @@ from itertools import combinations
 import pytest
 from reports.records import case, cpu, gpu, gpu_run, laptop_run, row, run
 
-from crosskernel.reports import Recorded, write_html
-from crosskernel.reports.labels import Box, place_labels
-from crosskernel.reports.writers.listings import line_ranges
+from crosskernel.report import Recorded, write_html
+from crosskernel.report.charts.labels import Box, place_labels
+from crosskernel.report.writers.listings import line_ranges
 
 
 class Page(HTMLParser):
@@ -121,5 +121,5 @@ def test_concept_lines_are_given_as_ranges():
 
 
 def test_importing_the_reports_does_not_import_matplotlib():
-    code = "import sys, crosskernel.reports; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, crosskernel.report; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

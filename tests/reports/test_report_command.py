@@ -6,10 +6,10 @@ from reports.collections_of_runs import timed
 from running import ROOT, assert_refused, crosskernel
 
 from crosskernel.cli.report import report
-from crosskernel.core.errors import InputError
-from crosskernel.core.record import FORMAT
-from crosskernel.core.store import save_run
-from crosskernel.reports import write_html
+from crosskernel.record.schema import FORMAT
+from crosskernel.record.store import save_run
+from crosskernel.report import write_html
+from crosskernel.system.errors import InputError
 
 LIBRARIES = ("cuda", "cupy", "taichi", "torch", "triton")
 

@@ -6,9 +6,10 @@ from reports.collections_of_runs import as_other_algorithm, on_card, rated, time
 from reports.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 from rich.console import Console
 
-from crosskernel.core.record import Check, Point, Sweep
-from crosskernel.reports import print_summary, sections, terminal
-from crosskernel.reports.document import (
+from crosskernel.record.schema import Check, Point, Sweep
+from crosskernel.report import print_summary, sections, terminal
+from crosskernel.report.analysis.standings import all_standings
+from crosskernel.report.document import (
     Chart,
     Column,
     Command,
@@ -20,7 +21,6 @@ from crosskernel.reports.document import (
     Table,
     walk,
 )
-from crosskernel.reports.standings import all_standings
 
 
 def blocks(kind, *runs):

@@ -3,7 +3,7 @@ import csv
 import pytest
 from reports.records import cpu, gpu_run, laptop_run, run
 
-from crosskernel.reports import write_csv
+from crosskernel.report import write_csv
 
 
 def written(record, folder):

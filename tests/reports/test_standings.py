@@ -1,11 +1,11 @@
 import pytest
 from reports.records import case, cpu, gpu, gpu_run, laptop_run, run
 
-from crosskernel.reports import Recorded
-from crosskernel.reports.ladders import ladders
-from crosskernel.reports.standings import all_standings
-from crosskernel.reports.titles import effort_title, ladder_title, phases_title
-from crosskernel.reports.wording import seconds, times
+from crosskernel.report import Recorded
+from crosskernel.report.analysis.ladders import ladders
+from crosskernel.report.analysis.standings import all_standings
+from crosskernel.report.analysis.titles import effort_title, ladder_title, phases_title
+from crosskernel.report.wording import seconds, times
 
 
 def names(entries):

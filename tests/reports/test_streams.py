@@ -1,9 +1,9 @@
 import pytest
 from reports.records import cpu, gpu, run, timing
 
-from crosskernel.core.record import Streaming
-from crosskernel.reports.standings import standings_of
-from crosskernel.reports.studies.streams import stream_section
+from crosskernel.record.schema import Streaming
+from crosskernel.report.analysis.standings import standings_of
+from crosskernel.report.studies.streams import stream_section
 
 
 def streaming(serial_ms, upload_ms, download_ms=0):

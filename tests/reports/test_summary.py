@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from reports.collections_of_runs import as_other_algorithm, on_card, timed
 from reports.records import cpu, gpu, row, timing
 
-from crosskernel.core.record import Distribution, Point, Search, Sweep
-from crosskernel.reports.collection import Collection
-from crosskernel.reports.document import Findings, Paragraph, Table, walk
-from crosskernel.reports.sections.summary import summary_sections
+from crosskernel.record.schema import Distribution, Point, Search, Sweep
+from crosskernel.report.analysis.collection import Collection
+from crosskernel.report.document import Findings, Paragraph, Table, walk
+from crosskernel.report.sections.summary import summary_sections
 
 
 def blocks(runs, kind):

@@ -4,7 +4,7 @@ import pytest
 from reports.records import cpu, gpu_run, laptop_run, run
 from rich.console import Console
 
-from crosskernel.reports import Recorded, print_summary
+from crosskernel.report import Recorded, print_summary
 
 
 def printed(record, recorded=(), encoding="utf-8", width=200):

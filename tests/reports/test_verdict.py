@@ -1,9 +1,9 @@
 import pytest
 from reports.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 
-from crosskernel.core.record import Check
-from crosskernel.reports.standings import all_standings
-from crosskernel.reports.verdict import verdict
+from crosskernel.record.schema import Check
+from crosskernel.report.analysis.standings import all_standings
+from crosskernel.report.analysis.verdict import verdict
 
 
 def findings(record, case=0):

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from crosskernel.core import record as r
+from crosskernel.record import schema as r
 from reports import records
 
 SIZES = [4**power for power in range(5, 12)]

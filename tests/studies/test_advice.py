@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from running import assert_refused, crosskernel
 from studies.swept import MODELS, size_sweep
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.store import save_run
-from crosskernel.harness.evidence import find_like, portability
-from crosskernel.harness.machine import describe_machine
-from crosskernel.reports.advice.answer import Evidence, Question, answer
-from crosskernel.reports.advice.choice import regrets
+from crosskernel.harness.planning.machine import describe_machine
+from crosskernel.harness.studies.advice_source import find_like, portability
+from crosskernel.model.catalogue import find_workload
+from crosskernel.record.store import save_run
+from crosskernel.report.advice.answer import Evidence, Question, answer
+from crosskernel.report.advice.choice import regrets
+from crosskernel.system.errors import InputError
 
 RUN = size_sweep(MODELS)
 

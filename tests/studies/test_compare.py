@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 from running import assert_refused, crosskernel
 
-from crosskernel.core.statistics import summarise
-from crosskernel.core.store import save_run
-from crosskernel.reports.comparison import compare
+from crosskernel.record.statistics import summarise
+from crosskernel.record.store import save_run
+from crosskernel.report.analysis.comparison import compare
 from reports import records
 
 

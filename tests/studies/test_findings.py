@@ -4,11 +4,11 @@ import pytest
 from msgspec.structs import replace
 from studies.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
 
-from crosskernel.reports import write_html
-from crosskernel.reports.document import Findings, Table, walk
-from crosskernel.reports.studies import payback, study_sections
-from crosskernel.reports.studies.crossover import crossovers
-from crosskernel.reports.studies.series import curves_of
+from crosskernel.report import write_html
+from crosskernel.report.document import Findings, Table, walk
+from crosskernel.report.studies import payback, study_sections
+from crosskernel.report.studies.crossover import crossovers
+from crosskernel.report.studies.series import curves_of
 
 
 def findings(run):

@@ -5,14 +5,14 @@ import shutil
 import pytest
 from running import PLANTED, assert_refused, crosskernel, csv_rows
 
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.store import load_run
-from crosskernel.harness.axis import growing_extents, make_axis
 from crosskernel.harness.options import make_options
-from crosskernel.harness.sweep import Sweeper
-from crosskernel.reports.studies.crossover import crossovers
-from crosskernel.reports.studies.series import curves_of
+from crosskernel.harness.studies.axis import growing_extents, make_axis
+from crosskernel.harness.studies.sweep import Sweeper
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.record.store import load_run
+from crosskernel.report.studies.crossover import crossovers
+from crosskernel.report.studies.series import curves_of
+from crosskernel.system.errors import InputError
 from reports import records
 
 PACED = PLANTED.with_name("paced")
@@ -145,11 +145,11 @@ def test_a_serial_row_runs_once_in_each_slice_of_a_grid_over_threads():
     sweeper = Sweeper(find_workload(str(PACED)), options, ["rows=8,9", "threads=2"], "", print)
     session = sweeper.session
 
-    def run_item(item):
+    def run_row(item):
         session.run.rows.append(row := records.cpu("numpy/simple", 1, case=item.case_name))
         return row
 
-    session.run_item, session.turn_to, session.save = run_item, lambda item: None, lambda: None
+    session.run_row, session.turn_to, session.save = run_row, lambda item: None, lambda: None
     sweeper.run()
     names = [row.case for row in session.run.rows]
     assert names == ["ones threads=2 rows=8", "ones threads=2 rows=9"]

@@ -7,10 +7,11 @@ import shutil
 import pytest
 from running import PLANTED, assert_refused, crosskernel
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.search import search
-from crosskernel.core.store import load_run
-from crosskernel.core.winners import Key, load_winner, shape_class
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.problem import shape_class
+from crosskernel.record.search import search
+from crosskernel.record.store import load_run
+from crosskernel.record.tuning_cache import Key, load_winner
 
 SPACE = {"a": (4, 1, 2, 8, 16), "b": (4, 1, 2, 8, 16), "c": (4, 1, 2, 8, 16)}
 

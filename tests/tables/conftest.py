@@ -1,7 +1,7 @@
 import pytest
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.tables import TableParams, read_table
+from crosskernel.io.tables import TableParams, read_table
+from crosskernel.system.errors import InputError
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosskernel.core import memory
-from crosskernel.core.errors import InputError
-from crosskernel.core.images import exhibit, is_image, read_image, write_image
+from crosskernel.io.pictures import exhibit, is_image, read_image, write_image
+from crosskernel.system import memory
+from crosskernel.system.errors import InputError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (30, 40, 3), dtype=np.uint8)
 

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from crosskernel.core.tables import blocks, read_table
+from crosskernel.io.tables import blocks, read_table
 
 ROWS = 1000
 

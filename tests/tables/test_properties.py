@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from crosskernel.core.errors import InputError
+from crosskernel.system.errors import InputError
 
 quick = settings(
     max_examples=150,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crosskernel.core.tables import TableParams, read_table
+from crosskernel.io.tables import TableParams, read_table
 
 
 @pytest.mark.parametrize(

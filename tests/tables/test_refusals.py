@@ -3,9 +3,9 @@
 import msgspec
 import pytest
 
-from crosskernel.core import memory
-from crosskernel.core.errors import InputError
-from crosskernel.core.tables import TableParams, read_table
+from crosskernel.io.tables import TableParams, read_table
+from crosskernel.system import memory
+from crosskernel.system.errors import InputError
 
 
 @pytest.mark.parametrize(

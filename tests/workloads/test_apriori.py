@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import THOROUGH, assert_right, needs_gpu, on_every_implementation
+from support import THOROUGH, assert_right, definition_of, needs_gpu, on_every_implementation
 
-from crosskernel.backends.host import InPlace
-from crosskernel.core.backend import Hardware
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.job import Job
-from crosskernel.core.modules import import_file
+from crosskernel.devices.host import InPlace
+from crosskernel.model.backend import Hardware
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.job import Job
+from crosskernel.system.errors import InputError
+from crosskernel.system.modules import import_file
 
 APRIORI = find_workload("apriori")
 inputs, candidates, results = (
@@ -129,7 +129,7 @@ def test_the_oracle_agrees_with_trying_every_subset(baskets, items, support, see
             count = table[:, subset].all(axis=1).sum()
             if count >= Decimal(support) * baskets:
                 expected[tuple(item + 1 for item in subset)] = count
-    assert found_in(APRIORI.module.oracle(problem_of(table, support))) == expected
+    assert found_in(APRIORI.oracle(problem_of(table, support))) == expected
 
 
 @pytest.mark.parametrize(("items", "density"), [(9, 0.8), (64, 0.2), (65, 0.2), (150, 0.12)])
@@ -154,20 +154,20 @@ def test_candidates_are_exactly_those_whose_subsets_are_all_frequent(items, dens
 
 def test_the_limit_admits_exactly_that_many_candidates():
     table = np.ones((3, 4), bool)
-    assert APRIORI.module.work(problem_of(table, "1", max_candidates=16)).steps == 4
+    assert APRIORI.work(problem_of(table, "1", max_candidates=16)).steps == 4
     with pytest.raises(InputError, match=r"level 4 .* max_size=3"):
-        APRIORI.module.work(problem_of(table, "1", max_candidates=15))
+        APRIORI.work(problem_of(table, "1", max_candidates=15))
 
 
 def test_a_raised_limit_still_does_not_exhaust_memory(monkeypatch):
-    monkeypatch.setattr("crosskernel.core.memory.free_host_bytes", lambda: 1 << 27)
+    monkeypatch.setattr("crosskernel.system.memory.free_host_bytes", lambda: 1 << 27)
     with pytest.raises(InputError, match=r"level 2 needs .* of memory"):
-        APRIORI.module.work(problem_of(np.ones((1, 3000), bool), "1", max_candidates=10**12))
+        APRIORI.work(problem_of(np.ones((1, 3000), bool), "1", max_candidates=10**12))
 
 
 def test_work_counts_each_levels_candidates_and_items():
     """Of five bitsets, three are frequent items: 5, 3 and 1 candidates, on 32 words."""
-    work = APRIORI.module.work(problem_of(np.array([[1, 1, 1, 0]] * 4), "0.5"))
+    work = APRIORI.work(problem_of(np.array([[1, 1, 1, 0]] * 4), "0.5"))
     assert (work.steps, work.flops_per_step) == (3, 2 * 32 * (5 + 3 + 1) // 3)
     assert work.bytes_per_step == 128 * (5 + 3 + 3) // 3
     assert (work.reduction_bytes, work.uses_per_byte) == (4 * 5, (5 + 2 * 3 + 3 * 1) / 5)
@@ -176,7 +176,7 @@ def test_work_counts_each_levels_candidates_and_items():
 def test_a_part_of_sorted_baskets_has_about_the_same_candidates():
     table = random_table(64 * 1024, 12, 0.6)
     problem = problem_of(table[np.lexsort(table.T)], "0.1")
-    part, whole = map(APRIORI.module.work, (APRIORI.module.shrink(problem, 1 / 4), problem))
+    part, whole = map(APRIORI.work, (APRIORI.shrink(problem, 1 / 4), problem))
     share = part.steps * part.flops_per_step / (whole.steps * whole.flops_per_step)
     assert share == pytest.approx(1 / 4, rel=0.15)
 
@@ -186,12 +186,12 @@ def test_a_part_that_would_be_more_work_is_the_whole(max_candidates):
     """All that it would take are the baskets that hold every item."""
     table = np.repeat((np.arange(64 * 1024) // 32 % 4 == 0)[:, None], 10, axis=1)
     problem = problem_of(table, "0.5", max_candidates=max_candidates)
-    assert APRIORI.module.shrink(problem, 1 / 4) is problem
+    assert APRIORI.shrink(problem, 1 / 4) is problem
 
 
 def test_a_part_has_a_group_of_baskets_for_each_of_16_threads():
     problem = problem_of(random_table(64 * 1024, 4, 0.8), "0.3")
-    assert len(APRIORI.module.shrink(problem, 1 / 4096).inputs["baskets"]) == 16
+    assert len(APRIORI.shrink(problem, 1 / 4096).inputs["baskets"]) == 16
 
 
 def test_shards_that_merge_their_counts_find_what_the_whole_does():
@@ -233,7 +233,7 @@ def test_a_peer_mines_baskets_that_were_overwritten_in_place(peer):
     problem = problem_of(random_table(100, 5, 0.8), "0.3")
     job = Job(problem.params, {}, {}, Hardware(1), InPlace(), problem.inputs)
     peer.run(job)
-    other = APRIORI.module.perturb(problem, np.random.default_rng(0))
+    other = APRIORI.perturb(problem, np.random.default_rng(0))
     problem.inputs["baskets"][:] = other.inputs["baskets"]
     assert_right(APRIORI, other, peer.audit(job))
 
@@ -244,7 +244,7 @@ def test_a_peer_mines_baskets_that_were_overwritten_in_place(peer):
     ids=["random", "items alike", "one basket"],
 )
 def test_the_first_answer_is_wrong_for_the_second_input(table):
-    apriori, problem = APRIORI.module, problem_of(table, "0.1")
+    apriori, problem = definition_of(APRIORI), problem_of(table, "0.1")
     first = apriori.oracle(problem)
     other = apriori.perturb(problem, np.random.default_rng(0))
     before, after = problem.inputs["baskets"], other.inputs["baskets"]

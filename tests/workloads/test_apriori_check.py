@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.modules import import_file
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.modules import import_file
 
 APRIORI = find_workload("apriori")
 candidates, inputs = (import_file(APRIORI.folder / f"{n}.py") for n in ("candidates", "inputs"))
 PROBLEM = APRIORI.make(APRIORI.cases["dense"], "tiny", {})
-EXPECTED = APRIORI.module.oracle(PROBLEM)
+EXPECTED = APRIORI.oracle(PROBLEM)
 BITS = inputs.by_item(PROBLEM.inputs["baskets"]).view(np.uint32)
 
 
@@ -26,7 +26,7 @@ def mined(counter):
 
 
 def judge(outputs):
-    return APRIORI.module.check(PROBLEM, outputs, EXPECTED)
+    return APRIORI.check(PROBLEM, outputs, EXPECTED)
 
 
 def test_right_counts_pass():
@@ -85,7 +85,5 @@ def test_a_threshold_that_is_one_basket_too_high_is_caught():
         inputs.mining(baskets, inputs.Params(support=inputs.Decimal(support)))
         for support in ("0.07", 0.07)
     )
-    check = APRIORI.module.check(
-        exact, APRIORI.module.oracle(rounded), APRIORI.module.oracle(exact)
-    )
+    check = APRIORI.check(exact, APRIORI.oracle(rounded), APRIORI.oracle(exact))
     assert check.detail.startswith("{1} is not frequent, expected in 7 baskets")

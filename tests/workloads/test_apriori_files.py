@@ -7,9 +7,9 @@ import json
 import pytest
 from running import assert_refused, crosskernel
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.modules import import_file
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
+from crosskernel.system.modules import import_file
 
 APRIORI = find_workload("apriori")
 reader, results = (import_file(APRIORI.folder / f"{name}.py") for name in ("reader", "results"))
@@ -31,7 +31,7 @@ def itemsets_of(problem):
     names = problem.context["names"]
     return {
         tuple(names[item] for item in itemset): count
-        for itemsets, counts in results.levels_of(APRIORI.module.oracle(problem))
+        for itemsets, counts in results.levels_of(APRIORI.oracle(problem))
         for itemset, count in zip(itemsets, counts, strict=True)
     }
 
@@ -89,14 +89,14 @@ def test_a_one_hot_table_is_pointed_out(read):
 
 def test_nothing_frequent_is_an_answer(read, tmp_path):
     problem = read("a\nb\nc\n")
-    outputs = APRIORI.module.oracle(problem)
+    outputs = APRIORI.oracle(problem)
     assert "the commonest is in 1 of 3 baskets" in problem.notes[0]
-    assert APRIORI.module.answer(problem, outputs) == {
+    assert APRIORI.answer(problem, outputs) == {
         "transactions": 3,
         "frequent": 0,
         "by_size": [],
     }
-    APRIORI.module.write(problem, outputs, tmp_path / "none.csv")
+    APRIORI.write(problem, outputs, tmp_path / "none.csv")
     assert (tmp_path / "none.csv").read_text() == "support,count,size\n"
 
 
@@ -156,7 +156,7 @@ def test_solve_writes_names_that_stay_text(tmp_path):
 def test_only_csv_is_written(read, tmp_path):
     problem = read("a\n")
     with pytest.raises(InputError, match="written as CSV"):
-        APRIORI.module.write(problem, APRIORI.module.oracle(problem), tmp_path / "out.npy")
+        APRIORI.write(problem, APRIORI.oracle(problem), tmp_path / "out.npy")
 
 
 @pytest.mark.parametrize("verb", ["solve", "run"])
@@ -172,4 +172,4 @@ def test_an_explosion_is_one_message_and_status_2(tmp_path, verb):
 def test_chess_at_one_percent_is_refused_at_level_5(data_dir):
     problem = APRIORI.read([data_dir / "baskets" / "chess.dat"], {"support": "0.01"})
     with pytest.raises(InputError, match="too low: level 5 has at least"):
-        APRIORI.module.work(problem)
+        APRIORI.work(problem)

@@ -8,8 +8,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import assert_right, implementations, needs_gpu, on_every_implementation
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
 
 BACKPROP = find_workload("backprop")
 NUMPY = [one for one in implementations("backprop") if one.backend == "numpy"]
@@ -31,7 +31,7 @@ def problem_of(inputs, hidden, rows, scale=1, **params):
 def checkable(problem):
     """The oracle refuses a problem whose weights barely move."""
     try:
-        BACKPROP.module.oracle(problem)
+        BACKPROP.oracle(problem)
     except InputError:
         return False
     return True
@@ -75,7 +75,7 @@ def test_any_shape(compute, implementation, problem):
     assert_right(BACKPROP, problem, compute(BACKPROP, implementation, problem))
 
 
-@pytest.mark.parametrize("implementation", NUMPY, ids=lambda one: one.path.stem)
+@pytest.mark.parametrize("implementation", NUMPY, ids=lambda one: one.name)
 @settings(max_examples=40)
 @given(problem=problems(3000), block=st.sampled_from([7, 512, 4096]))
 def test_any_share_of_blocks_among_threads(compute, implementation, problem, block):
@@ -83,7 +83,7 @@ def test_any_share_of_blocks_among_threads(compute, implementation, problem, blo
     assert_right(BACKPROP, problem, outputs)
 
 
-@pytest.mark.parametrize("implementation", TUNABLE, ids=lambda one: one.path.stem)
+@pytest.mark.parametrize("implementation", TUNABLE, ids=lambda one: one.name)
 @pytest.mark.parametrize("choose", [min, max])
 def test_the_extremes_of_tuning(compute, implementation, choose):
     tuning = {name: choose(values) for name, values in implementation.tunable.items()}
@@ -95,7 +95,7 @@ def test_the_extremes_of_tuning(compute, implementation, choose):
 def test_saturated_units_stay_finite_and_still(compute, implementation):
     problem = problem_of(1, 16, 1, epochs=4)
     problem = dataclasses.replace(problem, inputs={**problem.inputs, "rows": np.array([[1e12]])})
-    answer = BACKPROP.module.answer(problem, compute(BACKPROP, implementation, problem))
+    answer = BACKPROP.answer(problem, compute(BACKPROP, implementation, problem))
     assert answer["weight_change"] < 1e-12
     assert 0 < answer["last_output"] < 1
 

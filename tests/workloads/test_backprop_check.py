@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from perturbing import assert_perturbs
 from scipy.special import expit
+from support import definition_of
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.modules import import_file
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
+from crosskernel.system.modules import import_file
 
 BACKPROP = find_workload("backprop")
 BUGS = (
@@ -71,14 +72,14 @@ def train(problem, bug=None):
 @cache
 def case(size):
     problem = BACKPROP.make(BACKPROP.cases["rodinia"], size, {})
-    return problem, BACKPROP.module.oracle(problem)
+    return problem, BACKPROP.oracle(problem)
 
 
 @pytest.mark.parametrize("size", ["tiny", "full"])
 @pytest.mark.parametrize("order", [None, "one long sum"])
 def test_float32_passes_in_any_order_of_sums(size, order):
     problem, expected = case(size)
-    check = BACKPROP.module.check(problem, train(problem, order), expected)
+    check = BACKPROP.check(problem, train(problem, order), expected)
     assert check.passed, check.detail
 
 
@@ -86,7 +87,7 @@ def test_float32_passes_in_any_order_of_sums(size, order):
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_planted_bug_is_caught(size, bug):
     problem, expected = case(size)
-    assert not BACKPROP.module.check(problem, train(problem, bug), expected).passed
+    assert not BACKPROP.check(problem, train(problem, bug), expected).passed
 
 
 @pytest.mark.parametrize("name", ["w1", "w2", "last_output"])
@@ -94,7 +95,7 @@ def test_a_planted_bug_is_caught(size, bug):
 def test_each_output_is_checked(name, spoil):
     problem, expected = case("tiny")
     outputs = train(problem)
-    check = BACKPROP.module.check(problem, outputs | {name: spoil(outputs[name])}, expected)
+    check = BACKPROP.check(problem, outputs | {name: spoil(outputs[name])}, expected)
     assert not check.passed
     assert name in check.detail
 
@@ -104,7 +105,7 @@ def test_a_generated_case_whose_gradient_vanishes_is_refused():
     problem, _ = case("full")
     inputs = {**problem.inputs, "rows": np.abs(problem.inputs["rows"]) + 1}
     with pytest.raises(InputError, match="gradient vanishes at step 2"):
-        BACKPROP.module.oracle(dataclasses.replace(problem, inputs=inputs))
+        BACKPROP.oracle(dataclasses.replace(problem, inputs=inputs))
 
 
 @pytest.mark.parametrize(
@@ -113,28 +114,28 @@ def test_a_generated_case_whose_gradient_vanishes_is_refused():
 def test_a_change_that_rounding_would_hide_is_refused(tmp_path, scale, settings):
     np.save(tmp_path / "rows.npy", scale * np.random.default_rng(0).uniform(-1, 1, (9, 4)))
     with pytest.raises(InputError, match="no result could be checked"):
-        BACKPROP.module.oracle(BACKPROP.read([tmp_path / "rows.npy"], settings))
+        BACKPROP.oracle(BACKPROP.read([tmp_path / "rows.npy"], settings))
 
 
 def test_the_cases_least_bytes_are_sixteen_a_weight():
-    work = BACKPROP.module.work(case("full")[0])
+    work = BACKPROP.work(case("full")[0])
     assert (work.bytes_per_step, work.steps) == (16 * 65_536 * 16, 8)
 
 
 @pytest.mark.parametrize(("rows", "epochs"), [(8, 1), (1000, 1), (3, 400), (20, 1)])
 def test_shrinking_keeps_about_the_fraction_asked_for(rows, epochs, monkeypatch):
-    monkeypatch.setattr(BACKPROP.module, "_LEAST_WEIGHTS", 1)
+    monkeypatch.setattr(definition_of(BACKPROP), "_LEAST_WEIGHTS", 1)
     settings = {"inputs": 200, "rows": rows, "epochs": epochs}
     problem = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", settings)
-    part = BACKPROP.module.shrink(problem, 0.1)
-    kept, whole = (w.flops_per_step * w.steps for w in map(BACKPROP.module.work, (part, problem)))
+    part = BACKPROP.shrink(problem, 0.1)
+    kept, whole = (w.flops_per_step * w.steps for w in map(BACKPROP.work, (part, problem)))
     assert kept / whole == pytest.approx(0.1, rel=0.1)
     assert len(part.inputs["start1"]) == part.inputs["rows"].shape[1] + 1
 
 
 def test_a_part_has_work_for_sixteen_threads():
     whole = BACKPROP.make(BACKPROP.cases["large"], "small", {"inputs": 2**18 + 99})
-    rows = BACKPROP.module.shrink(whole, 1e-6).inputs["rows"]
+    rows = BACKPROP.shrink(whole, 1e-6).inputs["rows"]
     tuned = import_file(BACKPROP.folder / "numpy_tuned.py")
     job = SimpleNamespace(
         params=whole.params,
@@ -149,10 +150,10 @@ def test_the_weights_of_a_small_input_are_judged_at_their_own_scale():
     problem = BACKPROP.make(BACKPROP.cases["rodinia"], "full", {})
     problem.inputs["rows"][:, 7] *= 1e-2
     problem.inputs["rows"][:, 8] = 0
-    expected, outputs = BACKPROP.module.oracle(problem), train(problem)
-    assert BACKPROP.module.check(problem, outputs, expected).passed
+    expected, outputs = BACKPROP.oracle(problem), train(problem)
+    assert BACKPROP.check(problem, outputs, expected).passed
     outputs["w1"][8] += expected["w1_tolerance"] * np.abs(expected["w1_change"]).max() / 10
-    assert not BACKPROP.module.check(problem, outputs, expected).passed
+    assert not BACKPROP.check(problem, outputs, expected).passed
 
 
 @pytest.mark.parametrize("hidden", [1, 16])
@@ -169,8 +170,8 @@ def test_the_compiled_peer_keeps_nothing_from_the_call_before(monkeypatch):
     if device == "cpu":
         monkeypatch.setattr(torch, "compile", lambda function, **options: function)
     first = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", {"epochs": 2})
-    for problem in (first, BACKPROP.module.perturb(first, np.random.default_rng(0))):
+    for problem in (first, BACKPROP.perturb(first, np.random.default_rng(0))):
         arrays = {name: torch.tensor(a, device=device) for name, a in problem.inputs.items()}
         job = SimpleNamespace(params=problem.params, arrays=SimpleNamespace(**arrays))
         outputs = {name: a.cpu().numpy() for name, a in peers.compiled(job).items()}
-        assert BACKPROP.module.check(problem, outputs, BACKPROP.module.oracle(problem)).passed
+        assert BACKPROP.check(problem, outputs, BACKPROP.oracle(problem)).passed

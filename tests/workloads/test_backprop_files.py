@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
 
 BACKPROP = find_workload("backprop")
 TABLE = "name,a,label,b\nx,1,0,2\ny,3,1,4\nz,5,0.5,6\n"
@@ -91,14 +91,14 @@ def test_weights_that_overflowed_are_no_answer(read):
     problem = read(TABLE)
     outputs = {"w1": problem.inputs["start1"] * np.inf, "last_output": np.array([0.5])}
     with pytest.raises(InputError, match="overflowed"):
-        BACKPROP.module.answer(problem, outputs)
+        BACKPROP.answer(problem, outputs)
 
 
 def test_both_layers_are_written(read, tmp_path):
     problem = read(TABLE)
     outputs = {"w1": problem.inputs["start1"] + 1, "w2": problem.inputs["start2"] + 1}
-    BACKPROP.module.write(problem, outputs, tmp_path / "weights.npz")
+    BACKPROP.write(problem, outputs, tmp_path / "weights.npz")
     with np.load(tmp_path / "weights.npz") as written:
         np.testing.assert_equal(dict(written), outputs)
     with pytest.raises(InputError, match=r"write \.npz"):
-        BACKPROP.module.write(problem, outputs, tmp_path / "weights.csv")
+        BACKPROP.write(problem, outputs, tmp_path / "weights.csv")

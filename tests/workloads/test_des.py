@@ -6,10 +6,10 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from support import THOROUGH, assert_right, implementations, on_every_implementation
+from support import THOROUGH, assert_right, definition_of, implementations, on_every_implementation
 
-from crosskernel.backends.gpu import find_gpu
-from crosskernel.core.catalogue import find_workload
+from crosskernel.devices.gpu import find_gpu
+from crosskernel.model.catalogue import find_workload
 
 DES = find_workload("des")
 KEY = "0f1e2d3c4b5a6978"
@@ -17,8 +17,8 @@ everywhere = on_every_implementation("des")
 
 
 def message(data, key=KEY, decrypt=False):
-    params = DES.module.Params(key=key, decrypt=decrypt, padding="none")
-    return DES.module.message(np.frombuffer(data, "<i8"), params)
+    params = DES.params_type(key=key, decrypt=decrypt, padding="none")
+    return definition_of(DES).message(np.frombuffer(data, "<i8"), params)
 
 
 def noise(blocks):
@@ -59,7 +59,7 @@ def vectors(data_dir):
 
 def test_the_oracle_gives_nists_answers(vectors):
     for (key, decrypt), (given, expected) in vectors.items():
-        assert DES.module.oracle(message(given, key, decrypt))["target"].tobytes() == expected, key
+        assert DES.oracle(message(given, key, decrypt))["target"].tobytes() == expected, key
 
 
 @everywhere
@@ -125,7 +125,7 @@ def other_tunings():
     for one in implementations("des"):
         for values in list(itertools.zip_longest(*one.tunable.values()))[1:]:
             tuning = {k: v for k, v in zip(one.tunable, values, strict=True) if v is not None}
-            yield pytest.param(one, tuning, id=f"{one.path.stem}-{values}")
+            yield pytest.param(one, tuning, id=f"{one.name}-{values}")
 
 
 @pytest.mark.parametrize(("implementation", "tuning"), list(other_tunings()))

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from perturbing import assert_perturbs
+from support import definition_of
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.modules import import_file
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.modules import import_file
 
 DES = find_workload("des")
-PERIOD, standard = DES.module.PERIOD, DES.module.standard
+PERIOD, standard = definition_of(DES).PERIOD, definition_of(DES).standard
 
 
 def make(blocks=5_003, **settings):
@@ -16,7 +17,7 @@ def make(blocks=5_003, **settings):
 
 
 def right(**settings):
-    return DES.module.oracle(make(**settings))["target"]
+    return DES.oracle(make(**settings))["target"]
 
 
 def with_wrong(table, place, value):
@@ -49,16 +50,16 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_check_catches(fault):
     problem = make()
-    wrong, expected = FAULTS[fault](problem.inputs["source"]), DES.module.oracle(problem)
-    assert DES.module.check(problem, {"target": right()}, expected).passed
-    assert not DES.module.check(problem, {"target": wrong}, expected).passed
+    wrong, expected = FAULTS[fault](problem.inputs["source"]), DES.oracle(problem)
+    assert DES.check(problem, {"target": right()}, expected).passed
+    assert not DES.check(problem, {"target": wrong}, expected).passed
 
 
 def test_a_wrong_block_is_named_in_the_bytes_of_the_file():
-    params = DES.module.Params(key="0f1e2d3c4b5a6978")
-    problem = DES.module.message(np.zeros(2, np.int64), params)
-    expected = DES.module.oracle(problem)
-    check = DES.module.check(problem, {"target": expected["target"] * [1, 0]}, expected)
+    params = DES.params_type(key="0f1e2d3c4b5a6978")
+    problem = definition_of(DES).message(np.zeros(2, np.int64), params)
+    expected = DES.oracle(problem)
+    check = DES.check(problem, {"target": expected["target"] * [1, 0]}, expected)
     assert check.detail == "block 1 is 0000000000000000, expected bfadee68db35535c (1 of 2 are off)"
 
 
@@ -68,7 +69,7 @@ def test_the_oracle_takes_no_repetition_on_trust():
     source = problem.inputs["source"]
     source[[3, PERIOD, PERIOD + 5, -1]] += 1
     peer = library.new(bytes.fromhex(problem.params.key), library.MODE_ECB)
-    assert DES.module.oracle(problem)["target"].tobytes() == peer.encrypt(source.tobytes())
+    assert DES.oracle(problem)["target"].tobytes() == peer.encrypt(source.tobytes())
 
 
 def test_a_case_says_so_if_it_repeats():
@@ -83,19 +84,19 @@ def test_parity_bits_are_ignored():
 
 @pytest.mark.parametrize(("fraction", "blocks"), [(1 / 2, 2**20), (1e-6, 2**19)])
 def test_a_part_is_that_share_of_the_work_but_fills_sixteen_threads(fraction, blocks):
-    part = DES.module.shrink(make(2**21), fraction)
-    assert DES.module.work(part).bytes_per_step == 16 * blocks
+    part = DES.shrink(make(2**21), fraction)
+    assert DES.work(part).bytes_per_step == 16 * blocks
 
 
 def test_copying_the_first_period_is_caught():
     problem = make(PERIOD + 5_000)
-    expected = DES.module.oracle(problem)
+    expected = DES.oracle(problem)
     copied = np.resize(expected["target"][:PERIOD], PERIOD + 5_000)
-    assert not DES.module.check(problem, {"target": copied}, expected).passed
+    assert not DES.check(problem, {"target": copied}, expected).passed
 
 
 def test_a_second_input_has_another_answer():
-    assert_perturbs(DES, make(77), DES.module.oracle)
+    assert_perturbs(DES, make(77), DES.oracle)
 
 
 def assert_is_box(box, gates):

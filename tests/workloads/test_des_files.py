@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from running import assert_refused, crosskernel
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
 
 DES = find_workload("des")
 KEY = "133457799BBCDFF1"
@@ -30,10 +30,10 @@ def read(tmp_path):
 def solved(read, tmp_path):
     def solved(data, **settings):
         problem = read(data, **settings)
-        outputs = DES.module.oracle(problem)
-        DES.module.write(problem, outputs, tmp_path / "made")
+        outputs = DES.oracle(problem)
+        DES.write(problem, outputs, tmp_path / "made")
         made = (tmp_path / "made").read_bytes()
-        answer = DES.module.answer(problem, outputs)
+        answer = DES.answer(problem, outputs)
         assert answer == {"bytes": len(made), "sha256": hashlib.sha256(made).hexdigest()}
         return made
 
@@ -53,7 +53,7 @@ def test_any_file_is_padded_as_pycryptodome_does_and_comes_back(solved, data):
 def test_nothing_without_padding_gives_nothing_and_cannot_be_timed(read, solved, decrypt):
     assert solved(b"", padding="none", decrypt=decrypt) == b""
     with pytest.raises(InputError, match="nothing to time"):
-        DES.module.work(read(b"", padding="none", decrypt=decrypt))
+        DES.work(read(b"", padding="none", decrypt=decrypt))
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
@@ -138,7 +138,7 @@ def test_a_write_that_fails_leaves_what_was_there(read, tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
-        DES.module.write(problem, DES.module.oracle(problem), made)
+        DES.write(problem, DES.oracle(problem), made)
     assert made.read_bytes() == b"earlier"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["given", "made"]
 

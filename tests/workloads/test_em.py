@@ -25,7 +25,7 @@ def solve(compute, implementation):
         if not THOROUGH and slow and not always:
             pytest.skip("slow without a GPU; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         outputs = compute(EM, implementation, problem, **options)
-        check = EM.module.check(problem, outputs, EM.module.oracle(problem))
+        check = EM.check(problem, outputs, EM.oracle(problem))
         assert check.passed, check.detail
         return outputs
 

@@ -5,7 +5,7 @@ import pytest
 from em_problems import EM, blobs, parts_of, plain_step, problem_of
 from numpy.testing import assert_allclose
 
-from crosskernel.core.modules import import_file
+from crosskernel.system.modules import import_file
 
 both_kinds = pytest.mark.parametrize("covariance", ["full", "diag"])
 
@@ -57,7 +57,7 @@ def float32_run(problem, bug=None):
 
 
 def judge(problem, outputs):
-    return EM.module.check(problem, outputs, EM.module.oracle(problem))
+    return EM.check(problem, outputs, EM.oracle(problem))
 
 
 @both_kinds
@@ -71,7 +71,7 @@ def test_the_oracle_follows_the_textbook(covariance, tight):
     for _ in range(6):
         last, (mean, table) = table, plain_step(problem, table)
         means.append(mean)
-    expected = EM.module.oracle(problem)
+    expected = EM.oracle(problem)
     assert_allclose(expected["mixture"], last, rtol=1e-8, atol=1e-12)
     assert_allclose(expected["log_likelihoods"], means, rtol=1e-9)
 
@@ -81,7 +81,7 @@ def test_the_oracle_keeps_reg_exact_when_a_component_collapses_in_one_step(covar
     points = blobs(40) * 1e4
     points[::7] = 3e5
     problem = problem_of(points, covariance=covariance, iterations=1)
-    covariances = parts_of(problem, EM.module.oracle(problem)["mixture"])[2]
+    covariances = parts_of(problem, EM.oracle(problem)["mixture"])[2]
     assert covariances[0].max() == pytest.approx(1e-6)
 
 
@@ -174,18 +174,18 @@ def test_a_run_that_magnifies_rounding_is_compared_only_until_it_does():
     points[1] = points[0]
     exact, rounded = (problem_of(points, 2, "diag", iterations=40) for _ in range(2))
     rounded.inputs["start"][1, 1] *= 1 + 2**-22
-    outputs, expected = float32_run(rounded), EM.module.oracle(exact)
+    outputs, expected = float32_run(rounded), EM.oracle(exact)
     assert outputs["log_likelihoods"][-1] > expected["log_likelihoods"][-1] + 0.01
-    check = EM.module.check(exact, outputs, expected)
+    check = EM.check(exact, outputs, expected)
     assert check.passed and "rounding changes the run from step" in check.detail
     outputs["log_likelihoods"][1] += 1e-3
-    assert not EM.module.check(exact, outputs, expected).passed
+    assert not EM.check(exact, outputs, expected).passed
 
 
 @both_kinds
 def test_a_perturbed_problem_has_another_answer(covariance):
     problem = problem_of(blobs(3), covariance=covariance)
-    other = EM.module.perturb(problem, np.random.default_rng(0))
+    other = EM.perturb(problem, np.random.default_rng(0))
     assert (other.outputs, other.params) == (problem.outputs, problem.params)
     assert judge(other, float32_run(other)).passed
     assert not judge(other, float32_run(problem)).passed

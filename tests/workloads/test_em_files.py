@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 from em_problems import EM, ROWS, blobs, problem_of
 from PIL import Image
-from support import assert_right, implementations
+from support import assert_right, definition_of, implementations
 
-from crosskernel.backends import find_backends
-from crosskernel.core.errors import InputError, Unavailable
-from crosskernel.core.modules import import_file
-from crosskernel.harness.call import Call, Program
+from crosskernel.harness.measuring.call import Call
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.implementation import Program
+from crosskernel.system.errors import InputError, Unavailable
+from crosskernel.system.modules import import_file
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def fitted(tmp_path):
     path = tmp_path / "points.csv"
     np.savetxt(path, points, delimiter=",", header="cost in $^$,mass", comments="")
     problem = EM.read([path], {"k": "2"})
-    return problem, EM.module.oracle(problem)
+    return problem, EM.oracle(problem)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_the_rows_of_several_files_are_stacked(tmp_path):
 
 
 def test_triton_names_its_limit(pool):
-    (simple,) = (one for one in implementations("em") if one.path.stem == "triton_simple")
+    (simple,) = (one for one in implementations("em") if one.name == "triton_simple")
     if not find_spec("triton"):
         pytest.skip("Triton is not installed")
     with pytest.raises(Unavailable, match="limit of 128"):
@@ -67,9 +68,9 @@ def test_triton_names_its_limit(pool):
 
 
 def test_the_answer_and_the_npz_agree(fitted, tmp_path):
-    answer = EM.module.answer(*fitted)
+    answer = EM.answer(*fitted)
     assert list(answer) == ["log_likelihood", "weights", "means", "covariances"]
-    EM.module.write(*fitted, tmp_path / "mixture.npz")
+    EM.write(*fitted, tmp_path / "mixture.npz")
     with np.load(tmp_path / "mixture.npz") as saved:
         assert saved["log_likelihoods"][-1] == answer.pop("log_likelihood")
         assert saved["covariances"].shape == (2, 2, 2)
@@ -77,7 +78,7 @@ def test_the_answer_and_the_npz_agree(fitted, tmp_path):
 
 
 def test_the_csv_gives_each_row_its_component(fitted, tmp_path):
-    EM.module.write(*fitted, tmp_path / "out.csv")
+    EM.write(*fitted, tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(newline="") as text:
         header, *rows = csv.reader(text)
     assert header == ["cost in $^$", "mass", "component", "share"]
@@ -85,8 +86,8 @@ def test_the_csv_gives_each_row_its_component(fitted, tmp_path):
 
 
 def test_the_picture_shows_both_components(fitted, tmp_path):
-    (exhibit,) = EM.module.exhibits(*fitted)
-    EM.module.write(*fitted, tmp_path / "out.png")
+    (exhibit,) = EM.exhibits(*fitted)
+    EM.write(*fitted, tmp_path / "out.png")
     pixels = np.asarray(Image.open(io.BytesIO(exhibit.image)).convert("RGB"), int)
     assert np.array_equal(pixels, Image.open(tmp_path / "out.png"))
     warmth = pixels[..., 0] - pixels[..., 2]
@@ -98,16 +99,16 @@ def test_the_picture_shows_both_components(fitted, tmp_path):
 def test_what_cannot_be_written_is_refused(tmp_path, name):
     problem = problem_of(blobs(1))
     with pytest.raises(InputError, match=r"write \.npz, \.csv"):
-        EM.module.write(problem, EM.module.oracle(problem), tmp_path / name)
+        EM.write(problem, EM.oracle(problem), tmp_path / name)
     assert not list(tmp_path.iterdir())
 
 
 def test_work_and_its_parts():
     problem = EM.make(EM.cases["million"], "small", {})
-    whole, part = (EM.module.work(p) for p in (problem, EM.module.shrink(problem, 1 / 8)))
+    whole, part = (EM.work(p) for p in (problem, EM.shrink(problem, 1 / 8)))
     assert (whole.reduction_bytes, whole.uses_per_byte) == (4 * 16 * (1 + 8 + 36), 2 * 16 * 20)
     assert (2 * part.flops_per_step, 4 * part.steps) == (whole.flops_per_step, whole.steps)
-    assert len(EM.module.shrink(problem, 2**-20).inputs["points"]) == 4_096
+    assert len(EM.shrink(problem, 2**-20).inputs["points"]) == 4_096
 
 
 @pytest.mark.parametrize("variant", ["simple", "tuned"])
@@ -123,7 +124,7 @@ def test_unequal_shards_merge_into_the_whole_answer(variant):
             array[:] = offered[0] + offered[1]
             barrier.wait()
 
-        shard = EM.module.fitting(shards[rank], problem.params, problem.inputs["start"])
+        shard = definition_of(EM).fitting(shards[rank], problem.params, problem.inputs["start"])
         tuning = {key: values[0] for key, values in module.TUNABLE.items()}
         device, program = find_backends()["numpy"].open(1), Program(module.run, module.scratch)
         call = Call(device, "native", shard, program, tuning)
@@ -149,5 +150,5 @@ def test_peers_do_the_same_steps(compute, peer, covariance):
 def test_torch_adds_up_whole_slabs_and_a_ragged_one(compute, name, covariance):
     problem = problem_of(blobs(3, rows=2_500), covariance=covariance)
     (peer,) = (peer for peer in EM.peers() if peer.name == name)
-    check = EM.module.check(problem, compute(EM, peer, problem), EM.module.oracle(problem))
+    check = EM.check(problem, compute(EM, peer, problem), EM.oracle(problem))
     assert check.passed, check.detail

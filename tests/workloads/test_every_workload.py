@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from support import assert_right, implementations, skip_as_slow
 
-from crosskernel.backends import find_backends
-from crosskernel.backends.gpu import CARDS
-from crosskernel.core.catalogue import built_in, find_workload
-from crosskernel.core.errors import Unavailable
-from crosskernel.harness.runner import Target
+from crosskernel.devices.gpu import CARDS
+from crosskernel.harness.workers.messages import Target
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.system.errors import Unavailable
 
 ALL = [(name, one) for name in built_in() for one in implementations(name)]
 SLOW_ON_REAL_FILES = r"nw/(taichi|triton)|(backprop|em|srad)/triton|kmeans/triton_tuned"
@@ -19,7 +19,7 @@ SLOW_ON_REAL_FILES = r"nw/(taichi|triton)|(backprop|em|srad)/triton|kmeans/trito
 
 def with_cases(pairs):
     return [
-        pytest.param(name, one, case, id=f"{name}-{one.path.stem}-{case}")
+        pytest.param(name, one, case, id=f"{name}-{one.name}-{case}")
         for name, one in pairs
         for case in find_workload(name).cases
     ]
@@ -33,7 +33,7 @@ def test_tiny_cases_pass_their_check(compute, name, implementation, case):
 
 
 @pytest.mark.parametrize(
-    ("name", "implementation"), ALL, ids=[f"{name}-{one.path.stem}" for name, one in ALL]
+    ("name", "implementation"), ALL, ids=[f"{name}-{one.name}" for name, one in ALL]
 )
 def test_real_files_give_the_reference_answers(compute, data_dir, name, implementation):
     skip_as_slow(re.match(SLOW_ON_REAL_FILES, implementation.key))
@@ -45,7 +45,7 @@ def test_real_files_give_the_reference_answers(compute, data_dir, name, implemen
     for entry in entries:
         settings = {key: str(value) for key, value in entry["set"].items()}
         problem = workload.read([data_dir / file for file in entry["files"]], settings)
-        answer = workload.module.answer(problem, compute(workload, implementation, problem))
+        answer = workload.answer(problem, compute(workload, implementation, problem))
         for key, expected in entry["expect"].items():
             where = f"{key} of {entry['files']} with {entry['set']}"
             if np.asarray(expected).dtype.kind == "f":
@@ -60,7 +60,7 @@ COMPILED = [(name, one) for name, one in ALL if find_backends()[one.backend].ope
 
 @pytest.mark.parametrize("card", CARDS)
 @pytest.mark.parametrize(
-    ("name", "implementation"), COMPILED, ids=[f"{n}-{one.path.stem}" for n, one in COMPILED]
+    ("name", "implementation"), COMPILED, ids=[f"{n}-{one.name}" for n, one in COMPILED]
 )
 def test_kernels_compile_within_each_cards_limits(pool, name, implementation, card):
     """At `small`, which has the shapes that kernels are specialised for at `full`."""
@@ -78,7 +78,7 @@ def test_kernels_compile_within_each_cards_limits(pool, name, implementation, ca
 def test_no_counted_source_escapes_the_formatters():
     """Line counts are published, and compare only under one layout."""
     for _, implementation in ALL:
-        for name, text in implementation.sources().items():
+        for name, text in implementation.sources.texts().items():
             assert not re.search(r"fmt: *(skip|off)|clang-format off", text), name
 
 
@@ -99,9 +99,9 @@ def test_names_in_a_written_csv_survive_a_spreadsheet(compute, tmp_path, name, t
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text, encoding="utf-8")
     workload = find_workload(name)
-    (plain,) = (one for one in implementations(name) if one.path.stem == "numpy_simple")
+    (plain,) = (one for one in implementations(name) if one.name == "numpy_simple")
     problem = workload.read(paths, settings)
-    workload.module.write(problem, compute(workload, plain, problem), output)
+    workload.write(problem, compute(workload, plain, problem), output)
     text = output.read_text(encoding="utf-8")
     assert text.startswith("\ufeff")
     assert {"Größe", "'=mass"} <= set(re.split("[,\n]", text[1:]))

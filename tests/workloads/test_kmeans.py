@@ -31,13 +31,13 @@ def solve(compute, implementation):
     """
 
     def solve(problem, all_in_doubt=False, **options):
-        expected = KMEANS.module.oracle(problem)
+        expected = KMEANS.oracle(problem)
         if not THOROUGH and implementation.backend == "triton":
             work = expected["centres"].size * expected["passes"] * (20 if all_in_doubt else 1)
             if work > MOST_INTERPRETED.get(implementation.level, 0):
                 pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         outputs = compute(KMEANS, implementation, problem, **options)
-        check = KMEANS.module.check(problem, outputs, expected)
+        check = KMEANS.check(problem, outputs, expected)
         assert check.passed, check.detail
         return outputs
 
@@ -154,6 +154,6 @@ def test_the_pass_that_changes_no_label_counts(solve, limit, passes):
 def test_convergence_takes_as_many_passes_as_in_float64(solve, d):
     flat = blobs(2) @ blobs(d, rows=2)  # Long random points would settle at once.
     problem = problem_of(flat, iterations=100, converge=True)
-    expected, outputs = KMEANS.module.oracle(problem), solve(problem)
+    expected, outputs = KMEANS.oracle(problem), solve(problem)
     assert 2 < outputs["passes"] == expected["passes"] < 100
     assert_array_equal(outputs["labels"], expected["labels"])

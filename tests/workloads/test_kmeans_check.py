@@ -44,7 +44,7 @@ def lloyd(problem, search=direct, passes=None, summed=slice(None)):
 
 
 def complaint(problem, outputs):
-    check = KMEANS.module.check(problem, outputs, KMEANS.module.oracle(problem))
+    check = KMEANS.check(problem, outputs, KMEANS.oracle(problem))
     assert not check.passed
     return check.detail
 
@@ -80,7 +80,7 @@ def test_direct_differences_in_float32_pass(kind):
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_the_oracle_finds_nearest_centres(kind):
     problem = problem_of(AWKWARD[kind](blobs(8, rows=3_000)), iterations=2)
-    expected = KMEANS.module.oracle(problem)
+    expected = KMEANS.oracle(problem)
     assert_array_equal(expected["labels"], nearest(problem.inputs["points"], expected["chosen_by"]))
 
 
@@ -129,14 +129,14 @@ def test_one_pass_too_few(problem):
 @pytest.fixture(scope="module")
 def rodinia():
     problem = KMEANS.make(KMEANS.cases["rodinia"], "full" if THOROUGH else "small", {})
-    return problem, KMEANS.module.oracle(problem)
+    return problem, KMEANS.oracle(problem)
 
 
 @pytest.mark.parametrize("passes", [8, 15, 19, 20])
 def test_passes_that_are_claimed_but_skipped(rodinia, passes):
     problem, expected = rodinia
     outputs = lloyd(problem, about_the_mean(np.float32), passes)
-    check = KMEANS.module.check(problem, outputs, expected)
+    check = KMEANS.check(problem, outputs, expected)
     assert check.passed if passes == 20 else f"after pass {passes} of" in check.detail
 
 
@@ -145,13 +145,13 @@ def test_early_passes_over_half_the_rows(rodinia):
     points, start = problem.inputs.values()
     rough = lloyd(problem_of(points[::2], start, iterations=19), expanded)["centres"]
     outputs = lloyd(problem_of(points, rough, iterations=20), passes=1)
-    assert not KMEANS.module.check(problem, outputs, expected).passed
+    assert not KMEANS.check(problem, outputs, expected).passed
 
 
 def test_a_tie_settled_the_other_way_may_lead_to_another_optimum():
     problem = problem_of([0, 0, 5, 10, 10, 12], [0, 10], iterations=5)
     outputs = lloyd(problem, lambda points, centres: 1 - direct(points, centres[::-1]))
-    assert outputs["inertia"][0] > 1.2 * KMEANS.module.oracle(problem)["inertia"][0]
+    assert outputs["inertia"][0] > 1.2 * KMEANS.oracle(problem)["inertia"][0]
     assert_right(KMEANS, problem, outputs)
 
 
@@ -186,7 +186,7 @@ def test_an_outlier_does_not_excuse_the_other_clusters():
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_a_perturbed_problem_has_another_answer(kind):
     problem = problem_of(AWKWARD[kind](blobs(4)))
-    other = KMEANS.module.perturb(problem, np.random.default_rng(0))
+    other = KMEANS.perturb(problem, np.random.default_rng(0))
     assert (other.outputs, other.params) == (problem.outputs, problem.params)
     assert_right(KMEANS, other, lloyd(other))
     assert "its points' mean" in complaint(other, lloyd(problem))
@@ -229,7 +229,7 @@ def test_the_oracle_gives_exact_ties_in_fractions_to_the_lowest_index():
     points = np.float32([0.1, 0.7])[bits]
     problem = problem_of(points, points[:100], iterations=1)
     differing = (bits[:, None] != bits[:100]).sum(axis=2)
-    assert_array_equal(KMEANS.module.oracle(problem)["labels"], differing.argmin(axis=1))
+    assert_array_equal(KMEANS.oracle(problem)["labels"], differing.argmin(axis=1))
 
 
 @pytest.mark.parametrize("d", [1, 2, 3])

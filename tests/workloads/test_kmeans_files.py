@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from kmeans_problems import KMEANS, blobs
 from numpy.testing import assert_array_equal
+from support import definition_of
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.images import read_image, write_image
+from crosskernel.io.pictures import read_image, write_image
+from crosskernel.system.errors import InputError
 
 POINTS = "x,y\n0,0\n0,2\n9,0\n9,2\n"
 
@@ -53,7 +54,7 @@ def test_a_bad_value_is_found_anywhere_in_an_array(row, value, cause):
     points = blobs(3, rows=1_500)
     points[row, 2] = value
     with pytest.raises(InputError, match=cause):
-        KMEANS.module.clustering(points, KMEANS.module.Params())
+        definition_of(KMEANS).clustering(points, KMEANS.params_type())
 
 
 def test_a_file_of_centres_sets_k(read):
@@ -89,7 +90,7 @@ def test_any_layout_reaches_the_kernels_as_a_clean_array(tmp_path, layout):
     clean = blobs(4).astype(np.float32)
     np.save(tmp_path / "points.npy", LAYOUTS[layout](clean))
     from_file = KMEANS.read([tmp_path / "points.npy"], {})
-    from_memory = KMEANS.module.clustering(LAYOUTS[layout](clean), KMEANS.module.Params())
+    from_memory = definition_of(KMEANS).clustering(LAYOUTS[layout](clean), KMEANS.params_type())
     for problem in (from_file, from_memory):
         for array, expected in zip(problem.inputs.values(), (clean, clean[:8]), strict=True):
             assert (array.dtype, array.strides) == (expected.dtype, expected.strides)
@@ -97,7 +98,7 @@ def test_any_layout_reaches_the_kernels_as_a_clean_array(tmp_path, layout):
 
 
 def write(problem, path):
-    KMEANS.module.write(problem, KMEANS.module.oracle(problem), path)
+    KMEANS.write(problem, KMEANS.oracle(problem), path)
 
 
 def test_labels_are_written_beside_their_points_or_alone(read, tmp_path):

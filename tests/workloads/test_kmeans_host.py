@@ -7,19 +7,20 @@ import numpy as np
 import pytest
 from kmeans_problems import KMEANS, between_two_centres, blobs, problem_of
 from numpy.testing import assert_array_equal
-from support import assert_right, implementations
+from support import assert_right, definition_of, implementations, module_of
 from threadpoolctl import threadpool_limits
 
-from crosskernel.backends import find_backends
-from crosskernel.core.modules import import_file
-from crosskernel.harness.call import Call, Program
+from crosskernel.harness.measuring.call import Call
+from crosskernel.model.backend_catalogue import find_backends
+from crosskernel.model.implementation import Program
+from crosskernel.system.modules import import_file
 
 VARIANTS = {one.variant: one for one in implementations("kmeans") if one.backend == "numpy"}
 PEERS = {peer.name: peer for peer in KMEANS.peers()}
 
 
 def run_here(variant, problem, threads=3, **tuning):
-    module = import_file(VARIANTS[variant].path)
+    module = module_of(VARIANTS[variant])
     tuning = {key: values[0] for key, values in module.TUNABLE.items()} | tuning
     device = find_backends()["numpy"].open(threads)
     call = Call(device, "native", problem, Program(module.run, module.scratch), tuning)
@@ -36,9 +37,9 @@ def test_tuned_gives_the_oracles_labels_however_the_work_is_cut(d, k, threads, c
     points = blobs(d, rows=20_011)
     problem = problem_of(points, points[:k], iterations=1)
     tuning = {key: choose(values) for key, values in VARIANTS["tuned"].tunable.items()}
-    outputs, expected = run_here("tuned", problem, threads, **tuning), KMEANS.module.oracle(problem)
+    outputs, expected = run_here("tuned", problem, threads, **tuning), KMEANS.oracle(problem)
     assert_array_equal(outputs["labels"], expected["labels"])
-    check = KMEANS.module.check(problem, outputs, expected)
+    check = KMEANS.check(problem, outputs, expected)
     assert check.passed, check.detail
 
 
@@ -68,11 +69,11 @@ def test_memory_is_linear_in_rows_and_far_below_rows_by_centres(tmp_path, monkey
     def measure(rows):
         np.save(path, blobs(4, rows))
         problem = KMEANS.read([path], settings)
-        expected = KMEANS.module.oracle(problem) if step == "check" else None
+        expected = KMEANS.oracle(problem) if step == "check" else None
         others = {
             "read": lambda: KMEANS.read([path], settings),
-            "oracle": lambda: KMEANS.module.oracle(problem),
-            "check": lambda: KMEANS.module.check(problem, expected, expected),
+            "oracle": lambda: KMEANS.oracle(problem),
+            "check": lambda: KMEANS.check(problem, expected, expected),
         }
         return peak_bytes(others.get(step, lambda: run_here(step, problem, threads=2)))
 
@@ -123,17 +124,17 @@ def test_gpu_peers_are_right_where_no_tie_is_near(compute, name):
 def test_a_part_loses_passes_before_it_has_too_few_rows_for_16_threads(
     monkeypatch, fraction, rows, passes
 ):
-    monkeypatch.setattr(KMEANS.module, "BUSY_WORK", 16_384 * (4 + 2))
+    monkeypatch.setattr(definition_of(KMEANS), "BUSY_WORK", 16_384 * (4 + 2))
     whole = KMEANS.make(KMEANS.cases["plane"], "tiny", {"rows": 32_768, "k": 4, "iterations": 20})
-    part = KMEANS.module.shrink(whole, fraction)
+    part = KMEANS.shrink(whole, fraction)
     assert (len(part.inputs["points"]), part.params.iterations) == (rows, passes)
 
 
 @pytest.mark.parametrize(("k", "d"), [(5, 34), (100, 2), (400, 8), (1_024, 128)])
 def test_busy_work_is_enough_for_16_threads(k, d):
-    module = import_file(VARIANTS["tuned"].path)
+    module = module_of(VARIANTS["tuned"])
     job = SimpleNamespace(
-        most_rows=lambda name: KMEANS.module.BUSY_WORK // (k + d),
+        most_rows=lambda name: definition_of(KMEANS).BUSY_WORK // (k + d),
         shapes={"start": (k, d)},
         tuning={key: values[0] for key, values in module.TUNABLE.items()},
         hardware=SimpleNamespace(processors=16),

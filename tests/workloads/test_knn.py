@@ -170,7 +170,7 @@ def test_shards_combine_to_the_whole_answer(search, d, m):
     parts = [(start, search(shard_of(problem, start, stop))) for start, stop in pairwise(edges)]
     assert (parts[0][1]["indices"][:, 2:] == -1).all()
     assert np.isposinf(parts[0][1]["distances"][:, 2:]).all()
-    outputs = KNN.module.combine(problem, parts[::-1])
+    outputs = KNN.combine(problem, parts[::-1])
     assert_right(KNN, problem, outputs)
     assert_array_equal(outputs["indices"], by_sorting(problem)["indices"])
     assert (outputs["indices"].dtype, outputs["distances"].dtype) == (np.int32, np.float32)

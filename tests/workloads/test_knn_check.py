@@ -20,7 +20,7 @@ def judged(problem, indices, distances=None, **further):
         table = cdist(problem.inputs["queries"], problem.inputs["references"])
         distances = np.take_along_axis(table, indices, 1)
     outputs = {"indices": indices, "distances": np.array(distances, np.float32), **further}
-    return KNN.module.check(problem, outputs, KNN.module.oracle(problem))
+    return KNN.check(problem, outputs, KNN.oracle(problem))
 
 
 def from_table(problem, table):
@@ -44,7 +44,7 @@ def test_the_oracle_agrees_with_sorting(make, shape, k, outlier):
     references, queries = make(*shape)
     references[0] = references[0] * outlier
     problem = problem_of(references, queries, min(k, len(references)))
-    expected, plain = KNN.module.oracle(problem), by_sorting(problem)
+    expected, plain = KNN.oracle(problem), by_sorting(problem)
     assert_array_equal(expected["indices"], plain["indices"])
     assert_array_equal(expected["distances"], plain["distances"])
     assert judged(problem, plain["indices"]).passed
@@ -52,7 +52,7 @@ def test_the_oracle_agrees_with_sorting(make, shape, k, outlier):
 
 def test_the_oracle_keeps_index_order_across_its_blocks():
     problem = problem_of(*lattice(200_000, 9, 3), 20)
-    assert_array_equal(KNN.module.oracle(problem)["indices"], by_sorting(problem)["indices"])
+    assert_array_equal(KNN.oracle(problem)["indices"], by_sorting(problem)["indices"])
 
 
 @settings(max_examples=25)
@@ -65,7 +65,7 @@ def test_any_shards_combine_to_the_whole(cuts):
         for name, empty in (("indices", -1), ("distances", np.inf)):
             part[name] = np.pad(part[name], ((0, 0), (0, padding)), constant_values=empty)
         parts.append((start, part))
-    assert_array_equal(KNN.module.combine(TIED, parts)["indices"], by_sorting(TIED)["indices"])
+    assert_array_equal(KNN.combine(TIED, parts)["indices"], by_sorting(TIED)["indices"])
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_a_near_neighbour_is_judged_at_its_own_scale_beside_a_far_one():
     ids=["random", "tied", "one reference", "themselves"],
 )
 def test_nothing_kept_from_the_first_input_is_right_for_the_second(problem):
-    other = KNN.module.perturb(problem, np.random.default_rng(0))
+    other = KNN.perturb(problem, np.random.default_rng(0))
     assert (other.outputs, other.params) == (problem.outputs, problem.params)
     assert judged(other, **by_sorting(other)).passed
     assert not judged(other, **by_sorting(problem)).passed

@@ -5,7 +5,7 @@ import pytest
 from knn_problems import KNN, by_sorting, normal, problem_of
 from numpy.testing import assert_array_equal
 
-from crosskernel.core.errors import InputError
+from crosskernel.system.errors import InputError
 
 POINTS = "x,y\n0,0\n0,2\n9,0\n9,2\n"
 
@@ -90,14 +90,14 @@ def test_outputs(read, tmp_path):
     outputs = by_sorting(problem)
     outputs["distances"] = outputs["distances"].astype(np.float32)
     for suffix in ("csv", "npy", "npz"):
-        KNN.module.write(problem, outputs, tmp_path / f"out.{suffix}")
+        KNN.write(problem, outputs, tmp_path / f"out.{suffix}")
     lines = ["query,rank,index,distance", "0,0,1,0.5", "0,1,0,1.5", "1,0,2,0.1", "1,1,3,2.1"]
     assert (tmp_path / "out.csv").read_text().splitlines() == lines
     assert np.load(tmp_path / "out.npy").tolist() == [[1, 0], [2, 3]]
     with np.load(tmp_path / "out.npz") as saved:
         assert_array_equal(saved["distances"], outputs["distances"])
     with pytest.raises(InputError, match=r"write \.csv"):
-        KNN.module.write(problem, outputs, tmp_path / "out.png")
+        KNN.write(problem, outputs, tmp_path / "out.png")
 
 
 @pytest.mark.parametrize(
@@ -110,11 +110,11 @@ def test_outputs(read, tmp_path):
     ],
 )
 def test_a_part_loses_queries_first_and_keeps_k_and_a_group_for_16_threads(fraction, k, shape):
-    part = KNN.module.shrink(problem_of(*normal(32_768, 2, 2_048), k), fraction)
+    part = KNN.shrink(problem_of(*normal(32_768, 2, 2_048), k), fraction)
     assert tuple(len(rows) for rows in part.inputs.values()) == shape
 
 
 def test_work_counts_every_pair_and_each_byte_once():
-    work = KNN.module.work(problem_of(*normal(100, 3, 7), 4))
+    work = KNN.work(problem_of(*normal(100, 3, 7), 4))
     assert (work.flops_per_step, work.bytes_per_step) == (4_200, 4 * 3 * 107 + 8 * 7 * 4)
     assert (work.reduction_bytes, work.uses_per_byte) == (8 * 7 * 4, 7)

@@ -8,10 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from knn_problems import KNN, job_for, normal, problem_of, scratch_bytes, unused_files
-from support import implementations, on_every_implementation
+from support import implementations, module_of, on_every_implementation
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.modules import import_file
+from crosskernel.system.errors import Unavailable
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +53,7 @@ def test_one_query_leaves_the_product_unused(elsewhere, implementation):
     if implementation.level != "tuned" or implementation.backend == "numpy":
         pytest.skip("it has no file for the product")
     (name,) = elsewhere(unused_files, implementation, (2**20, 2, 1, 10))
-    assert name.startswith("product") and f"knn/{name}" in implementation.sources()
+    assert name.startswith("product") and f"knn/{name}" in implementation.sources.texts()
     assert not elsewhere(unused_files, implementation, (2**20, 32, 4096, 10))
 
 
@@ -70,12 +69,12 @@ def peak_bytes(action):
 @pytest.mark.parametrize(
     "implementation",
     [one for one in implementations("knn") if one.backend == "numpy"],
-    ids=lambda one: one.path.stem,
+    ids=lambda one: one.name,
 )
 def test_numpys_temporaries_stay_bounded(implementation):
     """Only NumPy allocates beyond its scratch. The distance matrix would be 256 MiB."""
     n, d, m, k = 2**17, 8, 2**9, 10
-    module, problem = import_file(implementation.path), problem_of(*normal(n, d, m), k)
+    module, problem = module_of(implementation), problem_of(*normal(n, d, m), k)
     job = job_for(implementation, n, d, m, k, threads=1)
     buffers = {**problem.outputs, **getattr(module, "scratch", lambda job: {})(job)}
     arrays = {name: np.empty(buffer.shape, buffer.dtype) for name, buffer in buffers.items()}
@@ -85,4 +84,4 @@ def test_numpys_temporaries_stay_bounded(implementation):
 
 def test_the_oracles_temporaries_stay_bounded():
     problem = problem_of(*normal(2**16, 8, 2**9), 10)
-    assert peak_bytes(lambda: KNN.module.oracle(problem)) < 64 << 20
+    assert peak_bytes(lambda: KNN.oracle(problem)) < 64 << 20

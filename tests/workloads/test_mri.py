@@ -8,13 +8,13 @@ import pytest
 from mri_problems import MRI, complex_of, parboil_bytes, part, scan_of
 from support import THOROUGH, assert_right, implementations, needs_gpu, on_every_implementation
 
-from crosskernel.backends.host import InPlace
-from crosskernel.core.backend import Hardware
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job
+from crosskernel.devices.host import InPlace
+from crosskernel.model.backend import Hardware
+from crosskernel.model.job import Job
+from crosskernel.system.errors import Unavailable
 
 every = on_every_implementation("mri")
-BY_NAME = {one.path.stem: one for one in implementations("mri")}
+BY_NAME = {one.name: one for one in implementations("mri")}
 
 
 def spare_the_interpreter(implementation):

@@ -27,7 +27,7 @@ def test_the_oracle_solves_the_dense_system(tmp_path, grid, dimensions, prior):
         reference[1:, : grid // 2], reference[0] = 5, 0.05
         np.save(prior := str(tmp_path / "reference.npy"), reference)
     problem = scan_of(150, grid, dimensions, prior=prior, strength=20.0, tolerance=1e-12)
-    f, expected = forward(problem, dimensions), MRI.module.oracle(problem)
+    f, expected = forward(problem, dimensions), MRI.oracle(problem)
     w = np.eye(reference.size) if prior == "identity" else differences(reference, 0.02)
     fhd = f.conj().T @ complex_of(problem.inputs["data"])
     np.testing.assert_allclose(complex_of(expected["fhd"]), fhd, atol=1e-10)
@@ -39,13 +39,13 @@ def test_the_oracle_solves_the_dense_system(tmp_path, grid, dimensions, prior):
 def test_the_preconditioner_saves_iterations(monkeypatch, prior):
     settings = {"grid": 48, "samples": 1_152, "iterations": 500, "tolerance": 1e-7}
     problem = MRI.make(MRI.cases["phantom"], "small", settings | {"prior": prior, "lambda": 100})
-    with_it = MRI.module.oracle(problem)["iterations"]
+    with_it = MRI.oracle(problem)["iterations"]
     monkeypatch.setattr(part("solver").System, "precondition", lambda self, residual: residual + 0)
-    assert with_it < MRI.module.oracle(problem)["iterations"]
+    assert with_it < MRI.oracle(problem)["iterations"]
 
 
 def test_no_regularisation_still_gives_a_finite_image():
-    expected = MRI.module.oracle(scan_of(5, 8, 2, strength=0.0, tolerance=0))
+    expected = MRI.oracle(scan_of(5, 8, 2, strength=0.0, tolerance=0))
     assert np.isfinite(expected["image"]).all()
 
 
@@ -83,7 +83,7 @@ FAULTS = {
 
 
 def verdict(problem, outputs):
-    return MRI.module.check(problem, outputs, MRI.module.oracle(problem))
+    return MRI.check(problem, outputs, MRI.oracle(problem))
 
 
 @pytest.mark.parametrize("fault", [None, *FAULTS])
@@ -112,8 +112,8 @@ def test_faults_in_a_reconstruction(fault, iterations):
     if fault in ("no prior", "one step"):
         changes = {"prior": "identity"} if fault == "no prior" else {"iterations": 1}
     elif fault == "a step short":
-        changes = {"iterations": int(MRI.module.oracle(problem)["iterations"]) - 1}
-    outputs = MRI.module.oracle(MRI.make(MRI.cases["phantom"], "small", settings | changes))
+        changes = {"iterations": int(MRI.oracle(problem)["iterations"]) - 1}
+    outputs = MRI.oracle(MRI.make(MRI.cases["phantom"], "small", settings | changes))
     if fault == "q":
         outputs["q"][-1] = 0
     elif fault == "voxel":
@@ -143,23 +143,23 @@ def test_many_voxels_off_a_grid_are_sampled_and_it_is_said(tmp_path, monkeypatch
         spoilt = q.copy()
         spoilt[np.setdiff1d(np.arange(3_000), sample)[0]] = value
         assert not verdict(problem, {"q": spoilt}).passed
-    second = MRI.module.perturb(problem, rng)
+    second = MRI.perturb(problem, rng)
     assert set(part("reference").checked_voxels(second)) != set(sample)
 
 
 @pytest.mark.parametrize("scale", [1, 0], ids=["a scan", "no signal"])
 def test_a_second_input_changes_both_sums(scale):
     problem = scan_of(90, 6, 2, scale=scale, prior="differences")
-    second = assert_perturbs(MRI, problem, MRI.module.oracle)
+    second = assert_perturbs(MRI, problem, MRI.oracle)
     for name in ("q", "fhd"):
-        stale = MRI.module.oracle(second) | {name: MRI.module.oracle(problem)[name]}
+        stale = MRI.oracle(second) | {name: MRI.oracle(problem)[name]}
         assert verdict(second, stale).measure == f"relative error of {name}"
 
 
 @pytest.mark.parametrize("case", MRI.cases)
 def test_a_part_has_its_share_of_the_work(case):
     whole = MRI.make(MRI.cases[case], "small", {})
-    eighth = MRI.module.shrink(whole, 1 / 8)
-    assert 8 * MRI.module.work(eighth).flops_per_step == MRI.module.work(whole).flops_per_step
+    eighth = MRI.shrink(whole, 1 / 8)
+    assert 8 * MRI.work(eighth).flops_per_step == MRI.work(whole).flops_per_step
     assert 8 * eighth.params.iterations == whole.params.iterations
     assert f"{len(eighth.inputs['k']):,} samples" in eighth.shape

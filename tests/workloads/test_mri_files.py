@@ -7,8 +7,8 @@ import pytest
 from mri_problems import MRI, complex_of, parboil_bytes, scan_of
 from running import assert_refused, crosskernel
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.images import read_image, write_image
+from crosskernel.io.pictures import read_image, write_image
+from crosskernel.system.errors import InputError
 
 TABLE = "kx,ky,re,im\n1,2,3,4\n-2,0.5,5,6\n"
 K, VOXELS, PHI = [[1, 2, 3], [4, 5, 6]], [[0, 0, 0], [0.25, 0, 0], [0, 0.5, 0]], [[1, 0], [0, 2]]
@@ -64,9 +64,9 @@ def test_k_in_other_units_is_pointed_out(read, rows, note):
 
 def test_parboils_q_by_hand(read):
     problem = read(PARBOIL, "input")
-    expected = MRI.module.oracle(problem)
+    expected = MRI.oracle(problem)
     np.testing.assert_allclose(complex_of(expected["q"]), [5, 4 + 1j, -3], atol=1e-12)
-    assert MRI.module.answer(problem, expected)["q_norm"] == pytest.approx(51**0.5)
+    assert MRI.answer(problem, expected)["q_norm"] == pytest.approx(51**0.5)
 
 
 @pytest.mark.parametrize("name", ["scan.bin", "scan"])
@@ -131,18 +131,18 @@ def test_a_reference_with_holes_is_refused(read, tmp_path):
 
 def test_what_is_written(tmp_path):
     flat, solid = scan_of(30, 6, 2), scan_of(30, 6, 3, reconstruct=False)
-    outputs = MRI.module.oracle(flat)
+    outputs = MRI.oracle(flat)
     for name in ("image.npy", "image.csv", "image.png"):
-        MRI.module.write(flat, outputs, tmp_path / name)
+        MRI.write(flat, outputs, tmp_path / name)
     image = complex_of(outputs["image"])
     np.testing.assert_allclose(np.load(tmp_path / "image.npy"), image, 1e-6)
     np.testing.assert_allclose(np.loadtxt(tmp_path / "image.csv", delimiter=","), abs(image), 1e-6)
     grey = 255 * abs(image) / abs(image).max()
     np.testing.assert_allclose(read_image(tmp_path / "image.png"), grey, atol=0.501)
-    MRI.module.write(solid, MRI.module.oracle(solid), tmp_path / "fhd.npy")
+    MRI.write(solid, MRI.oracle(solid), tmp_path / "fhd.npy")
     assert np.load(tmp_path / "fhd.npy").shape == (6, 6, 6)
     with pytest.raises(InputError, match=r"write \.npy or a picture"):
-        MRI.module.write(solid, MRI.module.oracle(solid), tmp_path / "fhd.csv")
+        MRI.write(solid, MRI.oracle(solid), tmp_path / "fhd.csv")
     assert not (tmp_path / "fhd.csv").exists()
 
 

@@ -16,7 +16,7 @@ def test_the_iterative_error_is_under_half_of_griddings(compute, size):
     gridded = phantom.error_of(part("pictures").gridding_image(problem), truth)
     assert iterative < gridded / 2
     assert outputs["residual"] < part("reference").SETTLED
-    _, first, _, last, _ = (exhibit.title for exhibit in MRI.module.exhibits(problem, outputs))
+    _, first, _, last, _ = (exhibit.title for exhibit in MRI.exhibits(problem, outputs))
     assert first.startswith("Gridding") and f"{gridded:.1%}" in first
     assert "anatomical prior" in last and f"{iterative:.1%}" in last
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support import THOROUGH, assert_right, on_every_implementation
 
-from crosskernel.backends.gpu import find_gpu
-from crosskernel.core.catalogue import find_workload
+from crosskernel.devices.gpu import find_gpu
+from crosskernel.model.catalogue import find_workload
 
 NW = find_workload("nw")
 pytestmark = on_every_implementation("nw")
@@ -27,7 +27,7 @@ def solve(compute, implementation, tmp_path):
         problem = NW.read(paths, chosen)
         outputs = compute(NW, implementation, problem, tuning=tuning)
         assert_right(NW, problem, outputs)
-        return NW.module.answer(problem, outputs)
+        return NW.answer(problem, outputs)
 
     return solve
 

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import assert_right
+from support import assert_right, definition_of
 
-from crosskernel.core.backend import Hardware
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.job import Job
-from crosskernel.core.modules import import_file
+from crosskernel.model.backend import Hardware
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.job import Job
+from crosskernel.system.modules import import_file
 
 NW = find_workload("nw")
-nw, inputs = NW.module, import_file(NW.folder / "inputs.py")
+nw, inputs = definition_of(NW), import_file(NW.folder / "inputs.py")
 (SIMPLE, _) = NW.implementations(["numpy"])
 DIAGONAL, WEST, NORTH = nw.DIAGONAL, nw.WEST, nw.NORTH
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from Bio import SeqIO
 from running import assert_refused, crosskernel
-from support import assert_right
+from support import assert_right, definition_of
 
-from crosskernel.core.backend import Hardware
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.job import Job
-from crosskernel.core.modules import import_file
+from crosskernel.model.backend import Hardware
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.job import Job
+from crosskernel.system.errors import InputError
+from crosskernel.system.modules import import_file
 
 NW = find_workload("nw")
 (_, TUNED) = NW.implementations(["numpy"])
@@ -32,7 +32,7 @@ def files(tmp_path):
 
 def firsts_of(problem):
     alphabet = problem.context["scoring"].alphabet
-    pairs = NW.module.sequences_of(problem.inputs["residues"], problem.inputs["pairs"])
+    pairs = definition_of(NW).sequences_of(problem.inputs["residues"], problem.inputs["pairs"])
     return ["".join(alphabet[code] for code in first) for first, _ in pairs]
 
 
@@ -167,12 +167,12 @@ def test_solve_prints_and_writes_the_alignment(files, tmp_path):
 
 def test_scores_are_written_without_a_traceback(files, tmp_path):
     problem = NW.read(files(PLAIN, PLAIN), {"traceback": "false"})
-    outputs = NW.module.oracle(problem)
-    assert NW.module.answer(problem, outputs) == {"scores": [10, 0, 4], "alignments": []}
+    outputs = NW.oracle(problem)
+    assert NW.answer(problem, outputs) == {"scores": [10, 0, 4], "alignments": []}
     for name in ("scores.csv", "scores.npy"):
-        NW.module.write(problem, outputs, tmp_path / name)
+        NW.write(problem, outputs, tmp_path / name)
     assert (tmp_path / "scores.csv").read_text().split()[:2] == ["first,second,score", "one,one,10"]
     assert np.load(tmp_path / "scores.npy").tolist() == [10, 0, 4]
     with pytest.raises(InputError, match="with traceback"):
-        NW.module.write(problem, outputs, tmp_path / "aligned.fa")
+        NW.write(problem, outputs, tmp_path / "aligned.fa")
     assert not (tmp_path / "aligned.fa").exists()

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import assert_right, on_every_implementation
 
-from crosskernel.core.catalogue import find_workload
+from crosskernel.model.catalogue import find_workload
 
 SRAD = find_workload("srad")
 pytestmark = on_every_implementation("srad")
@@ -107,7 +107,7 @@ def test_a_spike_whose_local_variation_overflows(compute, problem_of, implementa
     image = 1e-10 * speckle((19, 23))
     image[9, 9] = 1e11
     problem = problem_of(image, iterations=1, roi="0-4,0-4")
-    expected = SRAD.module.oracle(problem)["smooth_grey"]
+    expected = SRAD.oracle(problem)["smooth_grey"]
     np.testing.assert_allclose(
         compute(SRAD, implementation, problem)["smooth_grey"], expected, 1e-5
     )

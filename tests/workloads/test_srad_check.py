@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from perturbing import assert_perturbs
+from support import definition_of
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.modules import import_file
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.modules import import_file
 
 SRAD = find_workload("srad")
 
@@ -58,7 +59,7 @@ def make(case, **settings):
 
 def passes(problem, result):
     outputs = {"smooth_grey": result.astype(np.float32)}
-    return SRAD.module.check(problem, outputs, SRAD.module.oracle(problem)).passed
+    return SRAD.check(problem, outputs, SRAD.oracle(problem)).passed
 
 
 @pytest.mark.parametrize("case", SRAD.cases)
@@ -85,22 +86,24 @@ def test_a_region_includes_its_last_row_and_column():
 def test_the_oracles_bands_leave_no_seams():
     problem = make("large", height=35, width=9_000)
     expected = diffuse(problem.inputs["grey"], 4)
-    np.testing.assert_allclose(SRAD.module.oracle(problem)["smooth_grey"], expected, 1e-13)
+    np.testing.assert_allclose(SRAD.oracle(problem)["smooth_grey"], expected, 1e-13)
 
 
 @pytest.mark.parametrize("roi", ["0-159,0-199", "150-159,3-9", "70-139,0-0"])
 def test_shrinking_cuts_iterations_before_rows_and_keeps_the_regions_first_pixel(roi, monkeypatch):
-    monkeypatch.setattr(SRAD.module, "_LEAST_PIXELS", 1)
+    monkeypatch.setattr(definition_of(SRAD), "_LEAST_PIXELS", 1)
     problem = make("rodinia", roi=roi)
-    quarter, part = (SRAD.module.shrink(problem, fraction) for fraction in (1 / 4, 1 / 32))
+    quarter, part = (SRAD.shrink(problem, fraction) for fraction in (1 / 4, 1 / 32))
     assert (quarter.inputs["grey"].shape, quarter.params.iterations) == (
         problem.inputs["grey"].shape,
         5,
     )
-    whole_work, part_work = SRAD.module.work(problem), SRAD.module.work(part)
+    whole_work, part_work = SRAD.work(problem), SRAD.work(part)
     assert (4 * part_work.bytes_per_step, part_work.steps) == (whole_work.bytes_per_step, 2)
     whole_region, part_region = (
-        one.inputs["grey"][SRAD.module.region_of(one.params, *one.inputs["grey"].shape).slices]
+        one.inputs["grey"][
+            definition_of(SRAD).region_of(one.params, *one.inputs["grey"].shape).slices
+        ]
         for one in (problem, part)
     )
     np.testing.assert_array_equal(part_region, whole_region[:40])
@@ -119,7 +122,7 @@ def test_a_part_has_as_many_threads_as_the_whole(case):
             SimpleNamespace(shapes=shapes, tuning=tuning, hardware=hardware)
         )
 
-    assert threads(SRAD.module.shrink(whole, 1e-6)) == threads(whole)
+    assert threads(SRAD.shrink(whole, 1e-6)) == threads(whole)
 
 
 def test_dark_pixels_are_judged_at_their_own_scale():
@@ -142,8 +145,8 @@ def test_a_second_input_has_another_answer(constant):
     problem = make("large")
     if constant:
         problem.inputs["grey"][:] = constant
-    image = assert_perturbs(SRAD, problem, SRAD.module.oracle).inputs["grey"]
-    SRAD.module.require_range(image, "the second input")
+    image = assert_perturbs(SRAD, problem, SRAD.oracle).inputs["grey"]
+    definition_of(SRAD).require_range(image, "the second input")
 
 
 @pytest.mark.parametrize("name", ["eager", "compiled"])
@@ -153,13 +156,13 @@ def test_the_peers_keep_nothing_from_the_call_before(monkeypatch, name):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     if device == "cpu":
         monkeypatch.setattr(torch, "compile", lambda function, **options: function)
-    rng, params = np.random.default_rng(0), SRAD.module.Params(iterations=3, roi="2-9,1-7")
+    rng, params = np.random.default_rng(0), SRAD.params_type(iterations=3, roi="2-9,1-7")
     for _ in range(2):
         images = {colour: rng.uniform(1, 2, (11, 13)) for colour in ("red", "green", "blue")}
-        problem = SRAD.module.diffusion(images, params, picture=True)
+        problem = definition_of(SRAD).diffusion(images, params, picture=True)
         arrays = {key: torch.zeros(11, 13, device=device) for key in problem.outputs}
         arrays |= {key: torch.tensor(a, device=device) for key, a in problem.inputs.items()}
         shapes = dict.fromkeys(arrays, (11, 13))
         job = SimpleNamespace(params=params, shapes=shapes, arrays=SimpleNamespace(**arrays))
         outputs = {key: a.cpu().numpy() for key, a in (arrays | getattr(peers, name)(job)).items()}
-        assert SRAD.module.check(problem, outputs, SRAD.module.oracle(problem)).passed
+        assert SRAD.check(problem, outputs, SRAD.oracle(problem)).passed

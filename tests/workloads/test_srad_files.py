@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
 
 SRAD = find_workload("srad")
 GREY = np.add.outer(np.arange(0, 120, 5), np.arange(0, 128, 4)).astype(np.uint8)
@@ -25,7 +25,7 @@ def saved(folder, name, values):
 
 def solved(path, **settings):
     problem = SRAD.read([path], settings)
-    expected = SRAD.module.oracle(problem)
+    expected = SRAD.oracle(problem)
     return problem, {name: image.astype(np.float32) for name, image in expected.items()}
 
 
@@ -52,14 +52,14 @@ def test_a_pgm_becomes_its_exponential(tmp_path, content):
 )
 def test_no_iterations_give_the_picture_back(tmp_path, suffix, pixels, loss):
     problem, outputs = solved(saved(tmp_path, f"in.{suffix}", pixels), iterations=0)
-    SRAD.module.write(problem, outputs, tmp_path / f"out.{suffix}")
+    SRAD.write(problem, outputs, tmp_path / f"out.{suffix}")
     with Image.open(tmp_path / f"out.{suffix}") as written:
         np.testing.assert_allclose(np.asarray(written, float), pixels, 0, loss)
 
 
 def test_grey_saved_as_colour_has_the_same_answer(tmp_path):
-    grey = SRAD.module.answer(*solved(saved(tmp_path, "grey.png", GREY)))
-    colour = SRAD.module.answer(*solved(saved(tmp_path, "colour.png", np.dstack([GREY] * 3))))
+    grey = SRAD.answer(*solved(saved(tmp_path, "grey.png", GREY)))
+    colour = SRAD.answer(*solved(saved(tmp_path, "colour.png", np.dstack([GREY] * 3))))
     assert colour == pytest.approx(grey)
     assert list(grey) == ["mean", "std", "min", "max"]
 
@@ -69,21 +69,21 @@ def test_a_table_is_j_itself_in_and_out(tmp_path):
     problem, outputs = solved(tmp_path / "in.csv", iterations=1)
     expected = [[1.187146, 2.256105, 3.687648], [2.944013, 4.592707, 2.332381]]
     for name in ("out.csv", "out.npy"):
-        SRAD.module.write(problem, outputs, tmp_path / name)
+        SRAD.write(problem, outputs, tmp_path / name)
         np.testing.assert_allclose(SRAD.read([tmp_path / name], {}).inputs["grey"], expected, 1e-6)
 
 
 @pytest.mark.parametrize(("values", "levels"), [([1e3, 1e4, 1e6], [0, 85, 255]), ([7, 7], [0, 0])])
 def test_a_table_is_drawn_from_its_least_value_to_its_greatest(tmp_path, values, levels):
     problem, outputs = solved(saved(tmp_path, "in.npy", [values]), iterations=0)
-    SRAD.module.write(problem, outputs, tmp_path / "out.png")
+    SRAD.write(problem, outputs, tmp_path / "out.png")
     with Image.open(tmp_path / "out.png") as written:
         assert np.asarray(written).tolist() == [levels]
 
 
 def test_exhibits_show_the_speckle_going():
     problem = SRAD.make(SRAD.cases["rodinia"], "full", {"height": 130, "width": 700})
-    before, after = SRAD.module.exhibits(problem, SRAD.module.oracle(problem))
+    before, after = SRAD.exhibits(problem, SRAD.oracle(problem))
     assert before.title == "Before (the middle 130×512)"
     rough, smooth = (np.asarray(Image.open(io.BytesIO(e.image)), float) for e in (before, after))
     assert rough.shape == smooth.shape == (130, 512)
@@ -141,7 +141,7 @@ def test_a_case_refuses_a_region_outside_it():
 
 def test_no_iterations_cannot_be_timed():
     with pytest.raises(InputError, match="nothing to time"):
-        SRAD.module.work(SRAD.make(SRAD.cases["rodinia"], "tiny", {"iterations": 0}))
+        SRAD.work(SRAD.make(SRAD.cases["rodinia"], "tiny", {"iterations": 0}))
 
 
 def test_two_files_are_refused(tmp_path):
@@ -153,4 +153,4 @@ def test_two_files_are_refused(tmp_path):
 def test_an_output_that_cannot_hold_the_result_is_refused(tmp_path, name):
     problem, outputs = solved(saved(tmp_path, "in.png", COLOUR), iterations=0)
     with pytest.raises(InputError, match="write a picture"):
-        SRAD.module.write(problem, outputs, tmp_path / name)
+        SRAD.write(problem, outputs, tmp_path / name)

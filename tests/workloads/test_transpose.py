@@ -9,17 +9,17 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from perturbing import assert_perturbs
-from support import implementations, on_every_implementation
+from support import definition_of, implementations, on_every_implementation
 
-from crosskernel.backends.gpu import CARDS
-from crosskernel.backends.host import InPlace
-from crosskernel.core.backend import Hardware
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError, Unavailable
-from crosskernel.core.images import read_image, write_image
-from crosskernel.core.job import Job
-from crosskernel.core.modules import import_file
-from crosskernel.harness.pool import target_of
+from crosskernel.devices.gpu import CARDS
+from crosskernel.devices.host import InPlace
+from crosskernel.harness.workers.pool import target_of
+from crosskernel.io.pictures import read_image, write_image
+from crosskernel.model.backend import Hardware
+from crosskernel.model.catalogue import find_workload
+from crosskernel.model.job import Job
+from crosskernel.system.errors import InputError, Unavailable
+from crosskernel.system.modules import import_file
 
 TRANSPOSE = find_workload("transpose")
 LONG = 4_200_001  # More tiles of 64 than a grid may have along y.
@@ -30,7 +30,7 @@ in_both_loops = pytest.mark.parametrize("loop", ["launches", "kernel"])
 def numbered(rows, columns, **settings):
     """No two elements are equal, so a misplaced one cannot pass."""
     source = np.arange(rows * columns, dtype=np.float32).reshape(rows, columns)
-    return TRANSPOSE.module.transposing(source, TRANSPOSE.module.Params(**settings))
+    return definition_of(TRANSPOSE).transposing(source, TRANSPOSE.params_type(**settings))
 
 
 def assert_transposes(compute, implementation, problem, **options):
@@ -84,7 +84,7 @@ def test_tunings(compute, implementation):
 
 def test_every_cuda_rung_takes_a_tile_of_15():
     rungs = [one for one in implementations("transpose") if one.backend == "cuda"]
-    assert tuple(one.variant for one in rungs) == TRANSPOSE.module.LADDERS["cuda"]
+    assert tuple(one.variant for one in rungs) == TRANSPOSE.ladders["cuda"]
     assert all(15 in one.tunable["tile"] and "block_rows" in one.tunable for one in rungs)
 
 
@@ -104,7 +104,7 @@ def test_every_transfer_path(compute, implementation, memory):
 @everywhere
 def test_subnormals_and_signed_zeros_keep_their_bits(compute, implementation):
     source = np.float32([[1e-45, -1e-39], [-0.0, 0.0], [3.4e38, -1.5]])
-    problem = TRANSPOSE.module.transposing(source, TRANSPOSE.module.Params())
+    problem = definition_of(TRANSPOSE).transposing(source, TRANSPOSE.params_type())
     assert_transposes(compute, implementation, problem)
 
 
@@ -141,7 +141,7 @@ def test_the_cases_time_one_matrix_in_both_loops():
     assert_array_equal(outer.inputs["source"], inner.inputs["source"])
     assert (outer.params.launches, outer.params.turns) == (32, 1)
     assert (inner.params.launches, inner.params.turns) == (1, 32)
-    for work in map(TRANSPOSE.module.work, (outer, inner)):
+    for work in map(TRANSPOSE.work, (outer, inner)):
         assert (work.bytes_per_step, work.steps) == (8 * 1_500**2, 32)
 
 
@@ -150,22 +150,20 @@ def test_the_cases_time_one_matrix_in_both_loops():
     [(1, 0.25, 1, 25), (8, 0.25, 2, 100), (2, 0.25, 1, 50), (1, 1e-9, 1, 1)],
 )
 def test_shrinking_keeps_that_share_of_the_work(repeats, fraction, steps, rows, monkeypatch):
-    monkeypatch.setattr(TRANSPOSE.module, "_LEAST_ELEMENTS", 1)
-    work = TRANSPOSE.module.work(
-        TRANSPOSE.module.shrink(numbered(100, 3, repeats=repeats), fraction)
-    )
+    monkeypatch.setattr(definition_of(TRANSPOSE), "_LEAST_ELEMENTS", 1)
+    work = TRANSPOSE.work(TRANSPOSE.shrink(numbered(100, 3, repeats=repeats), fraction))
     assert (work.steps, work.bytes_per_step) == (steps, 8 * 3 * rows)
 
 
 def test_a_part_has_a_tile_for_each_of_sixteen_threads():
-    source = TRANSPOSE.module.shrink(numbered(600, 8_192), 1e-6).inputs["source"]
+    source = TRANSPOSE.shrink(numbered(600, 8_192), 1e-6).inputs["source"]
     job = Job(None, {"source": source.shape}, {"tile": 1_024}, Hardware(16), InPlace())
     height, width = import_file(TRANSPOSE.folder / "numpy_tuned.py").tile_shape(job)
     assert (len(source), source.size // (height * width)) == (512, 16)
 
 
 def test_a_second_input_has_another_answer():
-    assert_perturbs(TRANSPOSE, numbered(3, 5, repeats=2), TRANSPOSE.module.oracle)
+    assert_perturbs(TRANSPOSE, numbered(3, 5, repeats=2), TRANSPOSE.oracle)
 
 
 def tiles_moved_but_not_turned(source):
@@ -188,9 +186,9 @@ BUGS = {
 @pytest.mark.parametrize("bug", BUGS)
 def test_the_check_catches(bug):
     problem = TRANSPOSE.make(TRANSPOSE.cases["square"], "tiny", {"height": 66, "width": 66})
-    source, expected = problem.inputs["source"], TRANSPOSE.module.oracle(problem)
-    assert TRANSPOSE.module.check(problem, {"target": source.T}, expected).passed
-    assert not TRANSPOSE.module.check(problem, {"target": BUGS[bug](source)}, expected).passed
+    source, expected = problem.inputs["source"], TRANSPOSE.oracle(problem)
+    assert TRANSPOSE.check(problem, {"target": source.T}, expected).passed
+    assert not TRANSPOSE.check(problem, {"target": BUGS[bug](source)}, expected).passed
 
 
 @pytest.mark.parametrize(
@@ -214,9 +212,9 @@ def test_it_takes_one_file(tmp_path):
 
 def solved(source, target, **settings):
     problem = TRANSPOSE.read([source], settings)
-    outputs = TRANSPOSE.module.oracle(problem)
-    TRANSPOSE.module.write(problem, outputs, target)
-    return problem, TRANSPOSE.module.answer(problem, outputs)
+    outputs = TRANSPOSE.oracle(problem)
+    TRANSPOSE.write(problem, outputs, target)
+    return problem, TRANSPOSE.answer(problem, outputs)
 
 
 def test_text_in_and_out(tmp_path):

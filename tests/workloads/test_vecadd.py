@@ -13,9 +13,9 @@ from numpy.testing import assert_array_equal
 from perturbing import assert_perturbs
 from support import on_every_implementation
 
-from crosskernel.core.catalogue import find_workload
-from crosskernel.core.errors import InputError
-from crosskernel.core.images import write_image
+from crosskernel.io.pictures import write_image
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
 
 VECADD = find_workload("vecadd")
 LARGEST = float(np.finfo(np.float32).max)
@@ -33,7 +33,7 @@ def read(folder, a, b, **settings):
 
 
 def written(problem, outputs, path):
-    VECADD.module.write(problem, outputs, path)
+    VECADD.write(problem, outputs, path)
     return np.load(path)
 
 
@@ -94,7 +94,7 @@ def test_subnormal_operands_and_sums_are_exact(compute, implementation, tmp_path
     outputs = compute(VECADD, implementation, problem)
     assert np.count_nonzero(((a + b) != 0) & (abs(a + b) < 2.0**-126)) > 1_000
     assert_same_bits(written(problem, outputs, tmp_path / "c.npy"), a + b)
-    total = VECADD.module.answer(problem, outputs)["sum"]
+    total = VECADD.answer(problem, outputs)["sum"]
     assert total == pytest.approx(float(sum(map(Fraction, (a + b).tolist()))), rel=1e-12, abs=0)
 
 
@@ -105,12 +105,12 @@ def test_subnormals_survive_in_a_process_that_has_started_taichi(tmp_path):
     read(tmp_path, a, b)
     script = (
         "import sys; from pathlib import Path\n"
-        "from crosskernel.backends import find_backends\n"
-        "from crosskernel.core.catalogue import find_workload\n"
+        "from crosskernel.model.backend_catalogue import find_backends\n"
+        "from crosskernel.model.catalogue import find_workload\n"
         "find_backends()['taichi'].open(1)\n"
         "vecadd, (a, b, c) = find_workload('vecadd'), map(Path, sys.argv[1:])\n"
         "problem = vecadd.read([a, b], {})\n"
-        "vecadd.module.write(problem, vecadd.module.oracle(problem), c)\n"
+        "vecadd.write(problem, vecadd.oracle(problem), c)\n"
     )
     files = [tmp_path / f"{name}.npy" for name in "abc"]
     subprocess.run([sys.executable, "-c", script, *files], check=True)
@@ -133,7 +133,7 @@ def test_ties_zeros_and_the_largest_numbers(compute, implementation, tmp_path):
     problem = read(tmp_path, a, b)
     outputs = compute(VECADD, implementation, problem)
     assert_same_bits(outputs["c"], expected)
-    assert VECADD.module.answer(problem, outputs) == {"count": 7, "sum": 2 * LARGEST}
+    assert VECADD.answer(problem, outputs) == {"count": 7, "sum": 2 * LARGEST}
 
 
 def test_the_peer_agrees(compute):
@@ -156,9 +156,9 @@ BUGS = {
 @pytest.mark.parametrize("bug", BUGS)
 def test_the_check_catches(bug):
     problem = random_problem(1_025)
-    a, b, expected = *problem.inputs.values(), VECADD.module.oracle(problem)
-    assert VECADD.module.check(problem, {"c": a + b}, expected).passed
-    assert not VECADD.module.check(problem, {"c": BUGS[bug](a, b)}, expected).passed
+    a, b, expected = *problem.inputs.values(), VECADD.oracle(problem)
+    assert VECADD.check(problem, {"c": a + b}, expected).passed
+    assert not VECADD.check(problem, {"c": BUGS[bug](a, b)}, expected).passed
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_too_many_elements_are_refused_before_allocating():
 def test_layout_and_type_do_not_matter(tmp_path, spoil):
     a = np.arange(6, dtype=np.float32).reshape(2, 3)
     problem = read(tmp_path, spoil(a), 10 * a)
-    c = written(problem, VECADD.module.oracle(problem), tmp_path / "c.npy")
+    c = written(problem, VECADD.oracle(problem), tmp_path / "c.npy")
     assert_same_bits(c, 11 * a)
 
 
@@ -217,20 +217,20 @@ def test_text_in_and_out(tmp_path):
     (tmp_path / "a.csv").write_text("name,x,y\np,1,0.5\nq,-3,1e-45\n")
     (tmp_path / "b.txt").write_text("10 0.25\n30 1e-45\n")
     problem = VECADD.read([tmp_path / "a.csv", tmp_path / "b.txt"], {})
-    outputs = VECADD.module.oracle(problem)
-    assert VECADD.module.answer(problem, outputs) == {"count": 4, "sum": 38.75}
+    outputs = VECADD.oracle(problem)
+    assert VECADD.answer(problem, outputs) == {"count": 4, "sum": 38.75}
     assert "name" in problem.notes[0]
-    VECADD.module.write(problem, outputs, tmp_path / "c.csv")
+    VECADD.write(problem, outputs, tmp_path / "c.csv")
     assert (tmp_path / "c.csv").read_text() == "11.0,0.75\n27.0,3e-45\n"
     with pytest.raises(InputError, match=r"\.npy or \.csv"):
-        VECADD.module.write(problem, outputs, tmp_path / "c.xlsx")
+        VECADD.write(problem, outputs, tmp_path / "c.xlsx")
 
 
 @pytest.mark.parametrize(("fraction", "count"), [(0.75, 3 * 2**21), (1e-9, 16 * 262_144)])
 def test_shrinking_keeps_that_share_of_the_work_but_fills_sixteen_threads(fraction, count):
-    work = VECADD.module.work(VECADD.module.shrink(random_problem(2**23), fraction))
+    work = VECADD.work(VECADD.shrink(random_problem(2**23), fraction))
     assert (work.bytes_per_step, work.flops_per_step, work.steps) == (12 * count, count, 1)
 
 
 def test_a_second_input_has_another_answer(tmp_path):
-    assert_perturbs(VECADD, read(tmp_path, [0.0, 1e-45], [0.0, 0.0]), VECADD.module.oracle)
+    assert_perturbs(VECADD, read(tmp_path, [0.0, 1e-45], [0.0, 0.0]), VECADD.oracle)

@@ -10,10 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.job import blocks
-from crosskernel.core.memory import require_host_memory
-from crosskernel.core.problem import MAX_ELEMENTS
+from crosskernel.kit import MAX_ELEMENTS, InputError, blocks, require_host_memory
 
 if TYPE_CHECKING:
     from .workload import Params

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crosskernel.core.problem import Case, Problem, Size
-from crosskernel.core.settings import Settings
+from crosskernel.kit import Case, Problem, Settings, Size
 
 from .inputs import Occurrences, Params, bitsets, mining
 

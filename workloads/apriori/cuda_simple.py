@@ -1,8 +1,6 @@
 """A block per candidate, whose threads stride over the words of its bitsets."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job, Kernels
 
 from .levels import Level, mine
 from .workload import Params

@@ -1,8 +1,6 @@
 """Pairs as a tiled product of bit matrices; longer itemsets with their parents in registers."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job, Kernels, blocks
 
 from .levels import Level, mine, parts_for
 from .workload import Params

@@ -14,9 +14,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Problem, empty
+from crosskernel.kit import InputError, Problem, blocks, empty
 
 WORDS = 32
 GROUP = 32 * WORDS

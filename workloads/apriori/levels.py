@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Arrays, Buffer
+from crosskernel.kit import Arrays, Buffer, Job, blocks
 
 from .candidates import Search
 from .workload import Params

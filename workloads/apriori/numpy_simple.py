@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job
 
 from .levels import Level, mine
 from .workload import Params

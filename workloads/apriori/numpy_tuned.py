@@ -1,10 +1,9 @@
 """Threads count their own baskets in cache-sized tiles, sharing each parent among its children."""
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job
 
-from .counting_numpy import count_in_threads
 from .levels import Level, mine
+from .parts.counting_numpy import count_in_threads
 from .workload import Params
 
 # Words a call, for each thread up to CROWD: more threads queue longer for the interpreter lock.

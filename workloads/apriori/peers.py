@@ -13,10 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from crosskernel.core.implementation import Peer
-from crosskernel.core.job import Job
-from crosskernel.core.memory import free_host_bytes
-from crosskernel.core.problem import Arrays, empty
+from crosskernel.kit import Arrays, Job, Peer, empty, free_host_bytes
 
 from .inputs import GROUP, Params, mining, transactions_in
 from .results import as_outputs

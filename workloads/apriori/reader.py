@@ -9,11 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import require_plain_file
-from crosskernel.core.problem import Problem
-from crosskernel.core.tables import wording
-from crosskernel.core.tables.encoding import TextFile, survey
+from crosskernel.kit import InputError, Problem, TextFile, require_plain_file, survey, wording
 
 from .candidates import admit
 from .inputs import Occurrences, Params, bitsets, mining

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.checks import failed
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.kit import Arrays, Check, Problem, blocks, failed, parallel_for, usable_cores
 
 from .inputs import Params, by_item, transactions_in
 from .results import as_outputs, levels_of

@@ -9,9 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import as_spreadsheet_text, write_csv
-from crosskernel.core.problem import Arrays, Problem
+from crosskernel.kit import Arrays, InputError, Problem, as_spreadsheet_text, write_csv
 
 from .inputs import Params
 

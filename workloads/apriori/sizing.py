@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Problem, Work
-from crosskernel.core.threads import usable_cores
+from crosskernel.kit import InputError, Problem, Work, usable_cores
 
 from .candidates import Search
-from .counting_numpy import count_in_threads
 from .inputs import WORDS, Params, by_item, mining, transactions_in
+from .parts.counting_numpy import count_in_threads
 
 _TILE = min(usable_cores(), 16) << 16  # More threads queue longer for the interpreter lock.
 _LEAST_COUNT = 32  # In a part. With a lower threshold, chance makes too much frequent.

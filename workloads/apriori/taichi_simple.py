@@ -2,8 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import MAX_ELEMENTS, Arrays
+from crosskernel.kit import MAX_ELEMENTS, Arrays, Job
 
 from .levels import Level, mine
 from .workload import WORDS, Params

@@ -2,9 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job, TaichiLauncher, blocks
 
 from .levels import Level, mine, parts_for
 from .workload import WORDS, Params
@@ -49,7 +47,7 @@ def load(baskets: ti.template(), starts, item):
     return ti.Vector([baskets[0, 0, starts[d] + item * WORDS] for d in ti.static(range(starts.n))])
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def count_pairs(
     baskets: Baskets, itemsets: Itemsets, counts: Counts, frequent: ti.i32, parts: ti.i32
@@ -95,7 +93,7 @@ def count_pairs(
                 ti.atomic_add(counts[(a * (2 * frequent - a - 3) >> 1) + b - 1], sums[0])
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def count_runs(
     baskets: Baskets,

@@ -3,12 +3,10 @@
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.interpreter import fitted
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job, blocks, interpreter_block
 
 from .levels import Level, mine
-from .popcount_triton import popcount
+from .parts.popcount_triton import popcount
 from .workload import WORDS, Params
 
 TUNABLE = {"block": (64, 32, 128), "parts": (64, 16, 256)}
@@ -45,7 +43,7 @@ def count_level(
 def run(job: Job[Params]) -> Arrays:
     def count(level: Level) -> None:
         candidates, size = level.itemsets.shape
-        block = fitted(job.tuning["block"], candidates, 4096)
+        block = interpreter_block(job.tuning["block"], candidates, 4096)
         for (baskets,) in job.chunks(job.arrays.baskets):
             groups, items, _ = baskets.shape
             count_level[blocks(candidates, block), min(groups, job.tuning["parts"])](

@@ -4,12 +4,10 @@ import numpy as np
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.interpreter import fitted
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Arrays
+from crosskernel.kit import Arrays, Job, blocks, interpreter_block
 
 from .levels import Level, mine, parts_for
-from .popcount_triton import popcount
+from .parts.popcount_triton import popcount
 from .workload import Params
 
 TUNABLE = {
@@ -142,7 +140,7 @@ def run(job: Job[Params]) -> Arrays:
             groups, items, _ = baskets.shape
             shared = (baskets, level.itemsets, level.counts)
             if plan is None:
-                side = fitted(SIDE, level.items, 64)
+                side = interpreter_block(SIDE, level.items, 64)
                 across = blocks(level.items, side)
                 parts = parts_for(job, across * (across + 1) // 2, blocks(groups, 32))
                 count_pairs[across, across, parts](
@@ -150,7 +148,7 @@ def run(job: Job[Params]) -> Arrays:
                 )
             else:
                 families = plan.shape[1]
-                tile = fitted(4 * warps, families, 1024)
+                tile = interpreter_block(4 * warps, families, 1024)
                 count_families[blocks(families, tile), min(blocks(groups, depth), 65535)](
                     *shared, plan, groups, items, families, size, tile, depth, num_warps=warps
                 )

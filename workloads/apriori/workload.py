@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.problem import Arrays, Problem, Rows
+from crosskernel.kit import Arrays, Problem, Rows
 
 from .cases import CASES
 from .inputs import WORDS, Params

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from crosskernel.core.problem import Case, Problem, empty
+from crosskernel.kit import Case, Problem, empty
 
 from .inputs import DEFAULT_TARGET, Params, training
 

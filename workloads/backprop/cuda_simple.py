@@ -1,8 +1,6 @@
 """Three kernels a step: sums by atomics, the output layer, and a thread per weight."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, blocks
 
 from .workload import Params
 

@@ -7,9 +7,17 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, structs
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, empty
-from crosskernel.core.tables import Table, TableParams, read_table, wording
+from crosskernel.kit import (
+    MAX_ELEMENTS,
+    Buffer,
+    InputError,
+    Problem,
+    Table,
+    TableParams,
+    empty,
+    read_table,
+    wording,
+)
 
 DEFAULT_TARGET = 0.1
 _BLOCK = 1 << 16  # Weights drawn at a time, so that their float64 form stays in cache.

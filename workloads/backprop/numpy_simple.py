@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
-from .output_numpy import output_layer
+from .parts.output_numpy import output_layer
 from .workload import Params
 
 

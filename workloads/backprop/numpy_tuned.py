@@ -5,11 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
-from .output_numpy import output_layer
+from .parts.output_numpy import output_layer
 from .workload import Params
 
 # Weights in a block. Three blocks should stay in cache, yet each call must far outlast the

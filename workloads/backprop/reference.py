@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from crosskernel.core.checks import close, failed, worst_of
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.kit import (
+    Arrays,
+    Check,
+    InputError,
+    Problem,
+    close,
+    failed,
+    parallel_for,
+    usable_cores,
+    worst_of,
+)
 
 from .inputs import Params
 

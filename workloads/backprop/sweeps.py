@@ -6,8 +6,7 @@ Sweep s applies step s − 1's update and adds up step s's sums, so there is one
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
 from .workload import Params
 

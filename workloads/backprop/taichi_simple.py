@@ -2,8 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .workload import Params
 

@@ -2,8 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, TaichiLauncher
 
 from .sweeps import schedule, scratch
 from .workload import Params
@@ -129,7 +128,7 @@ def output_layer(
     return output
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def train(
     rows: Array,

@@ -3,10 +3,9 @@
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
-from .output_triton import output_layer
+from .parts.output_triton import output_layer
 from .workload import Params
 
 TUNABLE = {"tile": (4096, 1024, 2048, 8192)}

@@ -3,9 +3,9 @@
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, blocks
 
-from .output_triton import output_layer
+from .parts.output_triton import output_layer
 from .sweeps import schedule, scratch
 from .workload import Params
 

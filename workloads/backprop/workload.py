@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_arrays
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Arrays, Problem, Work
+from crosskernel.kit import Arrays, InputError, Problem, Work, blocks, write_arrays
 
 from .cases import CASES
 from .inputs import Params, read_examples, training

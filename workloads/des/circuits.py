@@ -1,11 +1,11 @@
-"""The eight S-boxes as circuits of three-input gates, for bit slicing. `synthesis.py` finds them.
+"""The eight S-boxes as circuits of three-input gates, for bit slicing.
 
 A gate is a table and three wires a, b and c, and its value is bit 4a + 2b + c of the table. Wires 0
 to 5 are a box's inputs, 6 to 9 are the bits of the left half that its outputs are added to, and
 each gate makes one more. The last four are those sums.
 """
 
-GENERATED_BY = "synthesis.py"
+GENERATED_BY = "des_circuits.py"
 
 _FOUND = """
     0x2d,1,2,4 0x61,1,2,4 0x96,0,4,10 0x9a,1,11,12 0x1b,1,2,4 0xac,0,10,14 0x7e,10,13,15

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .tables import BOXES, box_keys
 from .workload import Params

@@ -1,7 +1,6 @@
 """A thread per block, with the tables in global memory."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .tables import BOXES, FINAL, INITIAL, box_keys
 from .workload import Params

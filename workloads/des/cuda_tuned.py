@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .circuits import CIRCUITS
 from .slicing import ADDED_TO, ENTRY, EXPANSION, key_planes

@@ -8,9 +8,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.memory import require_host_memory
-from crosskernel.core.problem import require_indexable
+from crosskernel.kit import InputError, require_host_memory, require_indexable
 
 BLOCK_BYTES = 8
 _KEY_ADVICE = "give 16 hexadecimal digits, such as --set key=133457799BBCDFF1"

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .tables import BOXES, FINAL, INITIAL, box_keys
 from .workload import Params

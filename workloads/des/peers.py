@@ -1,7 +1,6 @@
 """What a user would call instead."""
 
-from crosskernel.core.implementation import Peer
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, Peer
 
 from .workload import Params
 

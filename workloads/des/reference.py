@@ -3,11 +3,7 @@ and shares no derived table, circuit or key schedule with the implementations.""
 
 import numpy as np
 
-from crosskernel.core.checks import failed
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.kit import Arrays, Check, Problem, blocks, failed, parallel_for, usable_cores
 
 from . import standard
 from .inputs import Params

@@ -2,7 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .tables import BOXES, FINAL, INITIAL, box_keys
 from .workload import Params

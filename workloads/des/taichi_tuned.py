@@ -2,11 +2,10 @@
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, TaichiLauncher
 
 from .circuits import CIRCUITS
-from .formulas_taichi import formula
+from .parts.formulas_taichi import formula
 from .slicing import ADDED_TO, ENTRY, EXIT, EXPANSION, PERMUTATION, key_planes
 from .workload import Params
 
@@ -51,7 +50,7 @@ def one_round(state: Constant, keys: Constant, first, two, MULTIPLY: Constant):
 
 # A thread owns 32 blocks, turned so that each register holds one bit of them all. Permutations then
 # cost nothing and no table is read. It needs no shared memory, so it also runs on the CPU.
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def cipher(
     source: Blocks,

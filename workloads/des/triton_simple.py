@@ -3,8 +3,7 @@
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.interpreter import fitted
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, blocks, interpreter_block
 
 from .tables import BOXES, FINAL, INITIAL, box_keys
 from .workload import Params
@@ -42,5 +41,5 @@ def run(job: Job[Params]) -> None:
     source, target = job.arrays.source, job.arrays.target
     tables = map(job.send, (box_keys(job.params), BOXES, INITIAL, FINAL))
     count = len(source)
-    block = fitted(job.tuning["block"], count)
+    block = interpreter_block(job.tuning["block"], count)
     cipher[(blocks(count, block),)](source, target, *tables, count, BLOCK=block)

@@ -3,12 +3,11 @@
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.interpreter import fitted
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, blocks, interpreter_block
 
 from . import slicing
 from .circuits import CIRCUITS
-from .interpreter_triton import INTERPRETED, plain_gate
+from .parts.interpreter_triton import INTERPRETED, plain_gate
 from .workload import Params
 
 # `multiply` adds the key on the multiplier. Rounds unrolled in pairs need not swap their halves.
@@ -118,13 +117,13 @@ def cipher(
 
 
 def unused_files(job: Job[Params]) -> tuple[str, ...]:
-    return () if INTERPRETED else ("interpreter_triton.py",)
+    return () if INTERPRETED else ("parts/interpreter_triton.py",)
 
 
 def run(job: Job[Params]) -> None:
     source, target, tuning = job.arrays.source, job.arrays.target, job.tuning
     count, keys = len(source), job.send(slicing.key_planes(job.params))
-    block = fitted(tuning["block"], blocks(count, 32), 1 << 16)
+    block = interpreter_block(tuning["block"], blocks(count, 32), 1 << 16)
     cipher[(blocks(count, 32 * block),)](
         source,
         target,

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
-from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Rows, Work, empty
+from crosskernel.kit import Arrays, Buffer, Case, InputError, Problem, Rows, Work, empty, replacing
 
 from . import standard
 from .inputs import BLOCK_BYTES, Params, padding_bytes, read_blocks

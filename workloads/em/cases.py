@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.problem import Case, Problem, Size, empty
-from crosskernel.core.settings import Settings
+from crosskernel.kit import Case, Problem, Settings, Size, empty
 
 from .inputs import Params, fitting
 

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from crosskernel.core.checks import failed, worst_of
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
+from crosskernel.kit import Arrays, Check, Problem, failed, worst_of
 
 from .inputs import Params
 from .mixture import LEAST_COUNT, LEAST_REG, diagonals, outer, split

@@ -37,9 +37,9 @@ __device__ void add_log_likelihood(double* mean, double own, double rows) {
 }
 
 #if FUSED
-#include "fused.cuh"
+#include "parts/fused.cuh"
 #else
-#include "apart.cuh"
+#include "parts/apart.cuh"
 #endif
 
 // A block owns a component: it refits it from its sums, then factors its covariance in float64.

@@ -3,9 +3,7 @@ kernels of register tiles. A block refits and factors each component, so the hos
 
 from typing import Any
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks, require_listed
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, blocks, require_listed
 
 from .plan import MOST_TERMS, fused_grid, plan_for
 from .steps import iterate, shares_buffer, total_rows
@@ -23,7 +21,7 @@ kernels = Kernels(__file__)
 
 
 def unused_files(job: Job[Params]) -> list[str]:
-    return ["apart.cuh" if plan_for(job).fused else "fused.cuh"]
+    return ["parts/apart.cuh" if plan_for(job).fused else "parts/fused.cuh"]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

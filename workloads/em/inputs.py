@@ -5,9 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Buffer, Problem, empty, format_shape
-from crosskernel.core.tables import TableParams
+from crosskernel.kit import Buffer, InputError, Problem, TableParams, empty, format_shape
 
 from .mixture import diagonals, split
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
-from .gaussians_numpy import Model, moments, prepare, refit, score
+from .parts.gaussians_numpy import Model, moments, prepare, refit, score
 from .steps import iterate, shares_buffer, total_rows
 from .workload import Params
 

@@ -7,12 +7,10 @@ has, except for a very tight component, which is measured by differences instead
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
-from .gaussians_numpy import Model, moments, prepare, refit, score
 from .mixture import diagonals, join, outer
+from .parts.gaussians_numpy import Model, moments, prepare, refit, score
 from .steps import iterate, total_rows
 from .workload import Params
 

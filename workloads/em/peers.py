@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.implementation import Peer
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, Peer
 
 from .mixture import LEAST_COUNT, join, outer, split
 from .workload import Params

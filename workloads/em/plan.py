@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Unavailable, blocks
 
 from .workload import Params
 

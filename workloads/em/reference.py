@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.threads import for_all_cores, parallel_for, usable_cores
+from crosskernel.kit import Arrays, Problem, for_all_cores, parallel_for, usable_cores
 
 from .inputs import Params
 from .mixture import LEAST_COUNT, LEAST_PIVOT, diagonals, join, outer, split, whiten

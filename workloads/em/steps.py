@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer
+from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, Unavailable
 
 from .workload import Params
 

@@ -8,8 +8,7 @@ import math
 
 import taichi as ti
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .steps import iterate, shares_buffer, total_rows
 from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params

@@ -1,14 +1,12 @@
 """A lane for each component, with E and M fused in its registers; or, for larger mixtures, two
 kernels of register tiles. To save calls, each finish rides in the call that next does E."""
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer
+from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, Unavailable, blocks
 
-from .apart_taichi import expect, maximise
-from .fused_taichi import advance
+from .parts.apart_taichi import expect, maximise
+from .parts.fused_taichi import advance
+from .parts.state_taichi import THREADS, begin, end, previous_at
 from .plan import MOST_TERMS, Plan, fused_grid, plan_for
-from .state_taichi import THREADS, begin, end, previous_at
 from .steps import shares_buffer, total_rows
 from .workload import Params
 
@@ -24,7 +22,7 @@ FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
 
 
 def unused_files(job: Job[Params]) -> list[str]:
-    return ["apart_taichi.py" if plan_for(job).fused else "fused_taichi.py"]
+    return ["parts/apart_taichi.py" if plan_for(job).fused else "parts/fused_taichi.py"]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

@@ -8,10 +8,9 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
-from .finish_triton import finish_kernel, finisher, state_buffers
+from .parts.finish_triton import finish_kernel, finisher, state_buffers
 from .steps import iterate, shares_buffer, total_rows
 from .workload import Params
 

@@ -6,14 +6,12 @@ from typing import Any
 
 import triton
 
-from crosskernel.backends.triton.launcher import Launcher
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, TritonLauncher, blocks
 
-from . import product_triton
-from .apart_triton import expect_kernel, maximise_kernel
-from .finish_triton import finish_kernel, finisher, state_buffers
-from .fused_triton import fused_kernel
+from .parts import product_triton
+from .parts.apart_triton import expect_kernel, maximise_kernel
+from .parts.finish_triton import finish_kernel, finisher, state_buffers
+from .parts.fused_triton import fused_kernel
 from .plan import MOST_TERMS, fused_grid, plan_for
 from .steps import iterate, shares_buffer, total_rows
 from .workload import Params
@@ -33,8 +31,11 @@ MOST_GROUP = 64  # Components in a tile: four for each of 16 lanes.
 def unused_files(job: Job[Params]) -> list[str]:
     plan = plan_for(job)
     if plan.fused:
-        return ["apart_triton.py", "product_triton.py"]
-    return ["fused_triton.py", "apart_triton.py" if plan.full else "product_triton.py"]
+        return ["parts/apart_triton.py", "parts/product_triton.py"]
+    return [
+        "parts/fused_triton.py",
+        "parts/apart_triton.py" if plan.full else "parts/product_triton.py",
+    ]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -78,9 +79,13 @@ def run(job: Job[Params]) -> None:
     group = min(MOST_GROUP, triton.next_power_of_2(plan.k))
     block = THREADS * min(tuning["held"], 8 * group) // group
     columns = min(tuning["columns"], triton.next_power_of_2(plan.d))
-    launch_fused = Launcher(fused_kernel, maxnreg=min(255, REGISTERS // THREADS // resident & -8))
-    launch_expect = Launcher(expect_kernel)
-    launch_maximise = Launcher(maximise_kernel, num_warps=max(1, min(4, columns * group // 512)))
+    launch_fused = TritonLauncher(
+        fused_kernel, maxnreg=min(255, REGISTERS // THREADS // resident & -8)
+    )
+    launch_expect = TritonLauncher(expect_kernel)
+    launch_maximise = TritonLauncher(
+        maximise_kernel, num_warps=max(1, min(4, columns * group // 512))
+    )
 
     def fused(points: Any, step: int) -> None:
         n = len(points)
@@ -97,5 +102,5 @@ def run(job: Job[Params]) -> None:
         grid = blocks(n, MOST_TERMS) * blocks(plan.d, columns) * blocks(plan.k, group)
         launch_maximise(grid, *arrays, n, *shape, MOST_TERMS, columns, group)
 
-    finish = finisher(job, rows, Launcher(finish_kernel, num_warps=1 if plan.fused else 4))
+    finish = finisher(job, rows, TritonLauncher(finish_kernel, num_warps=1 if plan.fused else 4))
     iterate(job, finish, *((fused,) if plan.fused else (expect, maximise)))

@@ -10,12 +10,20 @@ import numpy as np
 from msgspec import structs
 from PIL import Image
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_arrays, write_csv
-from crosskernel.core.images import is_image, write_image
-from crosskernel.core.problem import Arrays, Problem, Rows, Work, fewer_steps
-from crosskernel.core.record import Exhibit
-from crosskernel.core.tables import read_stacked
+from crosskernel.kit import (
+    Arrays,
+    Exhibit,
+    InputError,
+    Problem,
+    Rows,
+    Work,
+    fewer_steps,
+    is_image,
+    read_stacked,
+    write_arrays,
+    write_csv,
+    write_image,
+)
 
 from .cases import CASES
 from .checking import check

@@ -6,9 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.core.images import read_image
-from crosskernel.core.problem import Case, Problem, Size, empty
-from crosskernel.core.settings import Settings
+from crosskernel.kit import Case, Problem, Settings, Size, empty, read_image
 
 from .inputs import Params, clustering
 

@@ -9,9 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from crosskernel.core.checks import exact, failed, worst_of
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
+from crosskernel.kit import Arrays, Check, Problem, exact, failed, worst_of
 
 from .inputs import Params
 from .reference import add_up, lloyd_in_float64, searcher, squares, sums_by_label

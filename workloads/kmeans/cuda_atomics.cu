@@ -1,7 +1,7 @@
 // A thread owns a point: it finds the nearest centre and adds itself to that centre's sums. The
 // sums are doubles, since a float stops growing long before a million points are added.
-#include "means.cuh"
-#include "nearest.cuh"
+#include "parts/means.cuh"
+#include "parts/nearest.cuh"
 
 extern "C" __global__ void assign(const float* points, const float* centres, int* labels,
                                   double* sums, int* counts, int* changed, int mark, int n, int d,

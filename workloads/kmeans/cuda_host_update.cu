@@ -1,5 +1,5 @@
 // A thread owns a point and only labels it. The sums are left to the host.
-#include "nearest.cuh"
+#include "parts/nearest.cuh"
 
 extern "C" __global__ void assign(const float* points, const float* centres, int* labels,
                                   int* changed, int mark, int n, int d, int k) {

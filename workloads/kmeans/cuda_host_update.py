@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, Unavailable, blocks
 
 from .lloyd import lloyd
 from .workload import Params

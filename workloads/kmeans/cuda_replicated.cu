@@ -1,8 +1,8 @@
 // No atomics: each thread adds its points to a private copy of the sums, and the copies are merged.
 // A copy has k rows of d sums and a count. Copies are interleaved, so neighbours' accesses
 // coalesce.
-#include "means.cuh"
-#include "nearest.cuh"
+#include "parts/means.cuh"
+#include "parts/nearest.cuh"
 
 extern "C" __global__ void assign(const float* points, const float* centres, int* labels,
                                   int* changed, int mark, int n, int d, int k) {

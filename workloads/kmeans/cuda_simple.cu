@@ -1,7 +1,7 @@
 // A thread labels one point. Then a thread adds up one column of one slab of rows, into sums that
 // no other thread touches, so no atomics are needed. The sums are doubles, since a float stops
 // growing long before a million points are added. D, the number of columns, is a constant.
-#include "nearest.cuh"
+#include "parts/nearest.cuh"
 
 extern "C" __global__ void begin(const float* start, float* centres, double* sums, int* changed,
                                  double* inertia, int cells, int k) {

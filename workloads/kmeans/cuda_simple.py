@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, blocks
 
 from .lloyd import lloyd
 from .slabs import SLAB_ROWS, slab_buffers

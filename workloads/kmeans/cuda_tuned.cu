@@ -54,11 +54,11 @@ __device__ void set_label(int* labels, int i, int label, int* changed, int mark)
 __device__ double* own_sums(double* sums) { return sums + blockIdx.x % COPIES * K * (D + 1); }
 
 #if REGIME == 0
-#include "narrow.cuh"
+#include "parts/narrow.cuh"
 #elif REGIME == 1
-#include "wide.cuh"
+#include "parts/wide.cuh"
 #else
-#include "product.cuh"
+#include "parts/product.cuh"
 #endif
 
 // One block fixes the frame in which scores are computed: an origin among the centres, and after it

@@ -5,10 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks, require_listed
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, Unavailable, blocks, require_listed
 
 from .lloyd import lloyd
 from .workload import Params
@@ -21,7 +18,7 @@ TUNABLE = {
     "classes": (16, 8, 32),  # More cost registers; fewer, searches of a whole class.
 }
 NARROW, WIDE, PRODUCT = range(3)
-HEADERS = {NARROW: "narrow.cuh", WIDE: "wide.cuh", PRODUCT: "product.cuh"}
+HEADERS = {NARROW: "parts/narrow.cuh", WIDE: "parts/wide.cuh", PRODUCT: "parts/product.cuh"}
 SHARED_FLOATS = 12_000  # Within the 48 KiB that every card gives a block unasked.
 TABLE_FLOATS = 8_192  # A larger table of sums costs more to clear and flush than it saves.
 MAX_SUMMED_ROWS = 16_384  # By one block in float32.

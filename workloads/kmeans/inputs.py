@@ -6,10 +6,15 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Buffer, Problem, format_shape
-from crosskernel.core.tables import TableParams, read_table
-from crosskernel.core.tables.extremes import extremes_of
+from crosskernel.kit import (
+    Buffer,
+    InputError,
+    Problem,
+    TableParams,
+    extremes_of,
+    format_shape,
+    read_table,
+)
 
 DEFAULT_K = 8
 # Outside these, sums of squared differences overflow or vanish in float32.

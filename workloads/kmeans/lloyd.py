@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .workload import Params
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .lloyd import lloyd
 from .workload import Params

@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .lloyd import lloyd
-from .search_numpy import grid, lift, search, weigh
+from .parts.search_numpy import grid, lift, search, weigh
 from .workload import Params
 
 TUNABLE = {

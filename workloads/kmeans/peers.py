@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.implementation import Peer
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, Peer
 
 from .workload import Params
 

@@ -9,9 +9,7 @@ from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.tables.extremes import extremes_of
-from crosskernel.core.threads import for_all_cores, parallel_for, usable_cores
+from crosskernel.kit import Arrays, Problem, extremes_of, for_all_cores, parallel_for, usable_cores
 
 from .inputs import Params
 

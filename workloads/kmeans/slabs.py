@@ -1,7 +1,6 @@
 """How the simple variants divide the rows: into slabs, each with private sums."""
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
 from .workload import Params
 

@@ -1,12 +1,10 @@
 """Short points in registers, long ones through a tiled matrix product; at most a call a pass."""
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer
+from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, Unavailable
 
-from . import narrow_taichi, wide_taichi
-from .plan_taichi import Plan, plan_for
-from .state_taichi import CENTRES, begin, changed, finish, measure
+from .parts import narrow_taichi, wide_taichi
+from .parts.plan_taichi import Plan, plan_for
+from .parts.state_taichi import CENTRES, begin, changed, finish, measure
 from .workload import Params
 
 GPU_ONLY = True
@@ -18,7 +16,7 @@ SHORT_PASS = 1 << 30  # In multiply-adds. Below this, a call takes longer than i
 
 
 def unused_files(job: Job[Params]) -> list[str]:
-    return ["narrow_taichi.py" if plan_for(job).kernel == "wide" else "wide_taichi.py"]
+    return ["parts/narrow_taichi.py" if plan_for(job).kernel == "wide" else "parts/wide_taichi.py"]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

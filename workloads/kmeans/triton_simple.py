@@ -10,8 +10,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
 from .lloyd import lloyd
 from .slabs import SLAB_ROWS, slab_buffers

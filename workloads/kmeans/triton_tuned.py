@@ -6,14 +6,11 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.launcher import Launcher
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, TritonLauncher, Unavailable, blocks
 
-from . import direct_triton, few_triton, filter_triton
 from .lloyd import lloyd
-from .tiles_triton import pitch, squared_distances, tile_columns
+from .parts import direct_triton, few_triton, filter_triton
+from .parts.tiles_triton import pitch, squared_distances, tile_columns
 from .workload import Params
 
 TUNABLE = {
@@ -24,9 +21,9 @@ TUNABLE = {
 SUMS_BYTES = 4 << 20  # All copies of the sums stay in the cache, beside the points passing through.
 MEASURE_ELEMENTS = 4096
 FILES = {
-    few_triton: ("few_triton.py",),
-    direct_triton: ("direct_triton.py",),
-    filter_triton: ("filter_triton.py", "rounding_triton.py"),
+    few_triton: ("parts/few_triton.py",),
+    direct_triton: ("parts/direct_triton.py",),
+    filter_triton: ("parts/filter_triton.py", "parts/rounding_triton.py"),
 }
 
 
@@ -124,7 +121,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 def run(job: Job[Params]) -> dict[str, int]:
     a, (k, d) = job.arrays, job.shapes["start"]
     copies, columns = a.sums.shape[0], tile_columns(d)
-    merge = Launcher(update_kernel)
+    merge = TritonLauncher(update_kernel)
 
     def update() -> None:
         merge(k, a.centres, a.chosen_by, a.sizes, a.sums, d, k, copies, columns)

@@ -9,13 +9,21 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_array, write_csv
-from crosskernel.core.images import exhibit, is_image, write_image
-from crosskernel.core.problem import Arrays, Problem, Rows, Work
-from crosskernel.core.record import Exhibit
-from crosskernel.core.tables import read_stacked
-from crosskernel.core.tables.extremes import extremes_of
+from crosskernel.kit import (
+    Arrays,
+    Exhibit,
+    InputError,
+    Problem,
+    Rows,
+    Work,
+    exhibit,
+    extremes_of,
+    is_image,
+    read_stacked,
+    write_array,
+    write_csv,
+    write_image,
+)
 
 from .cases import CASES
 from .checking import check

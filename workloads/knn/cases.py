@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.problem import Case, Problem, empty
+from crosskernel.kit import Case, Problem, empty
 
 from .inputs import Params, parse_query, search
 

@@ -1,9 +1,6 @@
 """A thread per query and slab, with a sorted list in global memory; then a tree of merges."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, Unavailable, blocks
 
 from .slabs import count_slabs
 from .walk import numbered_chunks

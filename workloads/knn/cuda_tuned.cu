@@ -43,9 +43,9 @@ __device__ void measure(const float* __restrict__ references, const int (&rows)[
   }
 }
 
-#include "settle.cuh"
+#include "parts/settle.cuh"
 #if PRODUCT
-#include "product.cuh"
+#include "parts/product.cuh"
 #else
 // A warp owns a group and a few queries. It streams the group once, with coalesced loads that are
 // all in flight together, and needs neither shared memory nor a barrier.

@@ -1,9 +1,7 @@
 """Skim each group of references down to its least distance, on tensor cores if there are many
 queries; then a block per query settles the few groups that matter in float32."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, blocks
 
 from .groups import padded, plan_for, require_limits
 from .walk import numbered_chunks
@@ -25,7 +23,7 @@ def uses_tensor_cores(job: Job[Params]) -> bool:
 
 
 def unused_files(job: Job[Params]) -> tuple[str, ...]:
-    return () if plan_for(job).product else ("product.cuh",)
+    return () if plan_for(job).product else ("parts/product.cuh",)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

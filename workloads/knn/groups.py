@@ -17,9 +17,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks, require_listed
-from crosskernel.core.problem import MAX_ELEMENTS
+from crosskernel.kit import MAX_ELEMENTS, Job, Unavailable, blocks, require_listed
 
 from .workload import Params
 

@@ -7,10 +7,18 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, structs
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, format_shape
-from crosskernel.core.tables import Table, TableParams, read_table, wording
-from crosskernel.core.tables.extremes import extremes_of
+from crosskernel.kit import (
+    MAX_ELEMENTS,
+    Buffer,
+    InputError,
+    Problem,
+    Table,
+    TableParams,
+    extremes_of,
+    format_shape,
+    read_table,
+    wording,
+)
 
 # Outside these, sums of squared differences overflow or vanish in float32.
 LEAST_SPAN, GREATEST_SPAN = 1e-12, 1e14

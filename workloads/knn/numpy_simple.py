@@ -3,7 +3,7 @@ and those that beat its furthest neighbour join its sorted list."""
 
 import numpy as np
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .walk import numbered_chunks
 from .workload import Params

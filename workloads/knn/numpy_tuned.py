@@ -6,9 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .groups import Plan, plan_for
 from .walk import numbered_chunks

@@ -3,7 +3,7 @@
 The references are cut into slabs. Each query gets a list for each slab, and the lists are merged.
 """
 
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, blocks
 
 from .workload import Params
 

@@ -2,8 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
 from .slabs import count_slabs
 from .walk import numbered_chunks

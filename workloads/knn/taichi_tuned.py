@@ -3,14 +3,12 @@ are many queries; then a block per query settles the few groups that matter. One
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, TaichiLauncher
 
-from . import product_taichi
 from .groups import padded, plan_for, require_limits
-from .layout_taichi import AHEAD, FAR, Array, Layout, exchanged, measure
-from .settle_taichi import settle
+from .parts import product_taichi
+from .parts.layout_taichi import AHEAD, FAR, Array, Layout, exchanged, measure
+from .parts.settle_taichi import settle
 from .walk import numbered_chunks
 from .workload import Params
 
@@ -29,7 +27,7 @@ def counting(count: ti.template()):
     return ti.Vector([i for i in ti.static(range(count))])  # noqa: C416
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def search_direct(
     references: Array,
@@ -68,7 +66,7 @@ def search_direct(
     settle(references, queries, None, minima, distances, indices, top, count, first, shift, layout)
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def search_product(
     table: Array,
@@ -96,7 +94,7 @@ def layout_for(job: Job[Params], product: bool) -> Layout:
 
 
 def unused_files(job: Job[Params]) -> tuple[str, ...]:
-    return () if plan_for(job).product else ("product_taichi.py",)
+    return () if plan_for(job).product else ("parts/product_taichi.py",)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

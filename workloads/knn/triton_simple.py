@@ -3,11 +3,17 @@
 import triton
 import triton.language as tl
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Unavailable, blocks
 
-from .lists_triton import NEVER, absorb, empty_list, keys_of, load_list, places_for, store_list
+from .parts.lists_triton import (
+    NEVER,
+    absorb,
+    empty_list,
+    keys_of,
+    load_list,
+    places_for,
+    store_list,
+)
 from .slabs import count_slabs
 from .walk import numbered_chunks
 from .workload import Params

@@ -4,12 +4,19 @@ queries; then a program per query settles groups in float32, nearest first."""
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
-from . import product_triton
 from .groups import plan_for, require_limits
-from .lists_triton import NEVER, absorb, distances_of, keys_of, load_list, places_for, store_list
+from .parts import product_triton
+from .parts.lists_triton import (
+    NEVER,
+    absorb,
+    distances_of,
+    keys_of,
+    load_list,
+    places_for,
+    store_list,
+)
 from .walk import numbered_chunks
 from .workload import Params
 
@@ -125,7 +132,7 @@ def uses_tensor_cores(job: Job[Params]) -> bool:
 
 
 def unused_files(job: Job[Params]) -> tuple[str, ...]:
-    return () if plan_for(job).product else ("product_triton.py",)
+    return () if plan_for(job).product else ("parts/product_triton.py",)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

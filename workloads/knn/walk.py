@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .workload import Params
 

@@ -7,9 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_array, write_arrays, write_csv
-from crosskernel.core.problem import Arrays, Problem, Rows, Work
+from crosskernel.kit import (
+    Arrays,
+    InputError,
+    Problem,
+    Rows,
+    Work,
+    write_array,
+    write_arrays,
+    write_csv,
+)
 
 from .cases import CASES
 from .inputs import Params, read, search

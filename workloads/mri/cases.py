@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 from msgspec import structs
 
-from crosskernel.core.problem import Case, Problem
+from crosskernel.kit import Case, Problem
 
 from . import phantom
 from .grids import as_pairs

@@ -2,7 +2,7 @@
 // broadcasts one address to a warp, and feeds the arithmetic without using the load units. But
 // that cache is tiny, so large blocks go in step: warps that drift apart evict each other's
 // samples.
-#include "packed.cuh"
+#include "parts/packed.cuh"
 
 __constant__ Sample batch[BATCH];
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, Kernels
 
-from .batches_cuda import run_in_batches, scratch
+from .parts.batches_cuda import run_in_batches, scratch
 from .workload import Params
 
 __all__ = ["run", "scratch"]

@@ -1,6 +1,6 @@
 // A thread owns a voxel, with the samples in constant memory. The special function units give a
 // sine and a cosine in three instructions, where sincosf reduces the angle and sums two series.
-#include "packed.cuh"
+#include "parts/packed.cuh"
 
 __constant__ Sample batch[BATCH];
 

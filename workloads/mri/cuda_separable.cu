@@ -1,7 +1,7 @@
 // On a grid, a term is a factor of its voxel's row (y and z, with the weight) times one of its
 // column (x), so the sum is a complex matrix product. A block owns 64 rows, 64 columns and a tile
 // of samples. Each thread makes one factor of a sample in shared memory, and uses 12 for 32 voxels.
-#include "polar.cuh"
+#include "parts/polar.cuh"
 
 constexpr int SIDE = 64, THREADS = 2 * SIDE, ROWS = 8, COLUMNS = 4;
 

@@ -1,7 +1,7 @@
 // A block owns a tile of samples in shared memory, and each of its threads a few voxels in
 // registers. The special function units are the limit and leave half the issue slots empty, so the
 // multiply-add units take some of the sines and cosines, as polynomials.
-#include "polar.cuh"
+#include "parts/polar.cuh"
 
 // Minimax over a whole turn, and within 2^-19, which is less than a large phase's own rounding.
 __device__ void sincos_by_polynomial(float phase, float* sine, float* cosine) {

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .sums import sum_and_solve
 from .workload import Params

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.kit import parallel_for, usable_cores
 
 _SAMPLES, _PLANES, _PAIRS = 4096, 128, 1 << 17  # At a time.
 

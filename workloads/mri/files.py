@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Problem, empty
-from crosskernel.core.tables import Table, read_table
+from crosskernel.kit import InputError, Problem, Table, empty, read_table
 
 from .inputs import Params, Scan, at_voxels, on_grid
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosskernel.core.problem import empty
+from crosskernel.kit import empty
 
 
 def image_axes(grid: int, dimensions: int) -> list[np.ndarray]:

@@ -5,11 +5,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, field, structs
 
-from crosskernel.core.errors import InputError, Unavailable
-from crosskernel.core.job import Job
-from crosskernel.core.memory import require_host_memory
-from crosskernel.core.problem import Buffer, Problem, format_shape
-from crosskernel.core.tables import TableParams
+from crosskernel.kit import (
+    Buffer,
+    InputError,
+    Job,
+    Problem,
+    TableParams,
+    Unavailable,
+    format_shape,
+    require_host_memory,
+)
 
 from .grids import image_axes, q_axes, voxels_of
 from .priors import links_of

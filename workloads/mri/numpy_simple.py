@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .sums import sum_and_solve
 from .workload import Params

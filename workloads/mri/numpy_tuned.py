@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .sums import sum_and_solve
 from .workload import Params

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.images import exhibit
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Exhibit
+from crosskernel.kit import Arrays, Exhibit, Problem, exhibit
 
 from .gridding import areas, gridded
 from .grids import as_complex

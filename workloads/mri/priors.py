@@ -4,10 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.images import is_image, read_image
-from crosskernel.core.problem import format_shape
-from crosskernel.core.tables import binary, read_table
+from crosskernel.kit import InputError, binary, format_shape, is_image, read_image, read_table
 
 ANATOMY = "anatomy"  # The prior of a case that brings its own reference image.
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.checks import close, failed, worst_of
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
+from crosskernel.kit import Arrays, Check, Problem, close, failed, worst_of
 
 from .exact import sum_at, sum_on_grid
 from .grids import as_complex, as_pairs

@@ -5,7 +5,7 @@ from typing import Any
 import taichi as ti
 import taichi.math as tm
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .sums import sum_and_solve
 from .workload import Params

@@ -6,8 +6,7 @@ import taichi as ti
 import taichi.math as tm
 from taichi.lang.simt import block
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, TaichiLauncher, blocks
 
 from .sums import sum_and_solve
 from .workload import Params
@@ -44,7 +43,7 @@ def by_polynomial(phase):
     )
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def add_tiles(
     k: Rows,

@@ -5,7 +5,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, blocks
 
 from .sums import sum_and_solve
 from .workload import Params

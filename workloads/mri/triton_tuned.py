@@ -6,8 +6,7 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
 from .sums import sum_and_solve
 from .workload import Params

@@ -8,10 +8,16 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_array
-from crosskernel.core.images import is_image, write_image
-from crosskernel.core.problem import Arrays, Problem, Rows, Work
+from crosskernel.kit import (
+    Arrays,
+    InputError,
+    Problem,
+    Rows,
+    Work,
+    is_image,
+    write_array,
+    write_image,
+)
 
 from .cases import CASES
 from .files import read_scan

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.problem import Case, Problem, empty
+from crosskernel.kit import Case, Problem, empty
 
 from .inputs import alignment
 from .scoring import Params, choose_scoring

@@ -1,4 +1,4 @@
-#include "pair.cuh"
+#include "parts/pair.cuh"
 
 // A thread per cell of one anti-diagonal, with `span` threads for each pair. Its three neighbours
 // are on the two anti-diagonals before, which earlier launches finished.

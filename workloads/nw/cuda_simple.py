@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, blocks
 
 from .diagonals import buffers, spans
 from .tracing import trace

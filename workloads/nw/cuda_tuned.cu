@@ -1,4 +1,4 @@
-#include "pair.cuh"
+#include "parts/pair.cuh"
 
 constexpr unsigned ALL = 0xFFFFFFFF;
 constexpr int STEPS = UNROLL;  // A pragma does not expand macros.

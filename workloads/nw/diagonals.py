@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer
+from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, Unavailable, blocks
 
 from .tracing import moves_buffer
 from .workload import Params

@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import replacing
+from crosskernel.kit import InputError, replacing
 
 _GZIP = b"\x1f\x8b"
 _STRAY = re.compile(r"[^A-Za-z*]")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import parallel_for
 
 # The fewest columns that are worth a thread. Shorter calls mostly queue for the interpreter lock.
 THREAD_COLUMNS = 1 << 16

@@ -10,9 +10,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.memory import format_bytes, free_host_bytes
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer, Problem, format_shape, require_indexable
+from crosskernel.kit import (
+    MAX_ELEMENTS,
+    Buffer,
+    InputError,
+    Problem,
+    format_bytes,
+    format_shape,
+    free_host_bytes,
+    require_indexable,
+)
 
 from .scoring import Params, Scoring
 

@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .groups import for_each_group, padded
 from .tracing import moves_buffer, trace

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
 from .groups import THREAD_COLUMNS, for_each_group, padded
 from .tracing import moves_buffer, trace

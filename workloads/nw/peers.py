@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.implementation import Peer
-from crosskernel.core.job import Job
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Job, Peer, parallel_for
 
 from .workload import DIAGONAL, FIRST, HEIGHT, NORTH, SECOND, WEST, WIDTH, Params
 

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crosskernel.core.checks import exact, failed, worst_of
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
-from crosskernel.core.threads import usable_cores
+from crosskernel.kit import Arrays, Check, Problem, exact, failed, usable_cores, worst_of
 
 from .groups import for_each_group, padded
 from .inputs import DIAGONAL, FIRST, HEIGHT, NORTH, SECOND, WEST, WIDTH, sequences_of

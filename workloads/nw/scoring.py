@@ -6,8 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.settings import require_known
+from crosskernel.kit import InputError, require_known
 
 from .fasta import Sequences
 

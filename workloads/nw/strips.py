@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .tracing import moves_buffer
 from .workload import WIDTH, Params

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import taichi as ti
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .diagonals import buffers, spans
 from .tracing import trace

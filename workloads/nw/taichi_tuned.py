@@ -5,10 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, TaichiLauncher, Unavailable
 
 from .strips import buffers, layout_of, send_queue
 from .tracing import trace
@@ -83,7 +80,7 @@ def advance(cells: ti.template(), northwest, west, words, pack: ti.template()):
     return moves
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def sweep(
     residues: Bytes,

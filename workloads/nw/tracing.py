@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .workload import HEIGHT, MOVES, NORTH, PITCH, WEST, WIDTH, Params, pitch_of
 

@@ -9,10 +9,9 @@ import numpy as np
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks
 
-from .interpreter_triton import require_few_steps
+from .parts.interpreter_triton import require_few_steps
 from .strips import buffers, layout_of, send_queue
 from .tracing import trace
 from .workload import Params

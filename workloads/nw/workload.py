@@ -7,9 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import as_spreadsheet_text, write_array, write_csv
-from crosskernel.core.problem import Arrays, Problem, Work
+from crosskernel.kit import (
+    Arrays,
+    InputError,
+    Problem,
+    Work,
+    as_spreadsheet_text,
+    write_array,
+    write_csv,
+)
 
 from .cases import CASES
 from .fasta import read_fasta, write_fasta

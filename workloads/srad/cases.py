@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Case, Problem, empty
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.kit import Case, Problem, blocks, empty, parallel_for, usable_cores
 
 from .inputs import Params, diffusion, from_pixels
 

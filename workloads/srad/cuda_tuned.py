@@ -3,9 +3,7 @@
 import math
 from typing import Any
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, Kernels, blocks
 
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of

@@ -7,9 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, field
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import Buffer, Problem, format_shape
-from crosskernel.core.tables import TableParams
+from crosskernel.kit import Buffer, InputError, Problem, TableParams, format_shape
 
 GREY, COLOUR = ("grey",), ("red", "green", "blue")
 # Outside these, squares of J or of its smallest differences overflow or vanish in float32.

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job
 
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of

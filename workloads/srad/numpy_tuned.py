@@ -4,9 +4,7 @@ import math
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .channels import channels, shape_of, untouched
 from .workload import Params, Region, region_of

@@ -6,10 +6,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from crosskernel.core.checks import close, worst_of
-from crosskernel.core.problem import Arrays, Problem
-from crosskernel.core.record import Check
-from crosskernel.core.threads import parallel_for, usable_cores
+from crosskernel.kit import Arrays, Check, Problem, close, parallel_for, usable_cores, worst_of
 
 from .inputs import Params, region_of
 

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, TaichiLauncher
 
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
@@ -175,7 +173,7 @@ def iterate(
     merge(moments, step + 1, sums, thread, layout.block)
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def statistics(source: Image, moments: Moments, region: Region, layout: ti.template()):
     # Every iteration has moments of its own, so none is cleared while another launch needs it.
@@ -198,7 +196,7 @@ def statistics(source: Image, moments: Moments, region: Region, layout: ti.templ
         merge(moments, 0, sums, thread, layout.block)
 
 
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def diffuse(
     source: Image,

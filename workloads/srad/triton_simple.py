@@ -5,9 +5,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.interpreter import fitted
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, blocks, interpreter_block
 
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
@@ -88,7 +86,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 def run(job: Job[Params]) -> dict[str, Any]:
     a, (rows, cols) = job.arrays, shape_of(job)
-    block = fitted(job.tuning["block"], rows * cols)
+    block = interpreter_block(job.tuning["block"], rows * cols)
     region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
     corner, width, area = region.top * cols + region.left, region.right - region.left, region.area
     grid, parts = (blocks(rows * cols, block),), (blocks(area, block),)

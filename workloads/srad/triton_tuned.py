@@ -6,10 +6,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from crosskernel.backends.triton.interpreter import fitted
-from crosskernel.backends.triton.launcher import Launcher
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
+from crosskernel.kit import Buffer, Job, TritonLauncher, blocks, interpreter_block
 
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
@@ -196,11 +193,11 @@ def run(job: Job[Params]) -> dict[str, Any]:
     region, rate = region_of(job.params, rows, cols), job.params.time_step / 4
     height, ahead = job.tuning["rows"], job.tuning["ahead"]
     strips = blocks(rows, height) * blocks(cols, 4)
-    block = fitted(job.tuning["block"], strips)
+    block = interpreter_block(job.tuning["block"], strips)
     programs, warps = blocks(strips, block), block // 32
     corner, count = region.top * cols + region.left, moments.numel()
     layout = (cols, *region, block, height, math.gcd(cols, 4))
-    iterate = Launcher(diffuse, num_warps=warps)
+    iterate = TritonLauncher(diffuse, num_warps=warps)
     for source, target, spare in channels(job):
         begin[(blocks(count, block),)](source, moments, count, corner, block)
         statistics[(programs,)](source, moments, *layout, num_warps=warps)

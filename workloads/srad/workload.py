@@ -8,13 +8,23 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import write_array
-from crosskernel.core.images import exhibit, is_image, read_image, write_image
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Arrays, Problem, Work, fewer_steps, format_shape
-from crosskernel.core.record import Exhibit
-from crosskernel.core.tables import TableParams, read_table
+from crosskernel.kit import (
+    Arrays,
+    Exhibit,
+    InputError,
+    Problem,
+    TableParams,
+    Work,
+    blocks,
+    exhibit,
+    fewer_steps,
+    format_shape,
+    is_image,
+    read_image,
+    read_table,
+    write_array,
+    write_image,
+)
 
 from .cases import CASES
 from .inputs import (

@@ -1,7 +1,6 @@
 """Through a tile in shared memory, so that both reads and writes go along rows."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .workload import Params
 

@@ -1,7 +1,6 @@
 """Tiles taken along diagonals, against a queue at one memory partition."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .workload import Params
 

@@ -1,7 +1,6 @@
 """The tile's rows padded to an odd length, against bank conflicts."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .workload import Params
 

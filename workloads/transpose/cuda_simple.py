@@ -1,7 +1,6 @@
 """Straight from source to target, so that the writes are scattered."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .workload import Params
 

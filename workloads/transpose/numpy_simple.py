@@ -1,6 +1,6 @@
 """One copy of the transposed view, on one thread."""
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .workload import Params
 

@@ -2,9 +2,7 @@
 
 import math
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import Buffer
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .workload import Params
 

@@ -3,8 +3,7 @@
 from functools import cache
 from typing import Any
 
-from crosskernel.core.implementation import Peer
-from crosskernel.core.job import Job
+from crosskernel.kit import Job, Peer
 
 from .workload import Params
 

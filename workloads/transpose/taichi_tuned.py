@@ -2,10 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.errors import Unavailable
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.problem import MAX_ELEMENTS, Buffer
+from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, TaichiLauncher, Unavailable, blocks
 
 from .workload import Params
 
@@ -18,7 +15,7 @@ Matrix, Constant = ti.types.ndarray(ti.f32, ndim=2), ti.template()
 # A block owns a TILE×TILE square, and turns it in padded shared memory. Taichi has no wide loads,
 # so a thread asks for all of its column before it uses any. Every size is a constant, which makes
 # the divisions cheap, and `[0, i]` indexes a matrix as flat, which spares fetching its shape.
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def transpose(source: Matrix, target: Matrix, tiles: ti.u32, SIZES: Constant):
     ROWS, COLUMNS, TILE, BLOCK_ROWS, TURNS = ti.static(SIZES)

@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from crosskernel.backends.triton.launcher import Launcher
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, TritonLauncher, blocks
 
 from . import triton_simple
 from .workload import Params
@@ -12,9 +11,9 @@ TUNABLE = {"tile": (64, 16, 32, 128), "warps": (8, 2, 4, 16)}
 
 
 @cache
-def launcher(sizes: tuple[int, ...], warps: int) -> Launcher:
+def launcher(sizes: tuple[int, ...], warps: int) -> TritonLauncher:
     """One for each set of sizes, since Triton compiles what it knows of them into the kernel."""
-    return Launcher(triton_simple.transpose, num_warps=warps)
+    return TritonLauncher(triton_simple.transpose, num_warps=warps)
 
 
 def run(job: Job[Params]) -> None:

@@ -8,15 +8,28 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta, structs
 
-from crosskernel.core.checks import exact
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import ARRAY_SUFFIXES, write_array
-from crosskernel.core.images import is_image, write_image
-from crosskernel.core.job import blocks
-from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Size, Work, empty, format_shape
-from crosskernel.core.record import Check, Setting
-from crosskernel.core.settings import Settings
-from crosskernel.core.tables import TableParams, read_table
+from crosskernel.kit import (
+    ARRAY_SUFFIXES,
+    Arrays,
+    Buffer,
+    Case,
+    Check,
+    InputError,
+    Problem,
+    Setting,
+    Settings,
+    Size,
+    TableParams,
+    Work,
+    blocks,
+    empty,
+    exact,
+    format_shape,
+    is_image,
+    read_table,
+    write_array,
+    write_image,
+)
 
 TITLE = "matrix transpose"
 PATTERN = "data movement"

@@ -1,7 +1,6 @@
 """A thread per element."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .workload import Params
 

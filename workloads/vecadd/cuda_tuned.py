@@ -1,7 +1,6 @@
 """A thread per four elements, moved 16 bytes at a time."""
 
-from crosskernel.backends.cuda import Kernels
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, Kernels, blocks
 
 from .workload import Params
 

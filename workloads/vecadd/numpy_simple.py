@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .workload import Params
 

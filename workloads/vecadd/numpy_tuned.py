@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crosskernel.core.job import Job, blocks
-from crosskernel.core.threads import parallel_for
+from crosskernel.kit import Job, blocks, parallel_for
 
 from .workload import Params
 

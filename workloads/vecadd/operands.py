@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.core.errors import InputError
-from crosskernel.core.problem import format_shape
-from crosskernel.core.tables import Table, TableParams, read_table
+from crosskernel.kit import InputError, Table, TableParams, format_shape, read_table
 
 _BLOCK = 1 << 18
 

@@ -2,7 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.core.job import Job
+from crosskernel.kit import Job
 
 from .workload import Params
 

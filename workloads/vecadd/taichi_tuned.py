@@ -2,8 +2,7 @@
 
 import taichi as ti
 
-from crosskernel.backends.taichi.launcher import Launcher
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, TaichiLauncher, blocks
 
 from .workload import Params
 
@@ -14,7 +13,7 @@ Array, Constant = ti.types.ndarray(ti.f32, ndim=1), ti.template()
 
 # A thread owns EACH elements, a block's width apart, so that a warp's loads stay side by side.
 # Memory is slow to answer, so the thread asks for them all before it stores the first sum.
-@Launcher
+@TaichiLauncher
 @ti.kernel
 def add(a: Array, b: Array, c: Array, COUNT: Constant, BLOCK: Constant, EACH: Constant):
     ti.loop_config(block_dim=BLOCK)

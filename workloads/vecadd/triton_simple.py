@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from crosskernel.core.job import Job, blocks
+from crosskernel.kit import Job, blocks
 
 from .workload import Params
 

@@ -7,12 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from crosskernel.core.checks import exact
-from crosskernel.core.errors import InputError
-from crosskernel.core.files import ARRAY_SUFFIXES, write_array
-from crosskernel.core.problem import Arrays, Buffer, Case, Problem, Rows, Work, empty
-from crosskernel.core.record import Check
-from crosskernel.core.tables import TableParams
+from crosskernel.kit import (
+    ARRAY_SUFFIXES,
+    Arrays,
+    Buffer,
+    Case,
+    Check,
+    InputError,
+    Problem,
+    Rows,
+    TableParams,
+    Work,
+    empty,
+    exact,
+    write_array,
+)
 
 from .operands import read_operands
 from .subnormals import lift, lower

@@ -1,4 +1,4 @@
-from crosskernel.backends.cuda import Kernels
+from crosskernel.launchers.cuda import Kernels
 
 kernels = Kernels(__file__)
 

@@ -1,4 +1,4 @@
-from crosskernel.core.problem import Buffer
+from crosskernel.model.problem import Buffer
 
 
 def scratch(job):

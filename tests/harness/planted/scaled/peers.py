@@ -1,4 +1,4 @@
-from crosskernel.core.implementation import Peer
+from crosskernel.model.implementation import Peer
 
 
 def sloppy(job):

@@ -3,9 +3,9 @@
 import msgspec
 import numpy as np
 
-from crosskernel.core.checks import close
-from crosskernel.core.problem import Buffer, Case, Problem, Work, empty
-from crosskernel.core.tables import read_table
+from crosskernel.io.tables import read_table
+from crosskernel.model.checks.elements import close
+from crosskernel.model.problem import Buffer, Case, Problem, Work, empty
 
 TITLE, PATTERN, EQUALITY = "Scaled", "map", "Within 1e-6 of the largest value."
 

@@ -1,4 +1,4 @@
-from crosskernel.core.errors import Unavailable
+from crosskernel.system.errors import Unavailable
 
 from .numpy_simple import run
 

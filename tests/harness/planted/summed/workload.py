@@ -3,10 +3,10 @@
 import msgspec
 import numpy as np
 
-from crosskernel.core.checks import close
-from crosskernel.core.files import write_array
-from crosskernel.core.problem import Buffer, Case, Problem, Rows, Work
-from crosskernel.core.tables import read_table
+from crosskernel.io.arrays import write_array
+from crosskernel.io.tables import read_table
+from crosskernel.model.checks.elements import close
+from crosskernel.model.problem import Buffer, Case, Problem, Rows, Work
 
 TITLE, PATTERN, EQUALITY = "Summed", "reduction", "Within 1e-6."
 ROWS = Rows("reduction", ("x",))

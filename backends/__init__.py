@@ -1,0 +1,1 @@
+"""A folder for each programming model, whose `BACKEND` describes it."""

@@ -1,0 +1,119 @@
+"""A GPU through CuPy: launches, and the three transfer paths."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cupy as cp
+import cupyx
+import numpy as np
+
+from crosskernel.kit import Buffer, Hardware, Memory, Mode, Transfers, cuda_launcher, stager
+
+from .probes import CudaProbes
+
+_runtime = cp.cuda.runtime
+
+
+def build(source: str, options: tuple[str, ...]) -> Callable[[str], cuda_launcher.Launch]:
+    module = cp.RawModule(code=source, options=options)
+
+    def find(name: str) -> cuda_launcher.Launch:
+        if name.startswith(cuda_launcher.SYMBOL):
+            return _copier(module.get_global(name.removeprefix(cuda_launcher.SYMBOL)))
+        kernel = module.get_function(name)
+        allowed_bytes = 0
+
+        def launch(grid: Any, block: Any, shared_bytes: int, args: tuple[Any, ...]) -> None:
+            nonlocal allowed_bytes
+            if shared_bytes > allowed_bytes:  # Above 48 KiB, a kernel has to opt in.
+                kernel.max_dynamic_shared_size_bytes = allowed_bytes = shared_bytes
+            kernel(grid, block, args, shared_mem=shared_bytes)
+
+        return launch
+
+    return find
+
+
+def _copier(target: Any) -> cuda_launcher.Launch:
+    def launch(grid: Any, block: Any, shared_bytes: int, args: tuple[Any, ...]) -> None:
+        (array,) = args
+        target.copy_from_device_async(array.data, array.nbytes)
+
+    return launch
+
+
+class Native:
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        return np.empty(buffer.shape, buffer.dtype)
+
+    def allocate(self, buffer: Buffer) -> Any:
+        return cp.empty(buffer.shape, buffer.dtype)
+
+    def upload(self, host: np.ndarray) -> Any:
+        return cp.asarray(host)
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        array.get(out=host)
+        return host
+
+    def fill(self, array: Any, value: float) -> None:
+        array.fill(value)
+
+
+class Pinned(Native):
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        return np.asarray(cupyx.empty_pinned(buffer.shape, buffer.dtype))
+
+    def upload(self, host: np.ndarray) -> Any:
+        array = cp.empty(host.shape, host.dtype)
+        array.set(host)
+        return array
+
+
+class Staged(Native):
+    def __init__(self, threads: int) -> None:
+        _runtime.deviceSynchronize()  # Makes the context current.
+        self.stager = stager(threads)
+
+    def upload(self, host: np.ndarray) -> Any:
+        array = cp.empty(host.shape, host.dtype)
+        if self.stager.pays_for(host):
+            self.stager.upload(host, array.data.ptr)
+        else:
+            array.set(host)
+        return array
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        alike = array.flags.c_contiguous and array.dtype == host.dtype
+        if not (alike and array.shape == host.shape and self.stager.pays_for(host)):
+            return super().download(array, host)
+        self.stager.download(array.data.ptr, host)
+        return host
+
+
+class CupyGpu:
+    mode: Mode = "gpu"
+    probes = CudaProbes()
+
+    def __init__(self, hardware: Hardware, threads: int) -> None:
+        self.hardware = hardware
+        nvrtc = ".".join(map(str, cp.cuda.nvrtc.getVersion()))
+        self.versions = {"cupy": cp.__version__, "nvrtc": nvrtc}
+        self._paths: dict[Memory, Transfers] = {
+            "native": Native(),
+            "pinned": Pinned(),
+            "staged": Staged(threads),
+        }
+
+    def paths(self) -> tuple[Memory, ...]:
+        return tuple(self._paths)
+
+    def transfers(self, memory: Memory) -> Transfers:
+        return self._paths[memory]
+
+    def synchronise(self) -> None:
+        _runtime.deviceSynchronize()
+
+    def release(self) -> None:
+        cp.get_default_memory_pool().free_all_blocks()
+        cp.get_default_pinned_memory_pool().free_all_blocks()

@@ -1,0 +1,30 @@
+"""NumPy on the CPU. Its tuned variants stand in for OpenMP."""
+
+import numpy as np
+
+from crosskernel.kit import Backend, Device, Hardware, HostDevice, InPlace
+
+
+def _open(threads: int) -> Device:
+    return HostDevice("cpu", Hardware(threads), {"numpy": np.__version__}, InPlace())
+
+
+BACKEND = Backend(
+    name="numpy",
+    title="NumPy",
+    colour="#E69F00",
+    order=4,
+    open=_open,
+    baseline=True,
+    runs_on_cpu=True,
+    simple_is_serial=True,
+    concepts={
+        "threads": r"\bparallel_for\(",
+        "tiling": r"\brange\([^()]*,[^()]*,[^()]*\)",
+        "reused buffers": r"\bout=",
+    },
+    caveats=(
+        "Threaded NumPy stands in for OpenMP. It cannot fuse loops, and its threads share the "
+        "interpreter lock between calls, so compiled OpenMP code would be faster.",
+    ),
+)

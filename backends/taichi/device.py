@@ -1,0 +1,115 @@
+"""Starting Taichi on the device that was meant, and its own transfers."""
+
+import contextlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import taichi as ti
+
+from crosskernel.kit import (
+    Buffer,
+    Device,
+    Hardware,
+    HostDevice,
+    InPlace,
+    Memory,
+    Mode,
+    Transfers,
+    Unavailable,
+    find_gpu,
+    install,
+    need,
+    wait_for_all_streams,
+)
+
+from . import kernels
+
+_VERSIONS = {"taichi": ".".join(map(str, ti.__version__))}
+_STATIC_SHARED_BYTES = 48 << 10  # All that several SharedArrays in one kernel can have.
+
+
+class Native:
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        return np.empty(buffer.shape, buffer.dtype)
+
+    def allocate(self, buffer: Buffer) -> Any:
+        return ti.ndarray(getattr(ti, buffer.dtype), buffer.shape)
+
+    def upload(self, host: np.ndarray) -> Any:
+        array = ti.ndarray(getattr(ti, host.dtype.name), host.shape)
+        array.from_numpy(host)
+        return array
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        kernels.copy(array, host)  # As `to_numpy` does, but into memory that is already touched.
+        ti.sync()
+        return host
+
+    def fill(self, array: Any, value: float) -> None:
+        array.fill(value)
+
+
+class TaichiProbes:
+    method = "Taichi kernels: a copy with eight loads in flight; chains of multiply-adds"
+
+    def copy(self, source: Any, target: Any) -> None:
+        kernels.copy_fast(source, target, source.shape[0])
+
+    def multiply_add(self, source: Any, target: Any) -> int:
+        threads, rounds = 1 << 20, 256
+        kernels.multiply_add(source, target, threads, rounds)
+        return 2 * kernels.CHAINS * kernels.UNROLLED * threads * rounds
+
+
+class TaichiGpu:
+    mode: Mode = "gpu"
+    probes = TaichiProbes()
+
+    def __init__(self, hardware: Hardware, threads: int) -> None:
+        self.hardware, self.threads, self.versions = hardware, threads, _VERSIONS
+
+    @cached_property
+    def tensors(self) -> Device:
+        need("torch", install("peers"))
+        from crosskernel.kit import TorchGpu
+
+        return TorchGpu(self.hardware, self.threads, {})
+
+    def paths(self) -> tuple[Memory, ...]:
+        try:
+            return self.tensors.paths()
+        except Unavailable:
+            return ("native",)
+
+    def transfers(self, memory: Memory) -> Transfers:
+        return Native() if memory == "native" else self.tensors.transfers(memory)
+
+    def synchronise(self) -> None:
+        ti.sync()
+        if "tensors" in vars(self):  # Taichi waits for its own stream alone.
+            wait_for_all_streams()
+
+    def release(self) -> None:
+        if "tensors" in vars(self):
+            self.tensors.release()
+
+
+def open_device(threads: int) -> Device:
+    gpu = find_gpu()
+    with contextlib.redirect_stdout(None):
+        ti.init(
+            arch=ti.cuda if gpu else ti.cpu,
+            cpu_max_num_threads=threads,
+            log_level=ti.ERROR,
+            unrolling_limit=0,  # Tuned kernels unroll on purpose, and need no warning.
+        )
+    if gpu is None:
+        return HostDevice("cpu", Hardware(threads), _VERSIONS, InPlace())
+    if ti.lang.impl.current_cfg().arch != ti.cuda:  # It falls back to the CPU without a word.
+        raise Unavailable(f"Taichi cannot use the {gpu.name}", "CUDA_VISIBLE_DEVICES= for the CPU")
+    found = gpu.hardware
+    return TaichiGpu(
+        Hardware(found.processors, found.capability, _STATIC_SHARED_BYTES, found.cache_bytes),
+        threads,
+    )

@@ -1,0 +1,93 @@
+"""Triton on torch tensors. Without a GPU, its interpreter gives answers but no times."""
+
+import os
+import sys
+from typing import Any
+
+from crosskernel.kit import (
+    CARDS,
+    TENSOR_FILES,
+    Backend,
+    Device,
+    Hardware,
+    HostDevice,
+    Unavailable,
+    find_gpu,
+    install,
+    need,
+)
+
+# The interpreter runs one program at a time, so a kernel fitted to the card gets a small grid.
+_INTERPRETED = Hardware(2, 90, CARDS["H100"].shared_bytes, CARDS["H100"].cache_bytes)
+
+
+def _import(interpret: bool) -> dict[str, str]:
+    os.environ["TRITON_INTERPRET"] = str(int(interpret))  # Read when Triton is imported.
+    # As CUDA and Taichi do. Triton 3.10 stops fusing multiplies and adds unless it is asked.
+    os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")
+    try:
+        triton = need("triton", install("triton"))
+    except Unavailable:
+        if sys.platform == "linux":
+            raise
+        raise Unavailable("Triton is built for Linux only", "use WSL or Colab") from None
+    torch = need("torch", install("triton"))
+    return {"triton": triton.__version__, "torch": str(torch.__version__)}
+
+
+def _open(threads: int) -> Device:
+    gpu = find_gpu()
+    versions = _import(interpret=gpu is None)
+    from crosskernel.kit import OnHost, TorchGpu
+
+    from .interpreter import skip_autotuning
+
+    if gpu is None:
+        skip_autotuning()
+        return HostDevice("interpreter", _INTERPRETED, versions, OnHost())
+    return TorchGpu(gpu.hardware, threads, versions)
+
+
+def _open_compiler(hardware: Hardware) -> Device:
+    versions = _import(interpret=False)
+    from crosskernel.kit import OnHost
+
+    from .compiler import compile_instead_of_launching
+
+    compile_instead_of_launching(hardware)
+    return HostDevice("compiler", hardware, versions, OnHost())
+
+
+def _first_kernel(source: Any, target: Any) -> None:
+    from .kernels import copy_one
+
+    copy_one[(1,)](source, target)
+
+
+BACKEND = Backend(
+    name="triton",
+    title="Triton",
+    colour="#0072B2",
+    order=2,
+    open=_open,
+    open_compiler=_open_compiler,
+    least_capability=80,
+    cache_variables=("TRITON_CACHE_DIR",),
+    first_kernel=_first_kernel,
+    kernel_marks=("triton.jit",),
+    concepts={
+        "thread indexing": r"\btl\.program_id\(",
+        "tiling": r"\btl\.arange\(",
+        "masks": r"\bmask=",
+        "atomics": r"\btl\.atomic_",
+        "barriers": r"\btl\.debug_barrier\(",
+        "tensor cores": r"\btl\.dot\(",
+        "inline assembly": r"inline_asm",
+    },
+    transfer_files=TENSOR_FILES,
+    caveats=(
+        "Triton runs on Linux only, and its makers support no card older than sm_80.",
+        "Its author controls neither shared memory nor single threads, tiles are powers of two, "
+        "and `tl.dot` rounds float32 to TF32 unless told otherwise.",
+    ),
+)

@@ -1,1 +1,0 @@
-"""The library under everything else: contracts, checks, statistics, records, file formats."""

@@ -1,0 +1,67 @@
+"""The first visible NVIDIA GPU, asked of the driver itself so that no backend need be installed."""
+
+import ctypes
+from dataclasses import dataclass
+from functools import cache
+
+from ..model.backend import Hardware
+from .driver import LIBRARY
+
+NO_GPU = "no NVIDIA GPU was found"
+
+# What kernels are compiled for where there is no GPU: the most common cards of three generations.
+CARDS = {
+    "T4": Hardware(40, 75, 64 << 10, 4 << 20),
+    "RTX 4060": Hardware(24, 89, 99 << 10, 24 << 20),
+    "H100": Hardware(132, 90, 227 << 10, 50 << 20),
+}
+
+# Values of the driver's CUdevice_attribute.
+_MULTIPROCESSORS, _L2_BYTES, _MAJOR, _MINOR, _SHARED_BYTES = 16, 38, 75, 76, 97
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    hardware: Hardware
+    memory_bytes: int
+    cuda_version: int  # The newest that the driver supports: 12080 for 12.8.
+    bus_id: str  # Names the same card to NVML, which ignores CUDA_VISIBLE_DEVICES.
+
+
+@cache
+def find_gpu() -> Gpu | None:
+    try:
+        driver = ctypes.CDLL(LIBRARY)
+    except OSError:
+        return None
+    device = ctypes.c_int()
+    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
+        return None
+
+    def attribute(code: int) -> int:
+        value = ctypes.c_int()
+        driver.cuDeviceGetAttribute(ctypes.byref(value), code, device)
+        return value.value
+
+    name, bus_id = ctypes.create_string_buffer(256), ctypes.create_string_buffer(32)
+    memory_bytes, version = ctypes.c_size_t(), ctypes.c_int()
+    driver.cuDeviceGetName(name, len(name), device)
+    driver.cuDeviceGetPCIBusId(bus_id, len(bus_id), device)
+    driver.cuDeviceTotalMem_v2(ctypes.byref(memory_bytes), device)
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    hardware = Hardware(
+        attribute(_MULTIPROCESSORS),
+        10 * attribute(_MAJOR) + attribute(_MINOR),
+        attribute(_SHARED_BYTES),
+        attribute(_L2_BYTES),
+    )
+    return Gpu(
+        name.value.decode(), hardware, memory_bytes.value, version.value, bus_id.value.decode()
+    )
+
+
+def cuda_extra() -> str:
+    """The extra whose CuPy suits this machine's driver."""
+    gpu = find_gpu()
+    return "cuda12" if gpu and gpu.cuda_version < 13000 else "cuda13"

@@ -1,0 +1,22 @@
+"""The commands that mend a missing backend or peer."""
+
+import importlib
+from types import ModuleType
+
+from ..system.errors import Unavailable
+from ..system.places import INSTALLED
+
+
+def install(extra: str) -> str:
+    """pip takes an installed package's extras from what is installed, not from an index."""
+    return f'pip install "crosskernel[{extra}]"' if INSTALLED else f'pip install -e ".[{extra}]"'
+
+
+def need(module: str, remedy: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise Unavailable(f"{error.name} is not installed", remedy) from None
+    except (ImportError, OSError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise Unavailable(f"{module} does not load: {cause}", remedy) from None

@@ -1,0 +1,109 @@
+"""Transfers into torch tensors, which Triton, Taichi and torch's own operators all accept."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..model.backend import Hardware, Mode, Transfers
+from ..model.problem import Buffer
+from ..record.schema import Memory
+from ..system.errors import Unavailable
+from .host import InPlace
+from .staging import stager
+
+
+class OnHost(InPlace):
+    def allocate(self, buffer: Buffer) -> Any:
+        return torch.from_numpy(self.host_array(buffer))
+
+    def upload(self, host: np.ndarray) -> Any:
+        return torch.from_numpy(host)
+
+
+class Native:
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        return np.empty(buffer.shape, buffer.dtype)
+
+    def allocate(self, buffer: Buffer) -> Any:
+        return torch.empty(buffer.shape, dtype=getattr(torch, buffer.dtype), device="cuda")
+
+    def upload(self, host: np.ndarray) -> Any:
+        return torch.from_numpy(host).cuda()
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        torch.from_numpy(host).copy_(array)
+        return host
+
+    def fill(self, array: Any, value: float) -> None:
+        array.fill_(value)
+
+
+class Pinned(Native):
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        pinned = torch.empty(buffer.shape, dtype=getattr(torch, buffer.dtype), pin_memory=True)
+        return np.asarray(pinned)
+
+
+class Staged(Native):
+    def __init__(self, threads: int) -> None:
+        torch.cuda.synchronize()  # Makes the context current.
+        self.stager = stager(threads)
+
+    def upload(self, host: np.ndarray) -> Any:
+        if not self.stager.pays_for(host):
+            return super().upload(host)
+        array = torch.empty_like(torch.from_numpy(host), device="cuda")
+        self.stager.upload(host, array.data_ptr())
+        return array
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        alike = array.is_contiguous() and array.dtype == torch.from_numpy(host).dtype
+        if not (alike and array.shape == host.shape and self.stager.pays_for(host)):
+            return super().download(array, host)
+        self.stager.download(array.data_ptr(), host)
+        return host
+
+
+class TorchProbes:
+    method = "a device-to-device copy; cuBLAS's float32 matrix product"
+
+    def copy(self, source: Any, target: Any) -> None:
+        target.copy_(source)
+
+    def multiply_add(self, source: Any, target: Any) -> int:
+        side = 4096
+        matrix, product = (array[: side**2].view(side, side) for array in (source, target))
+        torch.matmul(matrix, matrix, out=product)
+        return 2 * side**3
+
+
+class TorchGpu:
+    mode: Mode = "gpu"
+    probes = TorchProbes()
+
+    def __init__(self, hardware: Hardware, threads: int, versions: dict[str, str]) -> None:
+        if not torch.cuda.is_available():
+            raise Unavailable(
+                f"torch {torch.__version__} cannot use this GPU",
+                "install the build of torch that suits the driver (pytorch.org/get-started)",
+            )
+        self.hardware = hardware
+        self.versions = {**versions, "torch": str(torch.__version__)}
+        self._paths: dict[Memory, Transfers] = {
+            "native": Native(),
+            "pinned": Pinned(),
+            "staged": Staged(threads),
+        }
+
+    def paths(self) -> tuple[Memory, ...]:
+        return tuple(self._paths)
+
+    def transfers(self, memory: Memory) -> Transfers:
+        return self._paths[memory]
+
+    def synchronise(self) -> None:
+        torch.cuda.synchronize()
+
+    def release(self) -> None:
+        torch.cuda.empty_cache()

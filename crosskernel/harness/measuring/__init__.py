@@ -1,0 +1,1 @@
+"""The timed call, its guards, and the passes that measure it."""

@@ -1,0 +1,58 @@
+"""The machine's limits, measured as the rows are."""
+
+import statistics
+from collections.abc import Callable
+from functools import partial
+
+from ...model.backend import Device
+from ...model.problem import Buffer
+from ...record.schema import Ceilings, Memory
+from .flush import make_flush
+from .profiling import kernel_time
+from .sampling import clock
+
+COPIED = Buffer((1 << 26,))  # 256 MiB, which is several times any cache.
+ROUNDS = 5
+
+
+def measure_ceilings(device: Device) -> Ceilings:
+    path, on_gpu = device.transfers("native"), device.mode == "gpu"
+    flush = make_flush(device, path)
+
+    def seconds(action: Callable[[], object], kernel_only: bool = False) -> float:
+        def run() -> None:
+            action()
+            device.synchronise()
+
+        def once() -> float:
+            flush()
+            return clock(run)
+
+        run()
+        if kernel_only and (found := kernel_time(run, flush, ROUNDS)):
+            return found[0]
+        return statistics.median(once() for _ in range(ROUNDS))
+
+    source, target = path.allocate(COPIED), path.allocate(COPIED)
+    path.fill(source, 1)
+    copy_s = seconds(lambda: device.probes.copy(source, target), on_gpu)
+    flops = device.probes.multiply_add(source, target)
+    arithmetic_s = seconds(lambda: device.probes.multiply_add(source, target), on_gpu)
+
+    def rate(memory: Memory, down: bool = False) -> float | None:
+        if not (on_gpu and memory in device.paths()):
+            return None
+        bus = device.transfers(memory)
+        host = bus.host_array(COPIED)
+        host.fill(1)
+        move = partial(bus.download, bus.upload(host), host) if down else partial(bus.upload, host)
+        return COPIED.nbytes / seconds(move)
+
+    return Ceilings(
+        copy_bytes_per_s=2 * COPIED.nbytes / copy_s,
+        flops_per_s=flops / arithmetic_s,
+        upload_bytes_per_s=rate("pinned"),
+        download_bytes_per_s=rate("pinned", down=True),
+        staged_bytes_per_s=rate("staged"),
+        method=device.probes.method,
+    )

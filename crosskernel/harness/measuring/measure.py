@@ -1,0 +1,229 @@
+"""The measuring passes over a call that has passed its check. Each round is verified too."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ...devices import telemetry
+from ...record.schema import Distribution, Phases, Policy, Streaming, Timing
+from ...record.statistics import summarise
+from ..scaling.streaming import StreamedCall
+from .flush import make_flush
+from .profiling import kernel_time
+from .sampling import clock, sample
+from .thread_count import ThreadCount
+from .verification import Verifier
+
+SLOW_S = 0.1  # From here on, one call is steady enough for the figures that do not rank.
+# Judging new outputs counts toward the time that sampling may take, at this rate. So a kernel
+# whose atomics give another output in every round gets fewer rounds, and each is judged.
+JUDGING_RATE = 0.5
+
+
+@dataclass(frozen=True)
+class Measured:
+    total: Timing
+    compute: Timing
+    stages_s: dict[str, float]
+    phases: Phases | None = None
+    kernel_s: float | None = None
+    launches: int | None = None
+    energy_j: float | None = None
+    throttles: tuple[str, ...] = ()
+    streaming: Streaming | None = None
+    distribution: Distribution | None = None
+    total_native: Timing | None = None
+    threads: int | None = None  # That a CPU row used, where that could be told.
+
+
+class Measurer:
+    def __init__(
+        self,
+        verifier: Verifier,
+        policy: Policy,
+        limit_bytes: int | None = None,
+        judging_s: float = 0.0,
+    ) -> None:
+        """`judging_s` is what the parent takes to judge one set of outputs."""
+        self.verifier, self.call, self.policy = verifier, verifier.call, policy
+        self.limit_bytes, self.judging_s = limit_bytes, judging_s
+        self.flush = make_flush(self.call.device, self.call.path)
+        self.throttles: set[str] = set()
+        self.threads = ThreadCount()
+
+    def measure(self, brief: bool = False) -> Measured:
+        """The totals come last, so that a call which follows has their addresses."""
+        if isinstance(self.call, StreamedCall):
+            return self._measure_streamed(self.call)
+        if not self.call.on_gpu:
+            return self._measure_on_host()
+        call = self.call
+        phases, computes = self._phases()
+        call.allocate()
+        call.upload()
+        compute = self._sample(self._resident_round, computes)
+        if brief:
+            return Measured(self._sample(self._round), compute, {}, phases)
+        self._prepare_resident()
+        stages_s = self._stages(self._synchronised(call.compute))
+        self._verify_resident()
+        slow = compute.median_s > SLOW_S
+        kernel = kernel_time(
+            self._synchronised(call.compute),
+            self._prepare_resident,
+            1 if slow else 3,
+            self._verify_resident,
+        )
+        call.free()
+        native = self._total_native(slow) if call.memory == "staged" else None
+        # Verifying between these calls would leave the board idle, so only the last one is.
+        power_w = telemetry.power_w(call.whole)
+        self.verifier.after_call()
+        total = self._sample(self._round)
+        return Measured(
+            total,
+            compute,
+            stages_s,
+            phases,
+            kernel_s=kernel[0] if kernel else None,
+            launches=kernel[1] if kernel else None,
+            energy_j=power_w and power_w * total.median_s,
+            throttles=tuple(sorted(self.throttles)),
+            total_native=total if call.memory == "native" else native,
+        )
+
+    def _total_native(self, slow: bool) -> Timing | None:
+        """It ranks nothing, so a few rounds do. The first is a warm-up."""
+        self.call.use_path("native")
+        try:
+            rounds = [self._round() for _ in range(2 if slow else 4)]
+        except (TypeError, AttributeError):  # It needs the staged path's kind of array.
+            return None
+        finally:
+            self.call.use_path("staged")
+            self._round()  # Fills the pool again.
+        return summarise(rounds[1:])
+
+    def _measure_on_host(self) -> Measured:
+        """With nothing to synchronise, the stages are read off the timed rounds themselves."""
+        totals: list[Timing] = []
+        stages_s = self._stages(lambda: totals.append(self._sample(self._round)))
+        (total,) = totals
+        share = total.median_s / sum(total.samples_s)
+        stages_s = {name: seconds * share for name, seconds in stages_s.items()}
+        return Measured(total, total, stages_s, threads=self.threads.used)
+
+    def _measure_streamed(self, call: StreamedCall) -> Measured:
+        """Overlapped copies and kernels cannot be told apart, so serial rounds give the parts."""
+        call.overlap = False
+        rounds = [
+            (self._round(), call.pipeline.up.seconds, call.pipeline.down.seconds)
+            for _ in range(self.policy.min_rounds)
+        ]
+        call.overlap = True
+        total = self._sample(self._round)
+        serial, upload, download = map(summarise, zip(*rounds, strict=True))
+        first = call.chunks[0]
+        streaming = Streaming(
+            chunks=len(call.chunks),
+            chunk_bytes=sum(call.buffers[f"{name} {first.slot}"].nbytes for name in call.streamed),
+            resident_share=sum(chunk.stays for chunk in call.chunks) / len(call.chunks),
+            limit_bytes=self.limit_bytes,
+            uploaded_bytes=call.pipeline.up.bytes,
+            downloaded_bytes=call.pipeline.down.bytes,
+            serial=serial,
+            upload=upload,
+            download=download,
+        )
+        compute = summarise([whole_s - up_s - down_s for whole_s, up_s, down_s in rounds])
+        throttles = tuple(sorted(self.throttles))
+        return Measured(
+            total,
+            compute if call.on_gpu else total,
+            {},
+            throttles=throttles,
+            streaming=streaming,
+            threads=self.threads.shares or None,
+        )
+
+    def clock(self, action: Callable[[], object]) -> float:
+        return clock(action)
+
+    def now(self) -> float:
+        return time.perf_counter() + JUDGING_RATE * self.judging_s * self.verifier.new_outputs
+
+    def _sample(self, once: Callable[[], float], earlier: Sequence[float] = ()) -> Timing:
+        return sample(once, self.policy, earlier, self.now)
+
+    def _prepare(self) -> None:
+        # The pool hands the same blocks to the same requests, so the round starts from poison.
+        self.call.poison()
+        self.call.free()
+        self.flush()
+
+    def _round(self) -> float:
+        self._prepare()
+        if self.call.on_gpu:
+            seconds = self.clock(self.call.whole)
+            self.throttles |= telemetry.throttles()
+            self.verifier.after_call()
+            return seconds
+        with self.threads.watching():
+            seconds = self.clock(self.call.whole)
+            self.verifier.glimpse()
+        self.verifier.after_call()
+        return seconds
+
+    def _prepare_resident(self) -> None:
+        self.call.poison(host_too=False)
+        self.flush()
+
+    def _verify_resident(self) -> None:
+        self.call.download()
+        self.verifier.after_call()
+
+    def _resident_round(self) -> float:
+        self._prepare_resident()
+        seconds = self.clock(self._synchronised(self.call.compute))
+        self._verify_resident()
+        return seconds
+
+    def _phases(self) -> tuple[Phases, list[float]]:
+        call = self.call
+        times: dict[str, list[float]] = defaultdict(list)
+        for _ in range(self.policy.min_rounds):
+            self._prepare()
+            for phase in (call.allocate, call.upload, call.compute, call.download, call.free):
+                self.flush()
+                times[phase.__name__].append(self.clock(self._synchronised(phase)))
+            self.verifier.after_call()
+        computes = times.pop("compute")
+        return Phases(**{name: summarise(values) for name, values in times.items()}), computes
+
+    def _stages(self, action: Callable[[], object]) -> dict[str, float]:
+        job, synchronise = self.call.job, self.call.device.synchronise
+        seconds: dict[str, float] = defaultdict(float)
+
+        @contextmanager
+        def stage(name: str) -> Iterator[None]:
+            synchronise()
+            start = time.perf_counter()
+            yield
+            synchronise()
+            seconds[name] += time.perf_counter() - start
+
+        untimed, job.stage = job.stage, stage
+        try:
+            action()
+        finally:
+            job.stage = untimed
+        return dict(seconds)
+
+    def _synchronised(self, action: Callable[[], object]) -> Callable[[], None]:
+        def run() -> None:
+            action()
+            self.call.device.synchronise()
+
+        return run

@@ -1,0 +1,80 @@
+"""From measurements to a row's figures, and the reasons to distrust them."""
+
+from msgspec.structs import astuple, replace
+
+from ...record.schema import CaseInfo, Phases, Processor, Row, Streaming
+from ...record.statistics import LEAST_RATIO, relative_width, scaled
+from .measure import Measured
+
+WIDE_INTERVAL = 0.25
+
+
+def with_times(row: Row, measured: Measured) -> Row:
+    """Times are for the whole problem, whatever fraction ran."""
+    factor, phases, spread = 1 / row.fraction, measured.phases, measured.distribution
+    warnings = [f"the GPU was throttled ({reason})" for reason in measured.throttles]
+    if relative_width(measured.total) > WIDE_INTERVAL:
+        warnings.append("the rounds varied widely; something else may have been using the machine")
+    return replace(
+        row,
+        total=scaled(measured.total, factor),
+        total_native=measured.total_native and scaled(measured.total_native, factor),
+        threads=row.threads and min(row.threads, measured.threads or row.threads),
+        compute=scaled(measured.compute, factor),
+        phases=phases and Phases(*(scaled(phase, factor) for phase in astuple(phases))),
+        streaming=measured.streaming and _whole_stream(measured.streaming, factor),
+        distribution=spread and replace(spread, communication=scaled(spread.communication, factor)),
+        stages_s={name: seconds * factor for name, seconds in measured.stages_s.items()},
+        kernel_s=measured.kernel_s and measured.kernel_s * factor,
+        launches=measured.launches,
+        energy_j=measured.energy_j and measured.energy_j * factor,
+        warnings=(*row.warnings, *warnings),
+    )
+
+
+def _whole_stream(part: Streaming, factor: float) -> Streaming:
+    return replace(
+        part,
+        uploaded_bytes=round(part.uploaded_bytes * factor),
+        downloaded_bytes=round(part.downloaded_bytes * factor),
+        serial=scaled(part.serial, factor),
+        upload=scaled(part.upload, factor),
+        download=scaled(part.download, factor),
+    )
+
+
+def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: bool) -> Row:
+    assert row.compute is not None
+    seconds = row.kernel_s or row.compute.median_s
+    bytes_per_s = case.steps * case.bytes_per_step / seconds
+    flops_per_s = case.steps * case.flops_per_step / seconds
+    notes, warnings = list(row.notes), list(row.warnings)
+    if row.device == "gpu" and row.kernel_s is None:
+        cause = (
+            "is not taken here"
+            if row.streaming or row.distribution
+            else "needs torch built for CUDA"
+        )
+        notes.append(f"kernel-only time {cause}, so rates include launch cost")
+    if tensor_cores:
+        notes.append("uses tensor cores, which the multiply-add ceiling does not bound")
+    copy_share = fma_share = None
+    # The ceilings are those of one rank.
+    if (ceilings := processor.ceilings) and not row.distribution:
+        copy_share = bytes_per_s / ceilings.copy_bytes_per_s
+        fma_share = flops_per_s / ceilings.flops_per_s
+        if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:
+            notes.append("its data fits in the cache, so it can beat the copy ceiling")
+        elif copy_share > LEAST_RATIO:  # Nearer than that, it ties with the copy.
+            warnings.append(f"bandwidth is {copy_share:.0%} of the measured copy ceiling")
+        if fma_share > LEAST_RATIO and not tensor_cores:
+            warnings.append(f"arithmetic is {fma_share:.0%} of the measured ceiling")
+    return replace(
+        row,
+        bytes_per_s=bytes_per_s,
+        flops_per_s=flops_per_s,
+        copy_share=copy_share,
+        fma_share=fma_share,
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,1 @@
+"""Which rows a run has, and the problems that they get."""

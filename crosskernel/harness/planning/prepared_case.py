@@ -1,0 +1,196 @@
+"""A case that is being run: its problem, its parts, and the judging of outputs against them."""
+
+import hashlib
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from ...model.checks.elements import worst_of
+from ...model.checks.judge import Judge
+from ...model.problem import Case, Problem, Work
+from ...model.workload import SEED, Workload
+from ...record.anonymity import without_folder
+from ...record.schema import CaseInfo, Check, Exhibit
+from ...system.memory import free_host_bytes
+from ..measuring.fingerprint import fingerprint
+from ..measuring.verification import Evidence
+from ..options import Options
+from ..workers import pickles
+
+_SECOND_INPUT_COPIES = 8  # Of the input's bytes: here, in the oracle's float64, and in a worker.
+
+
+@dataclass
+class Part:
+    """A problem on which outputs are judged: the case, a share of it, or a second input."""
+
+    problem: Problem[Any]
+    fraction: float  # Of the work.
+    asked: float  # What `shrink` was given to make it, which may differ.
+    folder: Path  # Where workers leave their outputs.
+    judge: Judge
+    verdicts: dict[Path, Check] = field(default_factory=dict)
+    judging_s: float = 0.0  # The least that judging one set of outputs has taken.
+
+    @cached_property
+    def pickled_inputs(self) -> Path:
+        pickles.save(dict(self.problem.inputs), path := self.folder / "inputs")
+        return path
+
+
+class PreparedCase:
+    def __init__(
+        self,
+        workload: Workload,
+        case: Case | None,
+        name: str,
+        options: Options,
+        pictures: bool = True,
+    ) -> None:
+        self.workload, self.case, self.name, self.options = workload, case, name, options
+        start = time.perf_counter()
+        if case:
+            self.problem = workload.make(case, options.size, options.settings)
+        else:
+            settings = {**workload.benchmark_settings, **options.settings}
+            self.problem = workload.read(options.inputs, settings)
+        self.load_s = None if case else time.perf_counter() - start
+        self.work: Work = self.workload.work(self.problem)
+        self.exhibits: tuple[Exhibit, ...] | None = None if pictures else ()  # None: to be drawn.
+        self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
+        self.parts = {1.0: self._part(self.problem)}
+        self._seconds: dict[float, Part | str] = {}  # By the fraction that was asked for.
+
+    @cached_property
+    def pickled(self) -> Path:
+        """Written once, for all the workers."""
+        path = Path(self._temporary.name) / "problem"
+        pickles.save(self.problem, path)
+        return path
+
+    @cached_property
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for name, array in self.problem.inputs.items():
+            digest.update(f"{name}{array.shape}{array.dtype}".encode())
+            digest.update(array.data)
+        return digest.hexdigest()
+
+    def part(self, asked: float) -> Part:
+        if self.workload.shrink is None:
+            return self.parts[1.0]
+        if asked not in self.parts:
+            problem = self.workload.shrink(self.problem, asked)
+            work = self.workload.work(problem)
+            fraction = amount_of(work) / amount_of(self.work)
+            same = (part for part in self.parts.values() if part.fraction == min(fraction, 1))
+            self.parts[asked] = next(same, None) or self._part(problem, fraction, asked)
+        return self.parts[asked]
+
+    def second(self, asked: float) -> Part | str:
+        """Another input with the shapes of that part; or, in words, why there is none."""
+        part = self.part(asked)
+        asked = part.asked
+        if asked not in self._seconds:
+            if _SECOND_INPUT_COPIES * part.problem.upload_bytes > free_host_bytes():
+                return "the host has too little memory for two"
+            usable = (p for p in self._other_problems(asked) if _is_twin(p, part.problem))
+            other = next(usable, None)
+            self._seconds[asked] = (
+                self._part(other, part.fraction)
+                if other
+                else "no other seed gives one of the same shape, and nor does a `perturb` function"
+            )
+        return self._seconds[asked]
+
+    def judge(self, part: Part, evidence: Evidence, say: Callable[[str], None]) -> Check | None:
+        """The first failure, or the check nearest to its limit. None if there is no evidence."""
+        if evidence.fault:
+            return evidence.fault
+        checks = []
+        for path, call in evidence.outputs.items():
+            checks.append(check := part.verdicts.get(path) or self._judge_file(part, path, say))
+            if not check.passed:
+                return replace(check, detail=f"in call {call}, " * (call > 1) + check.detail)
+        return worst_of(checks) if checks else None
+
+    def _judge_file(self, part: Part, path: Path, say: Callable[[str], None]) -> Check:
+        if not part.verdicts:
+            if self.work.steps * self.work.flops_per_step * part.fraction > 1e11:
+                say("working out the float64 reference")
+            _ = part.judge.expected  # So that the oracle's time is not taken for the check's.
+        start, outputs = time.perf_counter(), pickles.load(path)
+        check = part.verdicts[path] = part.judge.check(outputs)
+        part.judging_s = min(part.judging_s or math.inf, time.perf_counter() - start)
+        path.write_bytes(b"")  # Its name tells workers that they need not write these again.
+        if check.passed and part is self.parts[1.0] and self.exhibits is None:
+            draw = self.workload.exhibits
+            self.exhibits = tuple(draw(self.problem, outputs)) if draw else ()
+        return check
+
+    def _part(self, problem: Problem[Any], fraction: float = 1.0, asked: float = 1.0) -> Part:
+        folder = Path(tempfile.mkdtemp(dir=self._temporary.name))
+        return Part(problem, fraction, asked, folder, Judge(self.workload, problem))
+
+    def _other_problems(self, asked: float) -> Iterator[Problem[Any]]:
+        """The workload's own comes first, since a seed may change only a small part of a case."""
+        if self.workload.perturb:
+            yield self.workload.perturb(self.part(asked).problem, np.random.default_rng(SEED + 1))
+        if self.case:
+            other = self.workload.make(
+                self.case, self.options.size, self.options.settings, SEED + 1
+            )
+            shrink = self.workload.shrink
+            yield shrink(other, asked) if shrink and asked < 1 else other
+
+    def info(self) -> CaseInfo:
+        params = msgspec.to_builtins(self.problem.params)
+        return CaseInfo(
+            workload=self.workload.name,
+            name=self.name,
+            about=self.case.about if self.case else "Your own input",
+            shape=self.problem.shape,
+            params={key: without_folder(value) for key, value in params.items()},
+            input_sha256=self.sha256,
+            load_s=self.load_s,
+            upload_bytes=self.problem.upload_bytes,
+            download_bytes=self.problem.download_bytes,
+            steps=self.work.steps,
+            step_name=self.work.step_name,
+            bytes_per_step=self.work.bytes_per_step,
+            flops_per_step=0 if self.work.integer else self.work.flops_per_step,
+            reduction_bytes=self.work.reduction_bytes,
+            uses_per_byte=float(self.work.uses_per_byte),
+            item_name=self.work.item_name,
+            items_per_step=self.work.items_per_step,
+            notes=self.problem.notes,
+            exhibits=self.exhibits or (),
+        )
+
+    def close(self) -> None:
+        self._temporary.cleanup()
+
+
+def amount_of(work: Work) -> int:
+    return max(1, work.steps * (work.flops_per_step or work.bytes_per_step))
+
+
+def _is_twin(other: Problem[Any], first: Problem[Any]) -> bool:
+    """Whether it differs from the first in its inputs' values, and in nothing else."""
+
+    def outline(problem: Problem[Any]) -> object:
+        inputs = {name: (array.shape, array.dtype) for name, array in problem.inputs.items()}
+        return inputs, dict(problem.outputs), problem.params
+
+    return outline(other) == outline(first) and fingerprint(other.inputs) != fingerprint(
+        first.inputs
+    )

@@ -1,0 +1,62 @@
+"""What a run learns of its backends and its machine before the first row."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from msgspec.structs import replace
+
+from ... import report
+from ...model.backend_catalogue import find_backends
+from ...model.implementation import Peer
+from ...record.schema import PEER, Ceilings, Run
+from ...system.errors import Unavailable
+from ..provenance import describe_backend
+from ..workers.messages import Target
+from ..workers.pool import Pool, target_of
+from ..workers.runner import Runner
+from ..workers.worker import Failure, Worker
+from .plan import PlannedRow
+
+
+def probe_machine(
+    run: Run, pool: Pool, planned_rows: Sequence[PlannedRow], say: Callable[[str], None]
+) -> None:
+    """Waits for every worker, so that none is still importing while another is timed."""
+    _import_meanwhile(pool, planned_rows, has_gpu=run.machine.gpu is not None)
+    backends = find_backends()
+    (baseline,) = (pool.worker(Target(b.name)) for b in backends.values() if b.baseline)
+    asked = {planned.backend for planned in planned_rows}
+    for target, worker in pool.workers.items():
+        versions = {}
+        with contextlib.suppress(Unavailable, Failure):
+            versions = worker.opened().versions
+        if target.backend == PEER:
+            run.machine.versions.update(versions)
+        elif target.backend in asked:
+            run.backends[target.backend] = describe_backend(backends[target.backend], versions)
+    cpu, gpu = replace(run.machine.cpu, ceilings=_ceilings(baseline, say)), run.machine.gpu
+    gpu_workers = [worker for worker in pool.workers.values() if worker.on_gpu]
+    if gpu and gpu_workers:
+        gpu = replace(gpu, ceilings=_ceilings(gpu_workers[0], say))
+    run.machine = replace(run.machine, cpu=cpu, gpu=gpu)
+
+
+def _import_meanwhile(pool: Pool, planned_rows: Sequence[PlannedRow], has_gpu: bool) -> None:
+    """What would otherwise be imported later, one at a time, while the GPU's workers start."""
+    import_module(".page", report.__name__)
+    peers = [planned.program for planned in planned_rows if isinstance(planned.program, Peer)]
+    for peer in sorted(peers, key=lambda peer: peer.arrays == "torch"):  # Its worker is slow.
+        if has_gpu or not peer.gpu_only:
+            with contextlib.suppress(Unavailable, Failure):
+                pool.worker(target_of(peer)).call(Runner.preload, peer.requires)
+
+
+def _ceilings(worker: Worker, say: Callable[[str], None]) -> Ceilings | None:
+    try:
+        ceilings = worker.call(Runner.ceilings)
+    except (Unavailable, Failure) as failure:
+        say(f"the ceilings could not be measured: {failure}")
+        return None
+    worker.let_go()
+    return ceilings

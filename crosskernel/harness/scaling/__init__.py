@@ -1,0 +1,1 @@
+"""Problems that are streamed through one device, or spread over several."""

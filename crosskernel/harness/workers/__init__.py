@@ -1,0 +1,1 @@
+"""Running implementations in processes of their own."""

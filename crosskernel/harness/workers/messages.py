@@ -1,0 +1,82 @@
+"""The values that cross between a run and its workers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...devices import peer_devices
+from ...model.backend import Hardware, Mode
+from ...model.backend_catalogue import find_backends
+from ...model.implementation import Implementation, Peer
+from ...model.problem import Problem, Rows
+from ...model.workload import Combine, Shrink, Workload
+from ...record.schema import PEER, Memory
+from ..measuring.verification import Evidence
+from .fitting import MemoryLimit
+
+
+@dataclass(frozen=True)
+class Target:
+    """A backend, or (as `peer` with its kind of arrays) the device that peers share."""
+
+    backend: str
+    arrays: str = ""
+    compile_for: Hardware | None = None
+
+    @property
+    def cache_variables(self) -> tuple[str, ...]:
+        if self.backend == PEER:
+            return peer_devices.CACHE_VARIABLES if self.arrays == "torch" else ()
+        return find_backends()[self.backend].cache_variables
+
+
+@dataclass(frozen=True)
+class Opened:
+    mode: Mode
+    versions: dict[str, str]
+    paths: tuple[Memory, ...]
+
+
+@dataclass(frozen=True)
+class WorkerRequest:
+    """One implementation or peer on one problem, with what a worker needs of their workload."""
+
+    problem: Problem[Any] | Path  # Or a pickle of it, which several workers can read.
+    program: Implementation | Peer
+    folder: Path | None  # Errors name the last line that they passed in it.
+    rows: Rows | None
+    shrink: Shrink | None
+    combine: Combine | None
+    memory: Memory = "native"
+    tuning: Mapping[str, int] = field(default_factory=dict)
+    fraction: float = 1.0
+    chunk_rows: int | None = None
+    memory_limit: MemoryLimit = field(default_factory=MemoryLimit)
+    outputs_folder: Path | None = None  # Receives each distinct set of outputs, to be judged.
+
+    @classmethod
+    def of(
+        cls, workload: Workload, problem: Problem[Any] | Path, program: Implementation | Peer
+    ) -> "WorkerRequest":
+        return cls(
+            problem, program, workload.folder, workload.rows, workload.shrink, workload.combine
+        )
+
+    def part_of(self, whole: Problem[Any]) -> Problem[Any]:
+        return self.shrink(whole, self.fraction) if self.shrink and self.fraction < 1 else whole
+
+
+@dataclass(frozen=True)
+class Started:
+    first_s: float
+    cold: bool  # The compiler's cache did not hold all that the call needed.
+    evidence: Evidence
+    tuning: dict[str, int]
+    tensor_cores: bool
+    peak_bytes: int
+    versions: dict[str, str]  # Of a peer's libraries.
+    memory: Memory  # Streaming may need another path than was asked for.
+    guarded: bool
+    shares: int  # The most threads that one `parallel_for` used, or 0.
+    unused_files: tuple[str, ...]

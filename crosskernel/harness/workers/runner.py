@@ -1,0 +1,233 @@
+"""What a worker does: it holds one device, and serves one request at a time on it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...devices import peer_devices, telemetry
+from ...devices.gpu import NO_GPU
+from ...devices.remedies import install, need
+from ...model.backend import Device
+from ...model.backend_catalogue import find_backends
+from ...model.implementation import Implementation, Peer, Program
+from ...model.problem import Arrays, Buffer, Problem
+from ...record.schema import PEER, Ceilings, Policy
+from ...system.errors import Unavailable
+from ...system.threads import take_most_shares
+from ..measuring.ceilings import measure_ceilings
+from ..measuring.guards import can_guard
+from ..measuring.measure import Measured, Measurer
+from ..measuring.profiling import trace
+from ..measuring.sampling import clock
+from ..measuring.verification import Evidence, Verifier
+from . import pickles
+from .fitting import Fitting
+from .messages import Opened, Started, Target, WorkerRequest
+
+
+class Runner:
+    def __init__(self, target: Target, threads: int) -> None:
+        self.target, self.threads = target, threads
+        self.folder: Path | None = None  # Of the workload in hand.
+        self.seen: set[object] = set()
+        self.loaded: dict[Path, Problem[Any]] = {}
+        # NumPy rows bring their own threads, and BLAS's would fight them.
+        self.library_threads: Any = threads if target.backend == PEER else {"blas": 1}
+
+    def open(self, profiled: bool = False) -> Opened:
+        self.device = self._open_device()
+        # The profiler takes seconds to start, and slows later launches a little. Started here, it
+        # does so in all workers at once, and for all rows alike.
+        if profiled and self.device.mode == "gpu":
+            trace(self.device.synchronise)
+        if profiled and self.target.backend != PEER and self.device.mode in ("gpu", "cpu"):
+            self._start_compiler()
+        return Opened(self.device.mode, self.device.versions, self.device.paths())
+
+    def preload(self, modules: tuple[str, ...]) -> None:
+        for module in modules:
+            with suppress(Exception):  # The row that needs it says what is wrong.
+                import_module(module)
+
+    def ceilings(self) -> Ceilings:
+        with threadpool_limits(self.threads):
+            return measure_ceilings(self.device)
+
+    def start(self, request: WorkerRequest) -> Started:
+        self.prepare(request)
+        return self.first_call(request)
+
+    def prepare(self, request: WorkerRequest, **of_job: Any) -> None:
+        self.finish()
+        self.folder, whole = request.folder, self.whole_problem(request)
+        problem = request.part_of(whole)
+        program, self.audit, self.versions = self._program(request.program)
+        tunable = {} if isinstance(request.program, Peer) else request.program.tunable
+        tuning = {key: request.tuning.get(key, values[0]) for key, values in tunable.items()}
+        of_job["chunk_rows"] = request.chunk_rows
+        fitting = Fitting(
+            self.device, request.memory, program, tuning, self.threads, request.memory_limit, of_job
+        )
+        self.free_bytes, self.memory_limit = fitting.free_bytes(), request.memory_limit
+        rows, layout = request.rows, None
+        if isinstance(request.program, Peer):
+            fitting.require_within_limit(whole)
+        elif rows:
+            layout = fitting.layout(whole, rows)
+        if rows and layout:
+            self.call = fitting.streamed(problem, rows, layout)
+        else:
+            self.call = fitting.resident(problem)
+
+    def first_call(self, request: WorkerRequest) -> Started:
+        """From poisoned outputs, between guard bands."""
+        call, free_bytes = self.call, self.free_bytes
+        call.set_up()
+        # What a peer with a stand-in returns is not enough for the check.
+        self.verifier = Verifier(call, None if self.audit else request.outputs_folder)
+        source = request.folder, request.program.name
+        cached = self._cached_files() if source in self.seen else None
+        self.seen.add(source)
+        with self._guarded() as guarded:
+            first_s, shares = self._call(free=False)
+            evidence = self.evidence()
+            # Pools keep what they took, so what is missing now is the most that was held.
+            left_bytes = telemetry.free_bytes() if call.on_gpu else None
+            held_bytes = (free_bytes or 0) - (left_bytes or free_bytes or 0)
+            held_bytes -= sum(banded.extra_bytes for banded in call.bands().values())
+        return Started(
+            first_s=first_s,
+            cold=cached != self._cached_files(),
+            evidence=evidence,
+            tuning=dict(call.job.tuning),
+            tensor_cores=call.program.uses_tensor_cores(call.job),
+            peak_bytes=max(call.need_bytes, held_bytes),
+            versions=self.versions,
+            memory=call.memory,
+            guarded=guarded,
+            shares=shares,
+            unused_files=tuple(call.program.unused_files(call.job)),
+        )
+
+    def again(self, other_poison: bool = False) -> float:
+        """The seconds that one more call takes."""
+        return self._call(other_poison=other_poison)[0]
+
+    def measure(self, policy: Policy, brief: bool = False, judging_s: float = 0.0) -> Measured:
+        with threadpool_limits(self.library_threads):
+            return Measurer(
+                self.verifier, policy, self.memory_limit.limit_bytes, judging_s
+            ).measure(brief)
+
+    def run_audit(self, outputs_folder: Path | None = None) -> None:
+        """Replace a peer's outputs with those of its stand-in, if it has one."""
+        if self.audit:
+            self.call.program, self.verifier.folder = self.audit, outputs_folder
+            self.again()
+
+    def meet(self, inputs: Arrays | Path, outputs_folder: Path | None) -> Evidence | None:
+        """Run on a second input, or a pickle of one. None if the first cannot be overwritten."""
+        if not self.can_overwrite_inputs():
+            return None
+        self.call.overwrite_inputs(pickles.load(inputs) if isinstance(inputs, Path) else inputs)
+        self.verifier.note_inputs()
+        self.verifier.folder = outputs_folder
+        if self.call.on_gpu:
+            self._call()  # Without bands, so that the pool gives it the timed rounds' addresses.
+        with self._guarded():
+            self._call(free=False)
+            return self.evidence()
+
+    def can_overwrite_inputs(self) -> bool:
+        return self.call.owns_inputs
+
+    def evidence(self) -> Evidence:
+        if not self.verifier.check_inputs():
+            self.loaded.clear()
+        return self.verifier.take()
+
+    def outputs(self) -> dict[str, np.ndarray]:
+        return self.call.outputs
+
+    def _call(self, free: bool = True, other_poison: bool = False) -> tuple[float, int]:
+        """Its seconds, and the most threads of one `parallel_for`."""
+        self.call.poison(other_poison)
+        with threadpool_limits(self.library_threads):
+            take_most_shares()
+            seconds = clock(lambda: self.call.whole(free))
+            self.verifier.glimpse()
+            shares = take_most_shares()
+        self.verifier.after_call()
+        return seconds, shares
+
+    @contextmanager
+    def _guarded(self) -> Iterator[bool]:
+        """Says whether the calls inside have guard bands. They leave their arrays to be freed."""
+        call, memory = self.call, self.call.memory
+        if call.on_gpu and not can_guard(call.path) and "staged" in self.device.paths():
+            call.use_path("staged")
+        call.guarding = can_guard(call.path)
+        yield call.guarding
+        call.free()
+        if call.on_gpu:
+            call.guarding = False
+            call.use_path(memory)
+
+    def finish(self) -> None:
+        vars(self).pop("call", None)
+        vars(self).pop("verifier", None)
+        self.device.release()
+
+    def _start_compiler(self) -> None:
+        """Otherwise its own start would count as compiling whichever row came first."""
+        if first_kernel := find_backends()[self.target.backend].first_kernel:
+            path = self.device.transfers("native")
+            with suppress(Exception):  # On a card that it cannot use, each row says why.
+                first_kernel(path.allocate(Buffer((32,))), path.allocate(Buffer((32,))))
+                self.device.synchronise()
+
+    def _open_device(self) -> Device:
+        if self.target.backend == PEER:
+            return peer_devices.open_for_peers(self.target.arrays, self.threads)
+        backend = find_backends()[self.target.backend]
+        if self.target.compile_for is None:
+            return backend.open(self.threads)
+        if backend.open_compiler is None:
+            raise Unavailable(f"{backend.title} cannot compile for a GPU that is absent")
+        return backend.open_compiler(self.target.compile_for)
+
+    def whole_problem(self, request: WorkerRequest) -> Problem[Any]:
+        problem = request.problem
+        if isinstance(problem, Path):
+            if problem not in self.loaded:
+                self.loaded.clear()
+                self.loaded[problem] = pickles.load(problem)
+            problem = self.loaded[problem]
+        return problem
+
+    def _program(
+        self, program: Implementation | Peer
+    ) -> tuple[Program, Program | None, dict[str, str]]:
+        on_cpu = self.device.mode == "cpu"
+        if isinstance(program, Peer):
+            if program.gpu_only and on_cpu:
+                raise Unavailable(f"it needs a GPU, and {NO_GPU}")
+            modules = [need(module, install("peers")) for module in program.requires]
+            versions = {
+                m.__name__: str(m.__version__) for m in modules if hasattr(m, "__version__")
+            }
+            timed = Program(program.run, uses_tensor_cores=lambda job: program.tensor_cores)
+            return timed, Program(program.audit) if program.audit else None, versions
+        if program.gpu_only and on_cpu:
+            raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
+        return program.load(), None, {}
+
+    def _cached_files(self) -> int:
+        folders = filter(None, map(os.environ.get, self.target.cache_variables))
+        return sum(len(files) for folder in folders for _, _, files in os.walk(folder))

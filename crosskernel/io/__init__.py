@@ -1,0 +1,1 @@
+"""Reading and writing users' tables, pictures and arrays."""

@@ -1,0 +1,1 @@
+"""What an implementation launches its kernels through."""

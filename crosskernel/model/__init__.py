@@ -1,0 +1,1 @@
+"""The contracts: workloads, implementations, backends, and what makes an answer right."""

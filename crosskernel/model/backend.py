@@ -1,0 +1,95 @@
+"""The contract of a programming model: it owns the device and the transfers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from ..record.schema import Memory
+from .problem import Buffer
+
+# Only the first two are timed. An interpreter gives answers; a compiler builds and runs nothing.
+Mode = Literal["gpu", "cpu", "interpreter", "compiler"]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What a launch may be fitted to."""
+
+    processors: int  # A GPU's multiprocessors, or the CPU threads allowed.
+    capability: int = 0  # 90 for sm_90, and 0 on a CPU.
+    shared_bytes: int = 0  # The most shared memory that one block may have.
+    cache_bytes: int = 0
+
+
+class Transfers(Protocol):
+    """One path between host and device. An array is freed by dropping it."""
+
+    def host_array(self, buffer: Buffer) -> np.ndarray:
+        """Host memory of the kind that this path reads and writes."""
+
+    def allocate(self, buffer: Buffer) -> Any: ...
+
+    def upload(self, host: np.ndarray) -> Any:
+        """A new device array. The copy may still be running."""
+
+    def download(self, array: Any, host: np.ndarray) -> np.ndarray:
+        """The array's values: in `host`, unless they are on the host already."""
+
+    def fill(self, array: Any, value: float) -> None: ...
+
+
+class Probes(Protocol):
+    """The plainest work that a device can do at full speed, on two native float32 arrays."""
+
+    method: str  # In words.
+
+    def copy(self, source: Any, target: Any) -> None: ...
+
+    def multiply_add(self, source: Any, target: Any) -> int:
+        """Returns the number of floating-point operations."""
+
+
+class Device(Protocol):
+    mode: Mode
+    hardware: Hardware
+    versions: dict[str, str]
+
+    @property
+    def probes(self) -> Probes: ...
+
+    def paths(self) -> tuple[Memory, ...]:
+        """The transfer paths that work here."""
+
+    def transfers(self, memory: Memory) -> Transfers:
+        """Raises Unavailable for a path that is missing here."""
+
+    def synchronise(self) -> None: ...
+
+    def release(self) -> None:
+        """Hand pooled memory back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """Describing a backend imports none of it: that waits for `open`."""
+
+    name: str
+    title: str
+    colour: str
+    order: int
+    open: Callable[[int], Device]  # Takes the threads allowed. Raises Unavailable.
+    open_compiler: Callable[[Hardware], Device] | None = None  # Builds for a GPU that is not here.
+    baseline: bool = False
+    runs_on_cpu: bool = False  # At full speed, so not in an interpreter.
+    simple_is_serial: bool = False  # Its simple variants use one thread.
+    least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.
+    cache_variables: tuple[str, ...] = ()  # Environment variables that place its compiler's cache.
+    # Runs a trivial kernel from one array of 32 floats to another, before any row is timed.
+    first_kernel: Callable[[Any, Any], object] | None = None
+    kernel_marks: tuple[str, ...] = ()  # Decorators that make a function kernel code.
+    concepts: Mapping[str, str]  # Hardware concepts, each with the pattern that shows it.
+    transfer_files: tuple[Path, ...] = ()
+    caveats: tuple[str, ...] = ()

@@ -1,0 +1,110 @@
+"""How far each element of a result moves when the inputs move by a rounding error.
+
+A sum whose terms cancel is small, but its rounding error is as large as its terms make it. Its
+sensitivity has the size of those terms, and so is the scale at which to judge it.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from ...system.memory import require_host_memory
+from ..problem import Arrays
+
+K = TypeVar("K")
+
+RUNS = 6
+_STEP = 1e-7
+# An element that responds this many times more than the largest result is either a deep
+# cancellation or a jump, as at a threshold or a cast to float16. A larger step tells them apart:
+# the response of a cancellation grows with the step, and that of a jump does not.
+_STEEP, _LARGE_STEP, _JUMP = 8, 1e-3, 100
+_BLOCK = 1 << 16
+
+
+def sensitivity(
+    function: Callable[[Arrays], Mapping[K, np.ndarray]], inputs: Arrays, runs: int = RUNS
+) -> dict[K, np.ndarray]:
+    """For each result of `function`, every element's largest response over the relative step.
+
+    `function` gets the floating-point inputs as float64, and the others as they are. A run in which
+    it raises tells nothing, so the answer is empty if it takes no float64. Jumps and values that
+    are not finite have a sensitivity of 0.
+    """
+    if not any(_is_float(array) for array in inputs.values()):
+        return {}
+
+    def run(step: float, seed: int) -> Mapping[K, np.ndarray]:
+        rng = np.random.default_rng([seed, 1])  # Not the stream that made the inputs.
+        try:
+            return function({name: _moved(array, step, rng) for name, array in inputs.items()})
+        except Exception:
+            return {}
+
+    def responses(step: float) -> dict[K, np.ndarray]:
+        found = {key: np.zeros(array.shape) for key, array in unmoved.items()}
+        for seed in range(runs if found else 0):
+            for key, array in run(step, seed).items():
+                if key in found and array.shape == found[key].shape:
+                    _keep_largest(found[key], array, unmoved[key], step)
+        return found
+
+    with np.errstate(all="ignore"):
+        unmoved = run(0, 0)
+        found = responses(_STEP)
+        if any(found[key].max(initial=0) > _STEEP * largest(unmoved[key]) for key in found):
+            for key, coarse in responses(_LARGE_STEP).items():
+                found[key][found[key] > _JUMP * coarse] = 0
+    return found
+
+
+def largest(array: np.ndarray) -> float:
+    """The largest finite magnitude."""
+    finite = np.isfinite(array)
+    return max(
+        float(array.max(initial=0, where=finite)), -float(array.min(initial=0, where=finite))
+    )
+
+
+def sample(array: np.ndarray) -> np.ndarray:
+    """A flat float64 copy of a small array, or of the same random places of any large one."""
+    if array.size <= _BLOCK:
+        return array.astype(np.float64).reshape(-1)
+    return array.flat[np.random.default_rng(0).integers(array.size, size=_BLOCK)].astype(np.float64)
+
+
+def root_mean_square(inputs: Arrays) -> float:
+    """Of all the inputs' finite values together, estimated from samples."""
+    squares = count = 0.0
+    for array in inputs.values():
+        values = sample(array.real)
+        if (values := values[np.isfinite(values)]).size:
+            squares += float(np.square(values).mean()) * array.size
+            count += array.size
+    return math.sqrt(squares / count) if count else 0.0
+
+
+def _is_float(array: np.ndarray) -> bool:
+    return "float" in array.dtype.name  # bfloat16 too, which NumPy does not class as a float.
+
+
+def _moved(array: np.ndarray, step: float, rng: np.random.Generator) -> np.ndarray:
+    if not _is_float(array):
+        return array
+    require_host_memory(8 * array.size, "a float64 copy of an input")
+    moved = array.astype(np.float64, order="C")
+    flat, reach = moved.reshape(-1), step * math.sqrt(3)  # The moves' deviation is then `step`.
+    for first in range(0, flat.size if step else 0, _BLOCK):
+        block = flat[first : first + _BLOCK]
+        block *= rng.uniform(1 - reach, 1 + reach, block.size)
+    return moved
+
+
+def _keep_largest(found: np.ndarray, moved: np.ndarray, unmoved: np.ndarray, step: float) -> None:
+    found, moved, unmoved = found.reshape(-1), moved.reshape(-1), unmoved.reshape(-1)
+    for first in range(0, found.size, _BLOCK):
+        block = slice(first, first + _BLOCK)
+        response = np.abs(np.subtract(moved[block], unmoved[block], dtype=np.float64)) / step
+        np.maximum(found[block], response, out=found[block], where=np.isfinite(response))

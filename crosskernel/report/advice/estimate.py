@@ -1,0 +1,98 @@
+"""A row's time at a size and a number of steps that were not measured."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ...record.schema import CaseInfo, Run
+from ..analysis.standings import Entry, standings_of
+
+
+@dataclass(frozen=True)
+class Observation:
+    case: CaseInfo
+    entry: Entry
+
+    @property
+    def input_bytes(self) -> int:
+        return max(1, self.case.upload_bytes)
+
+    @property
+    def compute_s(self) -> float:
+        """No more than the total, which it can exceed by chance where transfers are nothing."""
+        return min((self.entry.compute or self.entry.total).median_s, self.entry.total.median_s)
+
+    @property
+    def step_s(self) -> float:
+        return self.compute_s / self.case.steps
+
+    @property
+    def transfers_s(self) -> float:
+        return self.entry.total.median_s - self.compute_s
+
+
+@dataclass(frozen=True)
+class Estimate:
+    basis: list[Observation]  # One at that size, or the nearest two.
+    compute_s: float
+    total_s: float
+    outside: float  # How many times larger or smaller the size is than any measured; else 1.
+
+    @property
+    def entry(self) -> Entry:
+        return self.basis[0].entry
+
+    @property
+    def from_a_fraction(self) -> bool:
+        return any(seen.entry.row.extrapolated for seen in self.basis)
+
+
+def cases_of(run: Run, workload: str, case: str) -> list[CaseInfo]:
+    """That case, or each point of a sweep of its size."""
+    names = {case}
+    if sweep := run.sweep:
+        names = {point.case for point in sweep.points if sweep.is_size and sweep.case == case}
+    return [c for c in run.cases if c.workload == workload and c.name in names and not run.searches]
+
+
+def observations(run: Run, cases: Sequence[CaseInfo]) -> list[list[Observation]]:
+    """For each row that solves the problem rightly on one device, from the smallest size up.
+
+    A row that is wrong at one size is left out at all, or its other sizes would stand in for it.
+    """
+    found: dict[tuple[str, str], list[Observation]] = {}
+    wrong = set()
+    for case in sorted(cases, key=lambda case: case.upload_bytes):
+        for entry in standings_of(run, case).entries:
+            row = entry.row
+            other = entry.other_algorithm and not entry.peer  # A library may use any.
+            plain = not (row.streaming or row.distribution or other)
+            if row.check and not row.check.passed:
+                wrong.add((row.backend, row.variant))
+            elif entry.timed and plain and row.check and not row.extrapolation_in_doubt:
+                found.setdefault((row.backend, row.variant), []).append(Observation(case, entry))
+    return [series for key, series in found.items() if key not in wrong]
+
+
+def estimate(series: Sequence[Observation], input_bytes: int, steps: int) -> Estimate:
+    """Transfers are paid once and compute at each step. Each is a straight line on log scales."""
+    below = [one for one in series if one.input_bytes < input_bytes]
+    above = [one for one in series if one.input_bytes > input_bytes]
+    basis = [one for one in series if one.input_bytes == input_bytes][:1]
+    outside = 1.0
+    if not basis and below and above:
+        basis = [below[-1], above[0]]
+    elif not basis:
+        basis = above[:2] or below[:-3:-1]  # The nearest first.
+        outside = max(input_bytes, basis[0].input_bytes) / min(input_bytes, basis[0].input_bytes)
+
+    def at_size(time_s: Callable[[Observation], float]) -> float:
+        near, far, slope = basis[0], basis[-1], 1.0
+        if near.input_bytes != far.input_bytes and min(time_s(near), time_s(far)) > 0:
+            slope = math.log(time_s(far) / time_s(near), far.input_bytes / near.input_bytes)
+        if outside > 1:  # Fixed costs fade above the range and rule below it, whatever noise says.
+            slope = min(max(slope, 0), 1) if above else min(max(slope, 1), 2)
+        return float(time_s(near) * (input_bytes / near.input_bytes) ** slope)
+
+    compute_s = steps * at_size(lambda one: one.step_s)
+    return Estimate(basis, compute_s, compute_s + at_size(lambda one: one.transfers_s), outside)

@@ -1,0 +1,1 @@
+"""From records to findings. Nothing here draws or lays out."""

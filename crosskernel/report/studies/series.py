@@ -1,0 +1,134 @@
+"""A sweep's rows, sorted into a curve for each implementation."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ...record.schema import Run, Setting, Sweep, Timing
+from ..analysis.collection import grouped
+from ..analysis.standings import Entry, Standings, standings_of
+from ..document import Finding
+from ..wording import counted, figure, listed, times
+
+RowKey = tuple[str, str]  # Backend and variant.
+
+
+@dataclass(frozen=True)
+class Sample:
+    value: Setting
+    standings: Standings  # Of its point.
+    entry: Entry
+
+    @property
+    def number(self) -> float:
+        return float(str(self.value))
+
+
+@dataclass(frozen=True)
+class Curve:
+    key: RowKey
+    samples: list[Sample]  # Those that were timed, in the points' order. Never empty.
+
+    @property
+    def entry(self) -> Entry:
+        return self.samples[-1].entry
+
+    @property
+    def label(self) -> str:
+        return f"{self.entry.name} ({str(self.entry.row.device).upper()})"
+
+    def at(self, value: Setting) -> Sample | None:
+        return next((sample for sample in self.samples if sample.value == value), None)
+
+
+@dataclass(frozen=True)
+class Curves:
+    run: Run
+    sweep: Sweep
+    points: dict[Setting, Standings]  # Those that were reached.
+    all: list[Curve]
+
+    @property
+    def baseline(self) -> Curve | None:
+        return next((c for c in self.all if c.entry is c.samples[-1].standings.baseline), None)
+
+    @property
+    def rivals(self) -> list[Curve]:
+        """Of the other backends, without peers."""
+        own = self.baseline.key[0] if self.baseline else None
+        return [curve for curve in self.all if curve.key[0] != own and not curve.entry.peer]
+
+    @property
+    def held(self) -> dict[str, Setting]:
+        """What a slice of a grid holds fixed."""
+        return self.sweep.points[0].held if self.sweep.points else {}
+
+    @property
+    def where(self) -> str:
+        return ", ".join(f"{key} = {shown(value)}" for key, value in self.held.items())
+
+    @property
+    def subject(self) -> str:
+        workload = self.run.workloads.get(self.sweep.workload)
+        return f"{workload.title if workload else self.sweep.workload}: {self.sweep.case}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject} over {self.sweep.over}" + f", at {self.where}" * bool(self.held)
+
+    def place(self, value: Setting) -> str:
+        return f"{self.sweep.over} = {shown(value)}"
+
+    def gaps(self) -> list[Finding]:
+        """What the curves lack, which the findings must open with."""
+        found = []
+        if missing := [p.value for p in self.sweep.points if p.value not in self.points]:
+            text = f"The sweep ended before {self.sweep.over} = {listed(map(shown, missing))}."
+            found.append(Finding("Interrupted", text, alert=True))
+        timed = {curve.key for curve in self.all}
+        entries = (entry for point in self.points.values() for entry in point.untimed)
+        if never := {e.name: e for e in entries if (e.row.backend, e.row.variant) not in timed}:
+            names = listed(f"{name} ({entry.row.outcome})" for name, entry in never.items())
+            where = "" if self.run.machine.gpu else "This machine has no NVIDIA GPU. "
+            found.append(Finding("Not timed", f"{where}{names}.", alert=True))
+        samples = (sample for curve in self.all for sample in curve.samples)
+        if warned := [sample for sample in samples if sample.entry.row.warnings]:
+            kinds = "; ".join(dict.fromkeys(w for s in warned for w in s.entry.row.warnings))
+            text = f"On {counted(len(warned), 'row')}, named in results.csv: {kinds}."
+            found.append(Finding("Caution", text, alert=True))
+        return found
+
+
+def slices_of(run: Run) -> list[Curves]:
+    """A grid's slices. A sweep over one setting is a single slice."""
+    sweep = run.sweep
+    assert sweep is not None
+    is_size = sweep.is_size or sweep.slices_are_sizes
+    slices = grouped(sweep.points, lambda point: tuple(point.held.items())).values()
+    return [curves_of(run, replace(sweep, points=tuple(own), is_size=is_size)) for own in slices]
+
+
+def curves_of(run: Run, sweep: Sweep | None = None) -> Curves:
+    """Of a sweep over one setting, which by default is the run's own."""
+    sweep = sweep or run.sweep
+    assert sweep is not None
+    cases = {case.name: case for case in run.cases}
+    points = {p.value: standings_of(run, cases[p.case]) for p in sweep.points if p.case in cases}
+    samples: dict[RowKey, list[Sample]] = {(row.backend, row.variant): [] for row in run.rows}
+    for value, standings in points.items():
+        for entry in standings.entries:
+            if entry.timed:
+                samples[entry.row.backend, entry.row.variant].append(
+                    Sample(value, standings, entry)
+                )
+    return Curves(run, sweep, points, [Curve(k, own) for k, own in samples.items() if own])
+
+
+def shown(value: Setting) -> str:
+    return f"{value:,}" if isinstance(value, int) and not isinstance(value, bool) else str(value)
+
+
+def ratio_with_interval(slow: Timing, fast: Timing) -> str:
+    """The interval is the widest that the two medians' own allow."""
+    low, high = slow.low_s / fast.high_s, slow.high_s / fast.low_s
+    return f"{times(slow.median_s / fast.median_s)} ({figure(low)} to {figure(high)})"

@@ -1,0 +1,1 @@
+"""What any part may ask of the machine: memory, threads, files and modules."""

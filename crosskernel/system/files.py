@@ -1,0 +1,31 @@
+"""What readers and writers of files share. A file is written whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft beside `path`, with its suffix, that replaces it if the block succeeds."""
+    draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or draft) == str(draft):
+            error.filename = str(path)  # A failed write names no file, or else only the draft.
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def require_plain_file(path: Path) -> None:
+    """For a reader that makes several passes."""
+    if path.is_dir():
+        raise InputError(f"{path}: a folder, not a file; name a file inside it")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: a pipe or a device, which cannot be reread; save it to a file")

@@ -1,0 +1,130 @@
+# Triton grows tuples as it compiles, which mypy cannot follow.
+# mypy: disable-error-code="assignment, misc"
+"""Assigning to a few centres, which fit in registers together with their sums."""
+
+from collections.abc import Callable
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from crosskernel.kit import Job, TritonLauncher, blocks
+
+from ..workload import Params
+from .tiles_triton import pitch, relabel, tile_rows
+
+SLAB = 8  # Columns in a 32-byte sector.
+ELEMENTS = 64  # In a slab of a block: two for each thread.
+MOST_SLABS = 32  # Of all centres and their counts. Each takes up to four of a thread's registers.
+RESIDENT_WARPS = 12  # As many as a multiprocessor's registers hold, at 168 a thread.
+MOST_STEPS = 128  # A float32 sum of this many terms is good to 4e-6 at worst.
+
+
+@triton.jit
+def load_slabs(rows, wanted, D: tl.constexpr, SLAB: tl.constexpr):
+    """Tiles are powers of two, so a row of 34 is five tiles of 8 rather than one of 64."""
+    slabs = ()
+    for first in tl.static_range(0, D, SLAB):
+        columns = first + tl.arange(0, SLAB)[None, :]
+        slabs += (tl.load(rows + columns, mask=wanted & (columns < D), other=0.0),)
+    return slabs
+
+
+@triton.jit(do_not_specialize=["mark", "n"])
+def few_kernel(
+    points,
+    centres,
+    labels,
+    sums,
+    changed,
+    mark,
+    n,
+    D: tl.constexpr,
+    K: tl.constexpr,
+    COPIES: tl.constexpr,
+    BLOCK: tl.constexpr,
+    SLAB: tl.constexpr,
+):
+    # A program is one warp, which walks many blocks of points and adds to the global sums once.
+    # Four threads share a point, so loads fill sectors and a distance costs two shuffles.
+    SLABS: tl.constexpr = (D + SLAB - 1) // SLAB
+    centre, residuals, counts = (), (), ()
+    for c in tl.static_range(K):
+        centre += (load_slabs(centres + c * D + tl.zeros([BLOCK, 1], tl.int32), True, D, SLAB),)
+        residuals += (tl.zeros([BLOCK, SLAB], tl.float32),) * SLABS
+        counts += (tl.zeros([BLOCK, 1], tl.float32),)
+
+    first = tl.program_id(0).to(tl.int64) * BLOCK
+    rows = first + tl.arange(0, BLOCK)[:, None]
+    coming = load_slabs(points + rows * D, rows < n, D, SLAB)
+    while first < n:
+        rows = first + tl.arange(0, BLOCK)[:, None]
+        first += tl.num_programs(0) * BLOCK
+        # So many registers leave room for few warps, so each asks for its next block early.
+        ahead = first + tl.arange(0, BLOCK)[:, None]
+        point, coming = coming, load_slabs(points + ahead * D, ahead < n, D, SLAB)
+
+        least = tl.full([BLOCK, 1], float("inf"), tl.float32)
+        best = tl.zeros([BLOCK, 1], tl.int32)
+        for c in tl.static_range(K):
+            squares = tl.zeros([BLOCK, SLAB], tl.float32)
+            for s in tl.static_range(SLABS):
+                difference = point[s] - centre[c][s]
+                squares += difference * difference
+            distance = tl.sum(squares, axis=1, keep_dims=True)
+            best = tl.where(distance < least, c, best)
+            least = tl.minimum(distance, least)
+        relabel(labels, rows, rows < n, best, changed, mark)
+
+        # Residuals are small, so their float32 sums lose little.
+        own = load_slabs(centres + best * D, True, D, SLAB)
+        added, counted = (), ()
+        for c in tl.static_range(K):
+            hit = ((best == c) & (rows < n)).to(tl.float32)
+            counted += (counts[c] + hit,)
+            for s in tl.static_range(SLABS):
+                added += (residuals[c * SLABS + s] + hit * (point[s] - own[s]),)
+        residuals, counts = added, counted
+
+    for c in tl.static_range(K):
+        totals = sums + (tl.program_id(0) % COPIES * K + c) * pitch(D)
+        count = tl.sum(counts[c]).to(tl.float64)
+        tl.atomic_add(totals + D, count, sem="relaxed")
+        for s in tl.static_range(SLABS):
+            columns = s * SLAB + tl.arange(0, SLAB)
+            total = tl.sum(residuals[c * SLABS + s], axis=0).to(tl.float64)
+            total += count * tl.load(centres + c * D + columns, mask=columns < D, other=0.0)
+            tl.atomic_add(totals + columns, total, columns < D, "relaxed")
+
+
+def fits(k: int, d: int) -> bool:
+    return k * (blocks(d, SLAB) + 1) <= MOST_SLABS and d <= 8 * SLAB
+
+
+def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
+    a, (k, d) = job.arrays, job.shapes["start"]
+    slab = min(SLAB, triton.next_power_of_2(d))
+    block = tile_rows(ELEMENTS, slab)
+    resident = job.hardware.processors * RESIDENT_WARPS
+    few = TritonLauncher(few_kernel, num_warps=1)
+
+    def assign(points: Any, labels: Any, mark: int) -> None:
+        n = points.shape[0]
+        programs = min(blocks(n, block), resident * blocks(n, resident * block * MOST_STEPS))
+        few(
+            programs,
+            points,
+            a.centres,
+            labels,
+            a.sums,
+            a.changed,
+            mark,
+            n,
+            d,
+            k,
+            a.sums.shape[0],
+            block,
+            slab,
+        )
+
+    return assign
