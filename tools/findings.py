@@ -3,11 +3,11 @@
 from itertools import filterfalse
 
 from crosskernel.record.schema import Run
-from crosskernel.report.advice.choice import regrets
+from crosskernel.report.analysis.advice.choice import regrets
+from crosskernel.report.analysis.studies.crossover import Crossover, crossovers
+from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.report.document import Findings
-from crosskernel.report.studies import study_sections
-from crosskernel.report.studies.crossover import Crossover, crossovers
-from crosskernel.report.studies.series import curves_of
+from crosskernel.report.sections.studies import study_sections
 from crosskernel.report.wording import counted, marked, times
 from crosskernel.system.memory import format_bytes
 

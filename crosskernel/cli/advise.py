@@ -45,7 +45,7 @@ def advise(
     """Recommend a backend for new code, from measured rows."""
     from ..harness.planning.machine import describe_machine
     from ..harness.studies import advice_source
-    from ..report.advice.answer import Question, answer
+    from ..report.analysis.advice.answer import Question, answer
 
     if given and recorded:
         raise InputError("--from and --recorded each choose the evidence; give one of them")

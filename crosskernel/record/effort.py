@@ -8,18 +8,26 @@ import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-
-import lizard
+from pathlib import PurePath
 
 from .schema import Concept, Effort
 
+# Pygments finds the comments of these languages, by suffix. Any other is read as C is, because
+# Pygments' C lexer takes a "//" in a macro's string for a comment.
+_LEXERS = {
+    **dict.fromkeys((".f", ".f77"), "fortranfixed"),
+    **dict.fromkeys((".f90", ".f95", ".f03", ".f08", ".f18"), "fortran"),
+    **{".jl": "julia", ".ll": "llvm", ".pyx": "cython", ".rs": "rust", ".s": "gas"},
+}
+# Fortran writes directives as comments, such as `!$omp parallel do`. They are code.
+_DIRECTIVE = re.compile(r"[!c*](\$|(dir|dec|gcc)\$)", re.IGNORECASE)
+
+_LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\.?\d(?:[eEpP][+-]|'\w|[\w.])*|\#?\w+"""
+_C_COMMENT = re.compile(rf"(?P<comment>//(?:\\\n|[^\n])*|/\*.*?\*/)|{_LITERAL}", re.DOTALL)
 # An operator of several characters is one token, as it is in Python, so that counts compare.
-_CUDA_TOKEN = re.compile(
-    r"""
-    (?P<comment> //(?:\\\n|[^\n])* | /\*.*?\*/ )
-    | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
-    | \.?\d(?:[eEpP][+-]|'\w|[\w.])*
-    | \#?\w+
+_TOKEN = re.compile(
+    rf"""
+    {_LITERAL}
     | <<< | >>> | <<= | >>= | \.\.\. | :: | -> | \+\+ | -- | << | >> | && | \|\|
     | [-+*/%&|^<>=!]=
     | [^\s\\]
@@ -47,7 +55,7 @@ class _Code:
 
 
 def count_sloc(name: str, text: str) -> int:
-    """Lines that hold code. The suffix of `name` says whether it is CUDA or Python."""
+    """Lines that hold code. The suffix of `name` gives the language."""
     return len(_read(name, text).lines)
 
 
@@ -56,15 +64,15 @@ def measure_effort(
 ) -> Effort:
     """Measure the files of one implementation, given as name and text.
 
-    A CUDA file is all kernel code. In Python, so is a function with a decorator that starts with
-    one of `kernel_marks`. `concepts` maps names to regular expressions.
+    In Python, kernel code is any function with a decorator that starts with one of `kernel_marks`.
+    A file in another language is all kernel code. `concepts` maps names to regular expressions.
     """
     kernel_sloc = sloc = kernel_tokens = tokens = complexity = 0
     found: list[Concept] = []
     for name, text in files.items():
         code = _read(name, text)
         lines = code.lines
-        kernel = lines if _is_cuda(name) else _marked_lines(text, kernel_marks)
+        kernel = _marked_lines(text, kernel_marks) if _is_python(name) else lines
         sloc += len(lines)
         kernel_sloc += len(lines & kernel)
         tokens += len(code.token_lines)
@@ -86,7 +94,7 @@ def measure_effort(
 @cache
 def uses_intrinsics(name: str, text: str) -> bool:
     """Whether Python source has inline PTX or GPU intrinsics. In CUDA they are the language."""
-    return not _is_cuda(name) and bool(_INTRINSIC.search(_PYTHON_PROSE.sub("", text)))
+    return _is_python(name) and bool(_INTRINSIC.search(_PYTHON_PROSE.sub("", text)))
 
 
 def code_sha256(files: Mapping[str, str]) -> str:
@@ -97,11 +105,15 @@ def code_sha256(files: Mapping[str, str]) -> str:
 
 @cache
 def _canonical(name: str, text: str) -> str:
-    if not _is_cuda(name):
+    if _is_python(name):
         return ast.unparse(_WithoutDocstrings().visit(ast.parse(text)))
     tokens: list[str] = []
+    lexer = _lexer_name(name)
     for line in _read(name, text).text.replace("\\\n", "").split("\n"):
-        tokens += (token[0] for token in _CUDA_TOKEN.finditer(line))
+        tokens += _TOKEN.findall(line)
+        if lexer and line.strip():  # A line's end has meaning there, and in some its indentation.
+            indent = len(line) - len(line.lstrip()) if lexer in ("cython", "fortranfixed") else 0
+            tokens.append(f"{indent}\n")
         # Layout has meaning in a directive: where it ends, and `#define F(x)` against `F (x)`.
         if line.lstrip().startswith("#"):
             tokens.append("(\n" if re.match(r"\s*#\s*define\s+\w+\(", line) else "\n")
@@ -114,20 +126,39 @@ class _WithoutDocstrings(ast.NodeTransformer):
         return None if is_text else node
 
 
-def _is_cuda(name: str) -> bool:
-    return not name.endswith(".py")
+def _is_python(name: str) -> bool:
+    return name.endswith(".py")
+
+
+def _lexer_name(name: str) -> str | None:
+    return _LEXERS.get(PurePath(name).suffix.lower())
 
 
 def _read(name: str, text: str) -> _Code:
     text = text.replace("\r\n", "\n")
-    return _read_cuda(text) if _is_cuda(name) else _read_python(text)
+    if _is_python(name):
+        return _read_python(text)
+    if lexer := _lexer_name(name):
+        code = _without_comments(lexer, text)
+    else:
+        code = _C_COMMENT.sub(lambda found: _spaces(found[0]) if found[1] else found[0], text)
+    return _Code(code, [_line_at(code, token.start()) for token in _TOKEN.finditer(code)])
 
 
-def _read_cuda(text: str) -> _Code:
-    code = _CUDA_TOKEN.sub(
-        lambda token: re.sub(r"[^\n]", " ", token[0]) if token["comment"] else token[0], text
-    )
-    return _Code(code, [_line_at(code, token.start()) for token in _CUDA_TOKEN.finditer(code)])
+def _without_comments(lexer: str, text: str) -> str:
+    from pygments.lexers import get_lexer_by_name
+    from pygments.token import Comment, String
+
+    def is_prose(kind: object, piece: str) -> bool:
+        is_code = kind in Comment.Preproc or _DIRECTIVE.match(piece)
+        return (kind in Comment or kind in String.Doc) and not is_code
+
+    pieces = get_lexer_by_name(lexer, stripnl=False).get_tokens(text)
+    return "".join(_spaces(piece) if is_prose(kind, piece) else piece for kind, piece in pieces)
+
+
+def _spaces(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
 
 
 def _read_python(text: str) -> _Code:
@@ -181,9 +212,10 @@ def _marked_lines(text: str, marks: Sequence[str]) -> set[int]:
 
 
 def _complexity(name: str, code: _Code) -> int:
-    # lizard chooses its reader by suffix, and CUDA's branches are those of C++.
-    known_name = "code.cpp" if _is_cuda(name) else "code.py"
-    functions = lizard.analyze_file.analyze_source_code(known_name, code.text).function_list
+    import lizard  # Workers import this module, and never need lizard.
+
+    # It chooses its reader by suffix, and reads an unknown one, such as CUDA's, as C++.
+    functions = lizard.analyze_file.analyze_source_code(name, code.text).function_list
     return sum(function.cyclomatic_complexity for function in functions)
 
 

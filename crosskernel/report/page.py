@@ -8,7 +8,7 @@ from ..system.errors import InputError
 from ..system.files import replacing
 from .analysis.recorded import Recorded
 from .document import Format
-from .sections import compose
+from .sections.compose import compose
 from .writers import lone_page, report_files
 
 

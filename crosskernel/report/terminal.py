@@ -16,7 +16,7 @@ from .analysis.recorded import Recorded
 from .analysis.standings import Entry, Standings, all_standings
 from .analysis.verdict import FASTEST, FASTEST_RESIDENT, verdict
 from .document import Block, Command, Finding, Findings, Paragraph, Section
-from .studies import study_sections
+from .sections.studies import study_sections
 from .wording import EXTRAPOLATED, INTRINSICS_LEGEND, error_size, marked, seconds, sentence, times
 
 WIDTH = 80

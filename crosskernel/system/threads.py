@@ -1,11 +1,8 @@
 """A static schedule over a pool of threads, as OpenMP's `parallel for` has."""
 
-import math
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,12 +12,9 @@ _most_shares = 0
 @cache
 def usable_cores() -> int:
     """The cores that this process may really use: its affinity, within a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores or 1, math.ceil(int(quota) / int(period)))
-    except (OSError, ValueError):
-        return cores or 1
+    import joblib  # Takes a tenth of a second, which most commands need not pay.
+
+    return int(joblib.cpu_count())
 
 
 def for_all_cores(elements: int) -> int:

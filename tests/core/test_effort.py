@@ -1,6 +1,6 @@
 import pytest
 
-from crosskernel.record.effort import count_sloc, measure_effort
+from crosskernel.record.effort import code_sha256, count_sloc, measure_effort
 from crosskernel.record.schema import Concept
 
 PYTHON = '''\
@@ -37,6 +37,18 @@ extern "C" __global__ void __launch_bounds__(256) add(float *a, int n) {
 """
 
 
+FORTRAN = """\
+! Doubles a.
+subroutine twice(a)  ! In place; it's quick.
+  !$omp parallel do
+  do i = 1, size(a)
+    if (a(i) > 0) a(i) = 2 * a(i)
+  end do
+  print *, "a!" // "b"
+end subroutine
+"""
+
+
 def tokens(name, text):
     effort = measure_effort({name: text}, (), {})
     return effort.kernel_tokens + effort.host_tokens
@@ -51,6 +63,10 @@ def tokens(name, text):
         ("a.py", 'query = """\n# data, not a comment\n"""\n', 3),
         ("a.py", 'def é(): "ééééé"\n', 1),
         ("a.cu", CUDA, 5),
+        ("a.c", "/* One. */\n#pragma omp parallel for // Two.\n", 1),
+        ("a.F90", FORTRAN, 7),
+        ("a.f", "C     One.\nC$OMP PARALLEL\n* Two.\n      CALL F(X) ! Three.\n", 2),
+        ("a.jl", "# One.\n#= Two\nlines. =#\nx = 1 // 2\n", 1),
         ("a.cuh", 'char *a = "/*";\nint b;\nchar *c = "*/";\n', 3),
         ("a.cu", "int a; /* one\ntwo */ int b;\n// it's\nint c = 1'000; // it's\n", 3),
     ],
@@ -95,3 +111,20 @@ def test_concepts_are_found_in_code_alone_at_their_own_lines():
         Concept("atomics", "a.py", (13,)),
         Concept("shared memory", "a.cu", (5,)),
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "old", "new", "same"),
+    [
+        ("a.f90", FORTRAN, "Doubles a.", "Two\n\n! lines.", True),
+        ("a.f90", FORTRAN, "  do i = 1,", "do i=1,", True),
+        ("a.f90", FORTRAN, "omp parallel do", "omp simd", False),
+        ("a.f90", FORTRAN, '"b"', '"c"', False),
+        ("a.f90", FORTRAN, "size(a)\n", "size(a) ", False),
+        ("a.pyx", "if a:\n    b()\n    c()\n", "    c", "c", False),
+        ("a.c", '#define A "//b" // c\n', "// c", "// d", True),
+        ("a.c", '#define A "//b" // c\n', "//b", "//d", False),
+    ],
+)
+def test_a_hash_ignores_only_comments_and_layout(name, text, old, new, same):
+    assert (code_sha256({name: text}) == code_sha256({name: text.replace(old, new)})) == same

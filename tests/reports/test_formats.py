@@ -19,7 +19,7 @@ from reports.records import gpu_run
 
 from crosskernel.report import write_html, write_report
 from crosskernel.report.document import Cell, Column, Findings, Line, Table, walk
-from crosskernel.report.sections import compose
+from crosskernel.report.sections.compose import compose
 from crosskernel.report.wording import printable
 from crosskernel.report.writers import latex, markdown, tex
 from crosskernel.report.writers.tabular import table_csv

@@ -3,7 +3,7 @@ from reports.records import cpu, gpu, run, timing
 
 from crosskernel.record.schema import Streaming
 from crosskernel.report.analysis.standings import standings_of
-from crosskernel.report.studies.streams import stream_section
+from crosskernel.report.sections.studies.streams import stream_section
 
 
 def streaming(serial_ms, upload_ms, download_ms=0):

@@ -11,8 +11,8 @@ from crosskernel.harness.planning.machine import describe_machine
 from crosskernel.harness.studies.advice_source import find_like, portability
 from crosskernel.model.catalogue import find_workload
 from crosskernel.record.store import save_run
-from crosskernel.report.advice.answer import Evidence, Question, answer
-from crosskernel.report.advice.choice import regrets
+from crosskernel.report.analysis.advice.answer import Evidence, Question, answer
+from crosskernel.report.analysis.advice.choice import regrets
 from crosskernel.system.errors import InputError
 
 RUN = size_sweep(MODELS)

@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from studies.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
 
 from crosskernel.report import write_html
+from crosskernel.report.analysis.studies import payback
+from crosskernel.report.analysis.studies.crossover import crossovers
+from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.report.document import Findings, Table, walk
-from crosskernel.report.studies import payback, study_sections
-from crosskernel.report.studies.crossover import crossovers
-from crosskernel.report.studies.series import curves_of
+from crosskernel.report.sections.studies import study_sections
 
 
 def findings(run):

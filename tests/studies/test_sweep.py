@@ -10,8 +10,8 @@ from crosskernel.harness.studies.axis import growing_extents, make_axis
 from crosskernel.harness.studies.sweep import Sweeper
 from crosskernel.model.catalogue import built_in, find_workload
 from crosskernel.record.store import load_run
-from crosskernel.report.studies.crossover import crossovers
-from crosskernel.report.studies.series import curves_of
+from crosskernel.report.analysis.studies.crossover import crossovers
+from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.system.errors import InputError
 from reports import records
 

@@ -9,8 +9,8 @@ from ...model.settings import require_known
 from ...model.workload import Workload
 from ...record.schema import Machine, Run
 from ...record.store import RECORD_NAME, load_run
-from ...report.advice.answer import Evidence
-from ...report.advice.estimate import cases_of, observations
+from ...report.analysis.advice.answer import Evidence
+from ...report.analysis.advice.estimate import cases_of, observations
 from ...report.analysis.collection import hardware
 from ...report.analysis.standings import Entry
 from ...system.errors import InputError

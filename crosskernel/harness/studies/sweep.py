@@ -12,8 +12,8 @@ from ...model.problem import Case
 from ...model.workload import Workload
 from ...record.anonymity import without_folder
 from ...record.schema import Point, Row, Setting, Sweep
-from ...report.studies.crossover import crossovers
-from ...report.studies.series import RowKey, slices_of
+from ...report.analysis.studies.crossover import crossovers
+from ...report.analysis.studies.series import RowKey, slices_of
 from ...system.errors import InputError
 from ..options import Options
 from ..planning.plan import PlannedRow, chosen_cases, plan, validate

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from ...record.schema import FAILURES, CaseInfo, Row, Search
+from ..analysis.studies.candidates import compute_s, counting
 from ..document import Chart
-from ..studies.searches import compute_s, counting
 from ..wording import figure as rounded
 from ..wording import listed, percent, time_unit, times
 from .canvas import INK, MUTED, SMALL_PT, WIDTH_PT, panel, text_width_pt

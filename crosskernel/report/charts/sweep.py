@@ -9,9 +9,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from ...record.schema import Setting
+from ..analysis.studies.crossover import Crossover
+from ..analysis.studies.series import Curve, Curves, Sample, shown
 from ..document import Chart
-from ..studies.crossover import Crossover
-from ..studies.series import Curve, Curves, Sample, shown
 from .canvas import INK, MUTED, SMALL_PT, WIDTH_PT, log_ticks, mark, panel, text_width_pt
 
 _PLOT_PT, _AXIS_PT, _LEGEND_ROW_PT, _LEGEND_COLUMNS = 200, 36, 14, 3

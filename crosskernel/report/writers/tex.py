@@ -3,88 +3,41 @@
 import re
 import unicodedata
 
+from pylatexenc.latexencode import unicode_to_latex
+
 from ..wording import printable
 
 _LONGEST_WORD = 24  # A longer one, such as a hash or a file's name, may break anywhere.
 
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
-        re.findall(
-            r"\w+",
-            "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho"
-            " sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi"
-            " Omega",
-        ),
-        strict=True,
-    )
+# pylatexenc spells these. Much of the rest of its table needs packages or fonts that a plain
+# article lacks.
+_PLAIN = (
+    "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ⁰⁴⁵⁶⁷⁸⁹⁻⁺₀₁₂₃₄₅₆₇₈₉≈−±≤≥≠∞‖∑∇∂∈⊗⊕"
+    "–—“”‘’…ßæÆœŒøØłŁı\\^~#%&_{}\N{NO-BREAK SPACE}"
 )
+# For these it would use the text companion font, or has no spelling.
 _MATHS = {
-    **{letter: f"\\{name}" for letter, name in _GREEK.items()},
-    **{digit: f"^{number}" for number, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
-    **{digit: f"_{number}" for number, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **dict(zip("¹²³ᴴᵀ", ("^1", "^2", "^3", "^H", "^T"), strict=True)),
     "µ": r"\mu",
     "×": r"\times",
-    "≈": r"\approx",
-    "−": "-",
     "·": r"\cdot",
-    "±": r"\pm",
-    "≤": r"\leq",
-    "≥": r"\geq",
-    "≠": r"\neq",
     "→": r"\rightarrow",
-    "∞": r"\infty",
+    "←": r"\leftarrow",
     "√": r"\surd",
     "°": r"^\circ",
-    "‖": r"\|",
-    "⁻": "^-",
-    "⁺": "^+",
-    "∑": r"\Sigma",
-    "∇": r"\nabla",
-    "∂": r"\partial",
-    "∈": r"\in",
-    "⊗": r"\otimes",
-    "⊕": r"\oplus",
-    "←": r"\leftarrow",
     "½": r"\frac12",
     "¼": r"\frac14",
-    "ᴴ": "^H",
-    "ᵀ": "^T",
-}
-_NAMED = {
-    "\\": "textbackslash",
-    "^": "textasciicircum",
-    "~": "textasciitilde",
-    "<": "textless",
-    ">": "textgreater",
-    "|": "textbar",
-    "–": "textendash",
-    "—": "textemdash",
-    "“": "textquotedblleft",
-    "”": "textquotedblright",
-    "‘": "textquoteleft",
-    "’": "textquoteright",
-    "…": "ldots",
-    "ß": "ss",
-    "æ": "ae",
-    "Æ": "AE",
-    "œ": "oe",
-    "Œ": "OE",
-    "ø": "o",
-    "Ø": "O",
-    "ł": "l",
-    "Ł": "L",
-    "ı": "i",
 }
 _CHARACTERS = {
     **{character: f"\\ensuremath{{{{{maths}}}}}" for character, maths in _MATHS.items()},
-    **{character: f"\\{name}{{}}" for character, name in _NAMED.items()},
-    **{character: f"\\{character}" for character in "#%&_{}"},
+    **{character: unicode_to_latex(character) for character in _PLAIN},
     # In braces, these cannot be read as a command's option.
     **{character: f"{{{character}}}" for character in "[]*"},
     "$": r"{\char36}",
     '"': r"{\ttfamily\char34}",
-    "\N{NO-BREAK SPACE}": "~",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
 }
 _ACCENTS = dict(
     zip(

@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Sequence
 
-from ...record.schema import Setting
-from ...system.memory import format_bytes
-from ..analysis.standings import Entry, leaders
-from ..document import Block, Cell, Chart, Column, Finding, Findings, Line, Section, Table
-from ..wording import EXTRAPOLATED_LEGEND, listed, marked, seconds, times
-from . import payback
-from .crossover import Crossover, crossovers
-from .series import Curve, Curves, Sample, ratio_with_interval, shown
+from ....record.schema import Setting
+from ....system.memory import format_bytes
+from ...analysis.standings import Entry, leaders
+from ...analysis.studies import payback
+from ...analysis.studies.crossover import Crossover, crossovers
+from ...analysis.studies.series import Curve, Curves, Sample, ratio_with_interval, shown
+from ...document import Block, Cell, Chart, Column, Finding, Findings, Line, Section, Table
+from ...wording import EXTRAPOLATED_LEGEND, listed, marked, seconds, times
 
 _MOST_COLUMNS = 8
 
@@ -99,7 +99,7 @@ def _crossing(crossover: Crossover, curves: Curves) -> Finding:
 
 
 def _charts(curves: Curves, found: Sequence[Crossover]) -> list[Chart]:
-    from ..charts.sweep import speedups_chart, totals_chart
+    from ...charts.sweep import speedups_chart, totals_chart
 
     leads = _leads(curves)
     title = f"Total time over {curves.sweep.over}"

@@ -4,7 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass
 
-from ...record.statistics import beats
+from ....record.statistics import beats
 from .series import Curve, Curves, Sample
 
 

@@ -1,9 +1,9 @@
 """What a sweep over threads shows: the CPU's scaling, and speed-ups over one thread and all."""
 
-from ...record.statistics import beats
-from ..document import Block, Cell, Column, Finding, Findings, Line, Section, Table
-from ..wording import EXTRAPOLATED_LEGEND, counted, marked, percent, seconds, times
-from .series import Curve, Curves, Sample, ratio_with_interval
+from ....record.statistics import beats
+from ...analysis.studies.series import Curve, Curves, Sample, ratio_with_interval
+from ...document import Block, Cell, Column, Finding, Findings, Line, Section, Table
+from ...wording import EXTRAPOLATED_LEGEND, counted, marked, percent, seconds, times
 
 
 def threads_section(curves: Curves) -> Section:
@@ -15,7 +15,7 @@ def threads_section(curves: Curves) -> Section:
         findings.append(Finding("Oversubscribed", text, alert=True))
     blocks: list[Block] = [Findings(findings)]
     if scaling:
-        from ..charts.sweep import scaling_chart
+        from ...charts.sweep import scaling_chart
 
         shown = curves.baseline if curves.baseline in scaling else scaling[0]
         assert shown is not None

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ...record.schema import Run
-from ..analysis.standings import all_standings
-from ..document import Chart, Section, Table
+from ....record.schema import Run
+from ...analysis.standings import all_standings
+from ...analysis.studies.series import slices_of
+from ...document import Chart, Section, Table
 from .grid import grid_section
 from .ranks import ranks_section
 from .searches import search_sections
-from .series import slices_of
 from .streams import stream_section
 from .sweeps import sweep_section
 from .threads import threads_section

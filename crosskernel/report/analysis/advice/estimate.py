@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ...record.schema import CaseInfo, Run
-from ..analysis.standings import Entry, standings_of
+from ....record.schema import CaseInfo, Run
+from ..standings import Entry, standings_of
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...record.schema import Run
+from ....record.schema import Run
 from .estimate import Estimate, cases_of, estimate, observations
 
 NEAR = 1.05  # Estimates are no better than this, so within it the shorter code is chosen.

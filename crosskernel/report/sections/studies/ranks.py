@@ -1,10 +1,10 @@
 """What distributed rows show: the part of their time that goes in communication."""
 
-from ...record.schema import Distribution
-from ...system.memory import format_bytes
-from ..analysis.standings import Entry, Standings
-from ..document import Cell, Column, Line, Section, Table
-from ..wording import counted, marked, percent, seconds
+from ....record.schema import Distribution
+from ....system.memory import format_bytes
+from ...analysis.standings import Entry, Standings
+from ...document import Cell, Column, Line, Section, Table
+from ...wording import counted, marked, percent, seconds
 
 _COLUMNS = (
     Column("Row", left=True),

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ...record.schema import Setting
-from ..analysis.standings import Standings, leaders
-from ..document import Block, Cell, Column, Finding, Findings, Line, Section, Table
-from ..wording import EXTRAPOLATED_LEGEND, counted, listed, marked, seconds
-from .series import Curves
+from ....record.schema import Setting
+from ...analysis.standings import Standings, leaders
+from ...analysis.studies.series import Curves
+from ...document import Block, Cell, Column, Finding, Findings, Line, Section, Table
+from ...wording import EXTRAPOLATED_LEGEND, counted, listed, marked, seconds
 
 _MOST_COLUMNS = 5
 

@@ -3,11 +3,12 @@
 import math
 import statistics
 
-from ...record.schema import FAILURES, CaseInfo, Row, Run, Search
-from ...record.search import winner_of
-from ..document import Block, Cell, Column, Finding, Findings, Line, Section, Table
-from ..wording import counted, listed, seconds, sentence, times
-from .series import ratio_with_interval
+from ....record.schema import FAILURES, CaseInfo, Row, Run, Search
+from ....record.search import winner_of
+from ...analysis.studies.candidates import compute_s, counting
+from ...analysis.studies.series import ratio_with_interval
+from ...document import Block, Cell, Column, Finding, Findings, Line, Section, Table
+from ...wording import counted, listed, seconds, sentence, times
 
 _COLUMNS = (
     Column("Row", left=True),
@@ -29,21 +30,12 @@ def search_sections(run: Run) -> list[Section]:
     return sections
 
 
-def compute_s(row: Row) -> float:
-    assert row.compute is not None, "only candidates that count have a time"
-    return row.compute.median_s
-
-
-def counting(search: Search) -> list[Row]:
-    return [row for row in search.candidates if row.outcome == "ok"]
-
-
 def parameters(row: Row) -> str:
     return ", ".join(f"{key}={value}" for key, value in row.tuning.items())
 
 
 def _section(run: Run, case: CaseInfo, searches: list[Search]) -> Section:
-    from ..charts.search import bars_chart, landscape_chart
+    from ...charts.search import bars_chart, landscape_chart
 
     blocks: list[Block] = [Findings([_finding(search, _name(run, search)) for search in searches])]
     if lines := [line for search in searches if (line := _line(run, search))]:

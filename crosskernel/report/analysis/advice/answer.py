@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...record.schema import CaseInfo, Machine, Run
-from ...system.errors import InputError
-from ...system.memory import format_bytes
-from ..analysis.collection import hardware
-from ..analysis.standings import Entry, paths_differ
-from ..wording import figure, listed, times
+from ....record.schema import CaseInfo, Machine, Run
+from ....system.errors import InputError
+from ....system.memory import format_bytes
+from ...wording import figure, listed, times
+from ..collection import hardware
+from ..standings import Entry, paths_differ
 from .choice import Choice, choose
 from .estimate import Estimate, estimate, observations
 

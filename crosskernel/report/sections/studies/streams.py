@@ -1,11 +1,11 @@
 """What streamed rows show: how far copies overlapped kernels, and how busy the bus was kept."""
 
-from ...record.schema import Streaming
-from ...record.statistics import beats
-from ...system.memory import format_bytes
-from ..analysis.standings import Entry, Standings
-from ..document import Cell, Column, Finding, Findings, Line, Section, Table
-from ..wording import figure, marked, percent, rate, seconds
+from ....record.schema import Streaming
+from ....record.statistics import beats
+from ....system.memory import format_bytes
+from ...analysis.standings import Entry, Standings
+from ...document import Cell, Column, Finding, Findings, Line, Section, Table
+from ...wording import figure, marked, percent, rate, seconds
 
 _LITTLE = 0.1  # Of the serial time: less to hide than this is lost in the noise.
 _COLUMNS = (

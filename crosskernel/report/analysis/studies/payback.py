@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from ...record.schema import Timing
-from ...record.statistics import beats
+from ....record.schema import Timing
+from ....record.statistics import beats
 from .series import Curve, Sample
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ...record.schema import Run, Setting, Sweep, Timing
-from ..analysis.collection import grouped
-from ..analysis.standings import Entry, Standings, standings_of
-from ..document import Finding
-from ..wording import counted, figure, listed, times
+from ....record.schema import Run, Setting, Sweep, Timing
+from ...document import Finding
+from ...wording import counted, figure, listed, times
+from ..collection import grouped
+from ..standings import Entry, Standings, standings_of
 
 RowKey = tuple[str, str]  # Backend and variant.
 
