@@ -3,6 +3,7 @@ PYTHON ?= python3
 JOBS ?= 2
 BIN := .venv/bin
 READY := .venv/ready
+PYTEST = $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
 
 # The newest CUDA that the driver supports; empty without a GPU.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
@@ -18,13 +19,19 @@ EXTRAS ?= dev,triton,peers,cuda13,nvrtc
 TORCH ?= torch==2.13.0
 endif
 
-.PHONY: bench test lint release-check setup
+.PHONY: bench test test-slow lint release-check setup
 
 bench: $(READY)
 	$(BIN)/pytest --benchmark-only workloads/kmeans $(ARGS)
 
+# The tests start hundreds of processes, which should not each compile our sources again.
+export PYTHONDONTWRITEBYTECODE =
+
 test: $(READY)
-	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

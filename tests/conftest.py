@@ -1,12 +1,16 @@
 import os
+import re
 import signal
 import uuid
 from pathlib import Path
 
 import pytest
+from hurry import hurried
 from hypothesis import settings
 
+from crosskernel.devices.gpu import find_gpu
 from crosskernel.harness.workers.pool import Pool
+from crosskernel.model.implementation import Peer
 from crosskernel.system.errors import Unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -15,6 +19,39 @@ settings.load_profile("seeded")
 # A shell's background job ignores interrupts, and so would the runs that tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+_LINES = Path(__file__).with_name("slow.txt").read_text("utf-8").splitlines()
+SLOW = re.compile("|".join(line for line in _LINES if line and not line.startswith("#")))
+
+
+def exercises_a_gpu_backend(item):
+    reasons = [mark.kwargs.get("reason") for mark in item.iter_markers("skipif")]
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return (
+        re.search("cuda|triton|taichi|torch|cupy|gpu|^tests/backends/", item.nodeid)
+        or "needs an NVIDIA GPU" in reasons
+        or any(isinstance(value, Peer) and value.arrays != "numpy" for value in values)
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m reads the markers.
+def pytest_collection_modifyitems(config, items):
+    spared = not (find_gpu() or config.option.markexpr)
+    for item in items:
+        if SLOW.search(item.nodeid):
+            item.add_marker("slow")
+        if exercises_a_gpu_backend(item):
+            item.add_marker("gpu")
+        if spared and item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip("slow without a GPU; give -m slow to run it"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hurry(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch, hurried():
+        patch.setenv("CROSSKERNEL_TEST_CEILINGS", str(tmp_path_factory.mktemp("ceilings")))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,5 @@
 """Parametrising tests over a workload's implementations."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -11,8 +9,6 @@ from crosskernel.model.catalogue import find_workload
 from crosskernel.system.modules import import_file
 from crosskernel.system.places import WORKLOADS
 
-# Without a GPU, Triton is interpreted and Taichi compiles on few cores.
-THOROUGH = bool(find_gpu() or os.environ.get("CROSSKERNEL_SLOW_TESTS"))
 needs_gpu = pytest.mark.skipif(find_gpu() is None, reason="needs an NVIDIA GPU")
 
 
@@ -34,11 +30,6 @@ def on_every_implementation(name):
     return pytest.mark.parametrize(
         "implementation", implementations(name), ids=lambda one: one.name
     )
-
-
-def skip_as_slow(slow=True):
-    if slow and not THOROUGH:
-        pytest.skip("slow without a GPU; set CROSSKERNEL_SLOW_TESTS=1 to run it")
 
 
 def assert_right(workload, problem, outputs):

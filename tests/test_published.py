@@ -4,10 +4,10 @@ import re
 
 import pytest
 from msgspec.structs import replace
-from reports.records import cpu, gpu
-from reports.records import run as run_of
+from report.records import cpu, gpu
+from report.records import run as run_of
+from report.swept import MODELS, size_sweep
 from running import ROOT
-from studies.swept import MODELS, size_sweep
 
 from crosskernel.model.catalogue import find_workload
 from crosskernel.record.statistics import beats

@@ -26,14 +26,14 @@ class TaichiLauncher:
     def __init__(self, kernel: Any) -> None:
         self.kernel, self.primal = kernel, kernel._primal
         if self.primal.return_type is not None:
-            raise TypeError(f"{kernel.__name__}: a Launcher cannot return a value")
+            raise TypeError(f"{kernel.__name__}: a TaichiLauncher cannot return a value")
         kinds = [argument.annotation for argument in self.primal.arguments]
         self.templates = self.primal.template_slot_locations
         self.arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, ti.types.ndarray)]
         self.passed: list[tuple[int, tuple[int], Setter]] = []
         for place, i in enumerate(i for i in range(len(kinds)) if i not in self.templates):
             if (setter := _setter(kinds[i])) is None:
-                raise TypeError(f"{kernel.__name__}: a Launcher cannot pass argument {i + 1}")
+                raise TypeError(f"{kernel.__name__}: a TaichiLauncher cannot pass argument {i + 1}")
             self.passed.append((i, (place,), setter))
         self.forms, self.compiled = None, dict[Any, Any]()
 

@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from PIL import Image
+from report import records
 from running import PLANTED, ROOT, csv_rows
 
 from crosskernel.io import pictures
@@ -16,7 +17,6 @@ from crosskernel.io.arrays import write_array
 from crosskernel.io.tables import read_table
 from crosskernel.record.store import load_run, save_run
 from crosskernel.system.errors import InputError
-from reports import records
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's resource limits")
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import assert_refused, crosskernel
-from support import assert_right, implementations, skip_as_slow
+from support import assert_right, implementations
 
 from crosskernel.devices.copy_thread import Lanes
 from crosskernel.harness.scaling.streaming import Layout, choose_layout
@@ -35,7 +35,6 @@ STREAMABLE = [
 
 @pytest.mark.parametrize(("name", "implementation"), STREAMABLE)
 def test_streamed_answers_pass_the_check(compute, name, implementation):
-    skip_as_slow(implementation.backend == "triton" and name != "vecadd")
     workload = find_workload(name)
     problem = workload.make(next(iter(workload.cases.values())), "tiny", {})
     assert_right(
@@ -47,7 +46,6 @@ def test_streamed_answers_pass_the_check(compute, name, implementation):
 
 @pytest.mark.parametrize("implementation", implementations("kmeans"), ids=lambda i: i.name)
 def test_kmeans_converges_alike_when_only_some_chunks_stay(compute, implementation):
-    skip_as_slow(implementation.backend == "triton")
     workload = find_workload("kmeans")
     chosen = {"rows": 4001, "dimensions": 24, "k": 2, "iterations": 3, "converge": True}
     problem = workload.make(workload.cases["many"], "tiny", {**chosen, "groups": 2})

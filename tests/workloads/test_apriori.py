@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import THOROUGH, assert_right, definition_of, needs_gpu, on_every_implementation
+from support import assert_right, definition_of, needs_gpu, on_every_implementation
 
 from crosskernel.devices.host import InPlace
 from crosskernel.model.backend import Hardware
@@ -45,9 +45,7 @@ def found_in(outputs):
 
 @pytest.fixture
 def solve(compute, implementation):
-    def solve(problem, slow=False, **options):
-        if slow and implementation.backend == "triton" and not THOROUGH:
-            pytest.skip("slow in Triton's interpreter; set CROSSKERNEL_SLOW_TESTS=1")
+    def solve(problem, **options):
         outputs = compute(APRIORI, implementation, problem, **options)
         assert_right(APRIORI, problem, outputs)
         return outputs
@@ -66,26 +64,26 @@ class TestEveryImplementation:
 
     @pytest.mark.parametrize("baskets", [1, 31, 1024, 1025, 4097, 16 * 1024, 33 * 1024 + 5])
     def test_any_number_of_baskets(self, solve, baskets):
-        outputs = solve(problem_of(random_table(baskets, 6, 0.9), "0.3"), slow=baskets != 1025)
+        outputs = solve(problem_of(random_table(baskets, 6, 0.9), "0.3"))
         assert outputs["transactions"] == baskets
 
     @pytest.mark.parametrize("frequent", [0, 1, 2, 3, 5, 9, 16, 17, 33, 65])
     def test_any_number_of_frequent_items_among_rare_ones(self, solve, frequent):
         table = random_table(1100, 2 * frequent + 1, 0.5)
         table[50:, ::2] = False
-        outputs = solve(problem_of(table, "0.11"), slow=frequent not in (0, 1, 17))
+        outputs = solve(problem_of(table, "0.11"))
         assert outputs["by_size"][:1].sum() == frequent
 
     def test_every_subset_of_identical_baskets(self, solve):
         """Every word is all ones, so every adder carries, and the last level has one candidate."""
-        outputs = solve(problem_of(np.ones((5 * 1024, 11), bool), "1"), slow=True)
+        outputs = solve(problem_of(np.ones((5 * 1024, 11), bool), "1"))
         assert outputs["by_size"].tolist() == [math.comb(11, size) for size in range(1, 12)]
         assert (outputs["counts"] == 5 * 1024).all()
 
     def test_counts_beyond_16_bits(self, solve):
         table = np.ones((270_000, 3), bool)
         table[-1, 0] = False
-        counts = solve(problem_of(table, "0.5"), slow=True)["counts"]
+        counts = solve(problem_of(table, "0.5"))["counts"]
         assert (270_000 - counts).tolist() == [1, 0, 0, 1, 1, 0, 1]
 
     def test_chunks_with_a_ragged_last_one(self, solve):
@@ -103,8 +101,6 @@ class TestEveryImplementation:
             compute(APRIORI, implementation, problem)
 
     def test_every_launch_parameter(self, solve, implementation):
-        if implementation.backend != "numpy" and not THOROUGH:
-            pytest.skip("each compiles again; set CROSSKERNEL_SLOW_TESTS=1")
         problem = problem_of(random_table(35_000, 19, 0.6), "0.09")
         for key, values in implementation.tunable.items():
             for value in values[1:]:

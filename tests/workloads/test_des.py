@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from support import THOROUGH, assert_right, definition_of, implementations, on_every_implementation
+from support import assert_right, definition_of, implementations, on_every_implementation
 
 from crosskernel.devices.gpu import find_gpu
 from crosskernel.model.catalogue import find_workload
@@ -34,12 +34,6 @@ def cipher(compute, implementation):
     return cipher
 
 
-@pytest.fixture
-def not_interpreted(implementation):
-    if implementation.backend == "triton" and not THOROUGH:
-        pytest.skip("slow in Triton's interpreter; set CROSSKERNEL_SLOW_TESTS=1")
-
-
 @pytest.fixture(scope="module")
 def vectors(data_dir):
     """By key and direction, all that NIST gives and all that it expects."""
@@ -63,11 +57,10 @@ def test_the_oracle_gives_nists_answers(vectors):
 
 
 @everywhere
-@pytest.mark.usefixtures("not_interpreted")
 def test_nists_answers(cipher, implementation, vectors):
-    """Each key is a call. Where calls are spared, the keys with most blocks and some others."""
+    """Each key is a call. In the interpreter, the keys with most blocks and some others."""
     calls = sorted(vectors.items(), key=lambda call: -len(call[1][0]))
-    if not (find_gpu() or (THOROUGH and implementation.backend != "triton")):
+    if implementation.backend == "triton" and not find_gpu():
         calls = calls[:4] + calls[4::15]
     for (key, decrypt), (given, expected) in calls:
         assert cipher(given, key, decrypt) == expected, f"key {key}, decrypt={decrypt}"
@@ -80,14 +73,12 @@ def test_sign_and_byte_order(cipher):
 
 
 @everywhere
-@pytest.mark.usefixtures("not_interpreted")
 def test_sign_and_byte_order_in_encrypting(cipher):
     plain = bytes.fromhex("0000000000000000 ffffffff00000001")
     assert cipher(plain) == bytes.fromhex("bfadee68db35535c d6a8559517168813")
 
 
 @everywhere
-@pytest.mark.usefixtures("not_interpreted")
 @pytest.mark.parametrize("blocks", [1, 31, 33, 1_023, 1_024, 1_025, 4_096, 4_097, 12_289])
 def test_any_length_agrees_with_pycryptodome(cipher, blocks):
     library = pytest.importorskip("Crypto.Cipher.DES")
@@ -97,14 +88,12 @@ def test_any_length_agrees_with_pycryptodome(cipher, blocks):
 
 
 @everywhere
-@pytest.mark.usefixtures("not_interpreted")
 def test_a_message_of_several_turns_for_every_thread(compute, implementation):
     problem = message(noise(300_007))
     assert_right(DES, problem, compute(DES, implementation, problem))
 
 
 @everywhere
-@pytest.mark.usefixtures("not_interpreted")
 @pytest.mark.parametrize("key", ["0000000000000000", "FEFEFEFEFEFEFEFE", "e0e0e0e0f1f1f1f1"])
 def test_a_weak_key_is_accepted_and_undoes_itself(cipher, key):
     data = noise(40)
@@ -114,7 +103,6 @@ def test_a_weak_key_is_accepted_and_undoes_itself(cipher, key):
 
 
 @everywhere
-@pytest.mark.usefixtures("not_interpreted")
 def test_in_pieces(compute, implementation):
     problem = message(noise(37))
     assert_right(DES, problem, compute(DES, implementation, problem, chunk_rows=16))
@@ -130,8 +118,6 @@ def other_tunings():
 
 @pytest.mark.parametrize(("implementation", "tuning"), list(other_tunings()))
 def test_other_tunings(compute, implementation, tuning):
-    if implementation.backend != "numpy" and not THOROUGH:
-        pytest.skip("each compiles again; set CROSSKERNEL_SLOW_TESTS=1")
     problem = message(noise(25_001))
     assert_right(DES, problem, compute(DES, implementation, problem, tuning=tuning))
 

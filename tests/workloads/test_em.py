@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from em_problems import EM, ROWS, blobs, parts_of, problem_of
-from support import THOROUGH, on_every_implementation
+from support import on_every_implementation
 
 pytestmark = on_every_implementation("em")
 # Kernels are compiled for each shape, so the tests share these: fused, and with E and M apart.
@@ -13,17 +13,9 @@ in_every_regime = pytest.mark.parametrize(("d", "k", "covariance"), SHAPES)
 
 @pytest.fixture
 def solve(compute, implementation):
-    """Gives the outputs, once they have passed the check.
+    """Gives the outputs, once they have passed the check."""
 
-    Triton's interpreter is slow, and Taichi compiles each shape anew. So without a GPU the first
-    runs only what is marked `always`, and the second also the shared shapes.
-    """
-
-    def solve(problem, always=False, **options):
-        shape = (problem.inputs["points"].shape[1], problem.params.k, problem.params.covariance)
-        slow = {"triton": True, "taichi": shape not in SHAPES}.get(implementation.backend)
-        if not THOROUGH and slow and not always:
-            pytest.skip("slow without a GPU; set CROSSKERNEL_SLOW_TESTS=1 to run it")
+    def solve(problem, **options):
         outputs = compute(EM, implementation, problem, **options)
         check = EM.check(problem, outputs, EM.oracle(problem))
         assert check.passed, check.detail
@@ -54,14 +46,14 @@ def test_odd_shapes(solve, d, k, covariance):
 
 def test_moments_are_about_a_centre(solve):
     problem = problem_of([8191, 8191.5, 8192.5, 8193], k=1, iterations=3)
-    outputs = solve(problem, always=True)
+    outputs = solve(problem)
     assert outputs["mixture"][0].tolist() == pytest.approx([1, 8192, 0.625001], abs=1e-6)
     assert outputs["log_likelihoods"][-1] == pytest.approx(-1.183937, abs=1e-6)
 
 
 def test_densities_that_underflow_still_share_a_point(solve):
     problem = problem_of([30], k=2, iterations=1, start=([0.5, 0.5], [0, 60], [1, 1]))
-    outputs = solve(problem, always=True)
+    outputs = solve(problem)
     assert outputs["mixture"][:, 0].tolist() == pytest.approx([0.5, 0.5])
     assert outputs["log_likelihoods"][0] == pytest.approx(-450.918939, abs=1e-4)
 

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support import assert_right, implementations, skip_as_slow
+from support import assert_right, implementations
 
 from crosskernel.devices.gpu import CARDS
 from crosskernel.harness.workers.messages import Target
@@ -14,7 +14,6 @@ from crosskernel.model.catalogue import built_in, find_workload
 from crosskernel.system.errors import Unavailable
 
 ALL = [(name, one) for name in built_in() for one in implementations(name)]
-SLOW_ON_REAL_FILES = r"nw/(taichi|triton)|(backprop|em|srad)/triton|kmeans/triton_tuned"
 
 
 def with_cases(pairs):
@@ -36,7 +35,6 @@ def test_tiny_cases_pass_their_check(compute, name, implementation, case):
     ("name", "implementation"), ALL, ids=[f"{name}-{one.name}" for name, one in ALL]
 )
 def test_real_files_give_the_reference_answers(compute, data_dir, name, implementation):
-    skip_as_slow(re.match(SLOW_ON_REAL_FILES, implementation.key))
     workload = find_workload(name)
     entries = json.loads((data_dir / "answers.json").read_text())
     entries = [entry for entry in entries if entry["workload"] == name]

@@ -14,28 +14,19 @@ from kmeans_problems import (
     problem_of,
 )
 from numpy.testing import assert_array_equal
-from support import THOROUGH, on_every_implementation
+from support import on_every_implementation
 
 pytestmark = on_every_implementation("kmeans")
 # Short points are kept in registers, and long ones go through a matrix product.
 in_both_regimes = pytest.mark.parametrize("d", [4, 65])
-# Triton's interpreter slows with k × d × passes. A simple kernel has no second regime to reach.
-MOST_INTERPRETED = {"simple": 4_000, "tuned": 14_000}
 
 
 @pytest.fixture
 def solve(compute, implementation):
-    """Gives the outputs, once they have passed the check.
+    """Gives the outputs, once they have passed the check."""
 
-    `all_in_doubt` says that a fast filter must leave every point to the slow, exact search.
-    """
-
-    def solve(problem, all_in_doubt=False, **options):
+    def solve(problem, **options):
         expected = KMEANS.oracle(problem)
-        if not THOROUGH and implementation.backend == "triton":
-            work = expected["centres"].size * expected["passes"] * (20 if all_in_doubt else 1)
-            if work > MOST_INTERPRETED.get(implementation.level, 0):
-                pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         outputs = compute(KMEANS, implementation, problem, **options)
         check = KMEANS.check(problem, outputs, expected)
         assert check.passed, check.detail
@@ -77,7 +68,7 @@ def test_thousands_of_centres(solve):
 @in_both_regimes
 def test_identical_points_all_join_the_first_centre(solve, d):
     problem = problem_of(np.full((ROWS, d), 0.1), iterations=5, converge=True)
-    outputs = solve(problem, all_in_doubt=True)
+    outputs = solve(problem)
     assert (outputs["sizes"][0], outputs["passes"], outputs["inertia"][0]) == (ROWS, 2, 0)
 
 
@@ -105,7 +96,7 @@ def test_exact_ties_go_to_the_lowest_index(solve, d):
 def test_later_copies_of_a_centre_get_no_points(solve, d):
     points = blobs(d)
     problem = problem_of(points, points[np.arange(K_OF_D[d]) % 3], iterations=1)
-    outputs = solve(problem, all_in_doubt=True)
+    outputs = solve(problem)
     assert set(outputs["labels"]) == {0, 1, 2}
 
 
@@ -127,7 +118,7 @@ def test_near_ties_are_settled_in_float32(solve, make, d):
 def test_columns_of_very_different_scale_with_outliers(solve, d):
     points = blobs(d) * np.logspace(-4, 4, d)
     points[[0, ROWS - 2]] *= [[1e3], [-1e3]]  # One is a starting centre.
-    solve(problem_of(points), all_in_doubt=True)
+    solve(problem_of(points))
 
 
 @in_both_regimes

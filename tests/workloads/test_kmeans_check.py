@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from kmeans_problems import KMEANS, between_two_centres, blobs, nearest, problem_of
 from numpy.testing import assert_array_equal
-from support import THOROUGH, assert_right
+from support import assert_right
 
 
 def direct(points, centres):
@@ -126,9 +126,9 @@ def test_one_pass_too_few(problem):
     assert "after pass 2 of a float64 run of 3" in complaint(problem, lloyd(problem, passes=2))
 
 
-@pytest.fixture(scope="module")
-def rodinia():
-    problem = KMEANS.make(KMEANS.cases["rodinia"], "full" if THOROUGH else "small", {})
+@pytest.fixture(scope="module", params=["small", pytest.param("full", marks=pytest.mark.slow)])
+def rodinia(request):
+    problem = KMEANS.make(KMEANS.cases["rodinia"], request.param, {})
     return problem, KMEANS.oracle(problem)
 
 

@@ -1,29 +1,23 @@
 """Every implementation of kNN, on the inputs that break fast ones."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from knn_problems import KNN, by_sorting, lattice, normal, problem_of, shard_of
 from numpy.testing import assert_array_equal
-from support import THOROUGH, assert_right, on_every_implementation
+from support import assert_right, on_every_implementation
 
 pytestmark = on_every_implementation("knn")
 # Few queries or columns are skimmed by direct differences, and others by a matrix product.
 in_both_regimes = pytest.mark.parametrize(("d", "m"), [(2, 1), (12, 9)])
 K, ROWS = 5, 3_001  # More than K groups in either regime, so that skimming rules some out.
-MOST_INTERPRETED = 500  # Of n × m × k. A test may allow Triton's interpreter more.
 
 
 @pytest.fixture
 def search(compute, implementation):
-    def search(problem, interpreted=MOST_INTERPRETED, **options):
-        work = len(problem.inputs["references"]) * np.prod(problem.outputs["indices"].shape)
-        if not THOROUGH and implementation.backend == "triton" and work > interpreted:
-            pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
-        return compute(KNN, implementation, problem, **options)
-
-    return search
+    return partial(compute, KNN, implementation)
 
 
 @pytest.fixture
@@ -94,9 +88,7 @@ def test_equal_distances_keep_index_order(solve, d, m, chunk_rows):
     """Taichi's own arrays cannot be sliced, so a GPU gets those of the staged path."""
     expected = by_sorting(problem_of(*lattice(ROWS, d, m), K))
     assert (np.diff(expected["distances"]) == 0).mean() > 0.5
-    outputs = solve(
-        *lattice(ROWS, d, m), interpreted=ROWS * K, chunk_rows=chunk_rows, memory="staged"
-    )
+    outputs = solve(*lattice(ROWS, d, m), chunk_rows=chunk_rows, memory="staged")
     assert_array_equal(outputs["indices"], expected["indices"])
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from mri_problems import MRI, complex_of, parboil_bytes, part, scan_of
-from support import THOROUGH, assert_right, implementations, needs_gpu, on_every_implementation
+from support import assert_right, implementations, needs_gpu, on_every_implementation
 
 from crosskernel.devices.host import InPlace
 from crosskernel.model.backend import Hardware
@@ -15,11 +15,6 @@ from crosskernel.system.errors import Unavailable
 
 every = on_every_implementation("mri")
 BY_NAME = {one.name: one for one in implementations("mri")}
-
-
-def spare_the_interpreter(implementation):
-    if not THOROUGH and implementation.backend == "triton":
-        pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
 
 
 @every
@@ -37,8 +32,6 @@ def test_one_sample_is_a_plane_wave(compute, tmp_path, implementation):
     [(1, 2, 2), (7, 2, 3), (9, 67, 2), (513, 11, 3), (1_024, 16, 2), (4_099, 5, 2), (3, 130, 2)],
 )
 def test_awkward_shapes(compute, implementation, samples, grid, dimensions):
-    if samples > 500 or grid > 60:
-        spare_the_interpreter(implementation)
     problem = scan_of(samples, grid, dimensions, reconstruct=False)
     assert_right(MRI, problem, compute(MRI, implementation, problem))
 
@@ -47,8 +40,6 @@ def test_awkward_shapes(compute, implementation, samples, grid, dimensions):
 @pytest.mark.parametrize(("dimensions", "prior"), [(2, "differences"), (3, "identity")])
 def test_reconstructions_in_chunks(compute, implementation, dimensions, prior):
     """Taichi's own arrays cannot be sliced, so a GPU gets those of the staged path."""
-    if dimensions == 3:
-        spare_the_interpreter(implementation)
     problem = scan_of(37, 5, dimensions, prior=prior)
     outputs = compute(MRI, implementation, problem, chunk_rows=16, memory="staged")
     assert_right(MRI, problem, outputs)
@@ -97,7 +88,6 @@ def test_q_at_voxels_off_a_grid(pool, compute, tmp_path, implementation):
 def test_other_tunings(compute, implementation, choice):
     if not implementation.tunable:
         pytest.skip("it has no launch parameters")
-    spare_the_interpreter(implementation)
     tuning = {name: values[choice] for name, values in implementation.tunable.items()}
     problem = scan_of(1_031, 17, 3, reconstruct=False)
     assert_right(MRI, problem, compute(MRI, implementation, problem, tuning=tuning))

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from support import THOROUGH, assert_right, on_every_implementation
+from support import assert_right, on_every_implementation
 
 from crosskernel.devices.gpu import find_gpu
 from crosskernel.model.catalogue import find_workload
 
 NW = find_workload("nw")
 pytestmark = on_every_implementation("nw")
-MOST_INTERPRETED = 20  # Residues in all.
 PROTEIN = "ARNDCQEGHILKMFPSTWYVBZX*"
 
 
@@ -18,9 +17,6 @@ def solve(compute, implementation, tmp_path):
     """Gives the answer, once the outputs have passed the check."""
 
     def solve(pairs, tuning=None, **chosen):
-        slow = sum(len(first + second) for first, second in pairs) > MOST_INTERPRETED
-        if implementation.backend == "triton" and not THOROUGH and slow:
-            pytest.skip("slow in the interpreter; set CROSSKERNEL_SLOW_TESTS=1 to run it")
         paths = [tmp_path / "first.fa", tmp_path / "second.fa"]
         for path, sequences in zip(paths, zip(*pairs, strict=True), strict=True):
             path.write_text("".join(f">\n{sequence}\n" for sequence in sequences))

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from report import records
 from running import assert_refused, crosskernel
 
 from crosskernel.record.statistics import summarise
 from crosskernel.record.store import save_run
 from crosskernel.report.analysis.comparison import compare
-from reports import records
 
 
 def noisy_run(seed, factor=1.0, rounds=10, scatter=0.025):

@@ -14,7 +14,7 @@ from running import ROOT, assert_refused, csv_rows
 from crosskernel.record.store import load_run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="written for Linux's layout")
-SOURCES = ("crosskernel", "workloads", "reports", "examples")
+SOURCES = ("crosskernel", "backends", "workloads", "tools", "reports", "examples")
 
 
 def run(*command, cwd):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 from msgspec.structs import replace
+from report.swept import MODELS, size_sweep
 from running import assert_refused, crosskernel
-from studies.swept import MODELS, size_sweep
 
 from crosskernel.harness.planning.machine import describe_machine
 from crosskernel.harness.studies.advice_source import find_like, portability

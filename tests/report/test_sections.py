@@ -2,8 +2,8 @@ import io
 
 import pytest
 from msgspec.structs import replace
-from reports.collections_of_runs import as_other_algorithm, on_card, rated, timed
-from reports.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
+from report.collections_of_runs import as_other_algorithm, on_card, rated, timed
+from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 from rich.console import Console
 
 from crosskernel.record.schema import Check, Point, Sweep

@@ -1,7 +1,7 @@
 """Invented runs for reports over several of them."""
 
 from msgspec.structs import replace
-from reports.records import case, cpu, exhibit, gpu, row, run
+from report.records import case, cpu, exhibit, gpu, row, run
 
 from crosskernel.record import schema as r
 

@@ -1,5 +1,5 @@
 import pytest
-from reports.records import cpu, gpu, run, timing
+from report.records import cpu, gpu, run, timing
 
 from crosskernel.record.schema import Streaming
 from crosskernel.report.analysis.standings import standings_of

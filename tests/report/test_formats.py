@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from reports.collections_of_runs import AWKWARD, SCRIPT, SPECIAL, with_users_names
-from reports.records import gpu_run
+from report.collections_of_runs import AWKWARD, SCRIPT, SPECIAL, with_users_names
+from report.records import gpu_run
 
 from crosskernel.report import write_html, write_report
 from crosskernel.report.document import Cell, Column, Findings, Line, Table, walk

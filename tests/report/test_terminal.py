@@ -1,7 +1,7 @@
 import io
 
 import pytest
-from reports.records import cpu, gpu_run, laptop_run, run
+from report.records import cpu, gpu_run, laptop_run, run
 from rich.console import Console
 
 from crosskernel.report import Recorded, print_summary

@@ -2,8 +2,8 @@ import math
 
 import pytest
 from msgspec.structs import replace
-from reports.collections_of_runs import as_other_algorithm, on_card, timed
-from reports.records import cpu, gpu, row, timing
+from report.collections_of_runs import as_other_algorithm, on_card, timed
+from report.records import cpu, gpu, row, timing
 
 from crosskernel.record.schema import Distribution, Point, Search, Sweep
 from crosskernel.report.analysis.collection import Collection

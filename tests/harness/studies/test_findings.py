@@ -2,7 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
-from studies.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
+from report.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
 
 from crosskernel.report import write_html
 from crosskernel.report.analysis.studies import payback

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from report import records
 from running import PLANTED, assert_refused, crosskernel, csv_rows
 
 from crosskernel.harness.options import make_options
@@ -13,7 +14,6 @@ from crosskernel.record.store import load_run
 from crosskernel.report.analysis.studies.crossover import crossovers
 from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.system.errors import InputError
-from reports import records
 
 PACED = PLANTED.with_name("paced")
 OPTIONS = make_options(size="full", threads=12)

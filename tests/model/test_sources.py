@@ -5,7 +5,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from reports.records import run
+from report.records import run
 
 from crosskernel.harness.provenance import describe_implementation, effort_as_run, stale_sources
 from crosskernel.model.loader import load_implementation

@@ -2,9 +2,9 @@
 
 import pytest
 from msgspec.structs import replace
-from reports.collections_of_runs import timed
-from reports.records import cpu, gpu, implementation, run, timing
-from reports.test_terminal import printed
+from report.collections_of_runs import timed
+from report.records import cpu, gpu, implementation, run, timing
+from report.test_terminal import printed
 
 from crosskernel.report.analysis.collection import Collection
 from crosskernel.report.analysis.means import Pool

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from itertools import combinations
 
 import pytest
-from reports.records import case, cpu, gpu, gpu_run, laptop_run, row, run
+from report.records import case, cpu, gpu, gpu_run, laptop_run, row, run
 
 from crosskernel.report import Recorded, write_html
 from crosskernel.report.charts.labels import Box, place_labels

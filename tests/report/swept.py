@@ -1,9 +1,9 @@
 """Sweeps and searches with known answers. Every figure here is invented."""
 
 from msgspec.structs import replace
+from report import records
 
 from crosskernel.record import schema as r
-from reports import records
 
 SIZES = [4**power for power in range(5, 12)]
 STEPS = 20

@@ -1,7 +1,7 @@
 import csv
 
 import pytest
-from reports.records import cpu, gpu_run, laptop_run, run
+from report.records import cpu, gpu_run, laptop_run, run
 
 from crosskernel.report import write_csv
 

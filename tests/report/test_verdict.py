@@ -1,5 +1,5 @@
 import pytest
-from reports.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
+from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 
 from crosskernel.record.schema import Check
 from crosskernel.report.analysis.standings import all_standings

@@ -1,5 +1,5 @@
 import pytest
-from reports.records import case, cpu, gpu, gpu_run, laptop_run, run
+from report.records import case, cpu, gpu, gpu_run, laptop_run, run
 
 from crosskernel.report import Recorded
 from crosskernel.report.analysis.ladders import ladders

@@ -2,7 +2,7 @@ import json
 
 import msgspec
 import pytest
-from reports.records import cpu, run
+from report.records import cpu, run
 
 from crosskernel.harness.options import make_options
 from crosskernel.harness.planning.machine import describe_machine

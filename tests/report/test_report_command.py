@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from reports.collections_of_runs import timed
+from report.collections_of_runs import timed
 from running import ROOT, assert_refused, crosskernel
 
 from crosskernel.cli.report import report

@@ -1,0 +1,37 @@
+"""Sparing the tests' runs the time that only makes figures precise."""
+
+import os
+import pickle
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from msgspec.structs import replace
+
+from crosskernel.harness.options import Options
+from crosskernel.harness.planning import probe_machine
+
+SAMPLING_CAP_S = 0.05
+
+
+@contextmanager
+def hurried():
+    """Rows are sampled briefly, and each device's ceilings are measured once a test session."""
+    policy, measure = Options.policy, probe_machine._ceilings
+
+    def brief_policy(options):
+        return replace(policy(options), sampling_cap_s=SAMPLING_CAP_S)
+
+    def remembered_ceilings(worker, say):
+        path = Path(os.environ["CROSSKERNEL_TEST_CEILINGS"], worker.target.backend)
+        if path.exists():
+            return pickle.loads(path.read_bytes())
+        if ceilings := measure(worker, say):
+            path.write_bytes(pickle.dumps(ceilings))
+        return ceilings
+
+    with (
+        patch.object(Options, "policy", brief_policy),
+        patch.object(probe_machine, "_ceilings", remembered_ceilings),
+    ):
+        yield
