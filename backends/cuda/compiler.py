@@ -1,4 +1,4 @@
-"""Building CUDA kernels for a GPU that is not here, and holding launches to its limits."""
+"""Compiling CUDA kernels without a GPU, and checking each launch against a card's limits."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""The probes of the device's ceilings."""
+"""A copy and a multiply-add loop, which measure the GPU's peak bandwidth and arithmetic."""
 
 from typing import Any
 

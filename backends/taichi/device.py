@@ -1,4 +1,4 @@
-"""Starting Taichi on the device that was meant, and its own transfers."""
+"""Starting Taichi on the GPU or the CPU, and its native transfer path."""
 
 import contextlib
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The backend's own kernels: a download, and the probes of the device's ceilings."""
+"""The backend's own kernels: a download, and two that measure the GPU's peak rates."""
 
 import taichi as ti
 

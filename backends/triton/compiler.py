@@ -1,4 +1,4 @@
-"""Building Triton kernels for a GPU that is not here."""
+"""Compiling Triton kernels without a GPU, for a given card."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ class _Driver:
 
 
 def compile_instead_of_launching(hardware: Hardware) -> None:
-    """For the rest of this process."""
+    """Make every launch in this process compile its kernel for `hardware`, and not run it."""
 
     def run(kernel: Any, *args: Any, warmup: bool, **options: Any) -> Any:
         compiled = _launch(kernel, *args, warmup=True, **options)

@@ -20,7 +20,7 @@ Command = Callable[..., None]
 
 
 def _parameter(one: Declared) -> inspect.Parameter:
-    """As typer reads it."""
+    """One of a run's options, as a parameter that typer can read."""
     name, kind = one.flag.name, one.kind
     spelling = f"--{name}/--no-{name}" if one.default is True else f"--{name}"
     option = typer.Option(

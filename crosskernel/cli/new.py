@@ -42,7 +42,7 @@ def new(
 
 
 def _write(folder: Path, name: str, pattern: str) -> None:
-    """The files are made apart, so that a failure leaves no half of a workload."""
+    """Write the files elsewhere first, so that a failure leaves no half-made workload."""
     folder.resolve().parent.mkdir(parents=True, exist_ok=True)
     files = [*TEMPLATES.glob("*.py"), *(TEMPLATES / pattern).glob("*.*")]
     with tempfile.TemporaryDirectory(dir=folder.resolve().parent) as draft:

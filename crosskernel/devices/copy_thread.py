@@ -1,4 +1,4 @@
-"""Copying into arrays that exist already, from a thread of its own, while kernels run."""
+"""The copies of a streamed call: into existing arrays, on other threads, while kernels run."""
 
 from functools import cache
 from typing import Any, NamedTuple, Protocol
@@ -12,25 +12,25 @@ from .staging import Stager
 
 
 class Lane(Protocol):
-    """A copy has ended when its call returns."""
+    """The copies that one thread makes. Each has ended when its call returns."""
 
     def send(self, host: np.ndarray, array: Any) -> None: ...
 
     def receive(self, array: Any, host: np.ndarray) -> None: ...
 
     def wait_for_kernels(self) -> None:
-        """But not for copies, and without holding up the thread that makes them."""
+        """Wait for kernels but not for copies, without blocking the thread that copies."""
 
 
 class Lanes(NamedTuple):
-    """Each has a thread of its own, so that slow, small copies do not hold up the staged ones."""
+    """Two copying threads, so that slow, small copies do not hold up the large, staged ones."""
 
     main: Lane
     side: Lane  # For arrays whose chunks are too small to be staged.
 
 
 class HostLane:
-    """From a mapped file, this is what reads the disk."""
+    """Copies within host memory. From a memory-mapped file, this is what reads the disk."""
 
     def send(self, host: np.ndarray, array: Any) -> None:
         np.copyto(np.asarray(array), host)
@@ -39,11 +39,14 @@ class HostLane:
         np.copyto(host, np.asarray(array))
 
     def wait_for_kernels(self) -> None:
-        """They have ended when their call returns."""
+        """Nothing to wait for: a kernel on the host has ended when its call returns."""
 
 
 class BusLane:
-    """For any backend whose arrays give their address, and that launches on the default stream."""
+    """Copies to and from a GPU, through the CUDA driver.
+
+    It serves any backend whose arrays give their address, and that launches on the default stream.
+    """
 
     def __init__(self, threads: int, pinned: bool) -> None:
         self.context, self.pinned = driver.current_context(), pinned

@@ -1,4 +1,4 @@
-"""The CUDA driver's library, which every machine with an NVIDIA GPU has."""
+"""Streams, copies and pinned buffers through the CUDA driver's library, with ctypes."""
 
 import ctypes
 import sys
@@ -65,7 +65,7 @@ class Stream:
 
 
 class PinnedBuffer:
-    """Lives as long as the process."""
+    """Page-locked host memory, which the GPU can copy at full speed. It is never freed."""
 
     def __init__(self, size: int, stream: Stream) -> None:
         self._address, self._done, self._stream = (
@@ -89,6 +89,6 @@ class PinnedBuffer:
         _call("cuEventRecord", self._done, self._stream)
 
     def wait(self) -> None:
-        """Until its last copy has ended."""
+        """Block until this buffer's last copy has ended."""
         if _call("cuEventQuery", self._done) == _NOT_READY:
             _call("cuEventSynchronize", self._done, blocking=True)

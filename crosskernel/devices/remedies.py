@@ -8,7 +8,7 @@ from ..system.places import INSTALLED
 
 
 def install(extra: str) -> str:
-    """pip takes an installed package's extras from what is installed, not from an index."""
+    """The pip command that adds an extra to this checkout or installation."""
     return f'pip install "crosskernel[{extra}]"' if INSTALLED else f'pip install -e ".[{extra}]"'
 
 

@@ -1,7 +1,8 @@
-"""Pageable memory at close to the bus's speed, for every GPU backend.
+"""The `staged` transfer path, which copies ordinary host memory at nearly the bus's speed.
 
 The driver stages a pageable copy through pinned memory on one thread, which is far slower than the
 bus. Here several threads do that, each filling one pinned buffer while its other is in flight.
+Every GPU backend shares this code.
 """
 
 import itertools
@@ -76,5 +77,5 @@ class Stager:
 
 @cache
 def stager(threads: int) -> Stager:
-    """One for the process, whichever libraries it holds."""
+    """The process's one Stager, shared by all the libraries in it."""
     return Stager(threads, driver.Stream())

@@ -83,7 +83,7 @@ class RowMeasurement:
         return self._request(self.prepared, self._first_fraction())
 
     def run(self, ahead: FirstCall | None = None) -> Row:
-        """`ahead` is what came of `first_request`, if the worker has been given it already."""
+        """Check and time the row. `ahead` is the result of its first call, if already made."""
         try:
             if isinstance(ahead, TimedOut):
                 raise ahead
@@ -196,7 +196,7 @@ class RowMeasurement:
         return part, self.probes[part.fraction]
 
     def _doubt(self, asked: float) -> str:
-        """Why that part does not stand for the whole, or nothing."""
+        """Why this fraction's time cannot be scaled up to the whole, or "" if it can."""
         if (rate := growth(self._seconds, asked)) < DOUBTFUL:
             return f"took only {rate:.1f}× as long as half of it"
         return "left threads idle" if self._idles(asked) else ""
@@ -238,7 +238,7 @@ class RowMeasurement:
             if not isinstance(program, Peer):
                 files, effort = effort_as_run(program, started.unused_files)
                 self.row = replace(self.row, files=files, effort=effort)
-        except InputError as error:  # This implementation's own. The oracle's ends the run.
+        except InputError as error:  # It is this implementation's fault, so only this row fails.
             raise Failure(str(error)) from None
         self.started = started
         self.unjudged.append((prepared.part(asked).fraction, started.evidence))
@@ -250,7 +250,7 @@ class RowMeasurement:
         return started
 
     def _judge(self, prepared: PreparedCase) -> Check | None:
-        """The calls so far. Those on other parts were probes, whose outputs have no oracle."""
+        """Judge the calls so far. Outputs of other, trial fractions meet no oracle."""
         part, waiting, checks = prepared.part(self.asked), self.unjudged, []
         self.unjudged = []
         for fraction, evidence in waiting:
@@ -263,7 +263,7 @@ class RowMeasurement:
         return worst_of(checks) if checks else None
 
     def _on_second_input(self, prepared: PreparedCase, so_far: Check) -> Check:
-        """An answer that was kept, by shape or by address, is wrong on another input."""
+        """Check again on other values, which exposes an answer cached by shape or address."""
         if not so_far.passed:
             return so_far
         if self.started and not self.started.guarded:

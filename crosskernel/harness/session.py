@@ -147,7 +147,7 @@ class Session:
     def close(self) -> None:
         """Stop the workers and write the report, also of a run that was interrupted."""
         # Each step is taken even if one before it fails, from the last that is listed to the first.
-        # Temporary files go before the record, which may need their room on a full disk.
+        # Temporary files are deleted before the record is saved, in case the disk is full.
         run, folder = self.run, self.folder
         with contextlib.ExitStack() as steps:
             if folder and (run.rows or run.searches):
@@ -177,7 +177,7 @@ class Session:
         return [] if self.run.machine.gpu or is_study else recorded_runs(workloads.values())
 
     def faults(self) -> list[str]:
-        """Why the exit status is not 0. Peers have no say."""
+        """The reasons for a failing exit status. A peer's failure is never one."""
         rows = [row for row in self.run.rows if row.backend != PEER]
         faults = [
             f"{row.workload} {row.case} {row.backend} {row.variant}: {row.outcome}"
@@ -244,12 +244,12 @@ class Session:
         return dict(first_calls(rows))
 
     def _strangers(self) -> bool:
-        """By count, since a container's process numbers are not the driver's."""
+        """Whether others use the GPU. It counts processes, as a container has its own PIDs."""
         own = launch.ranks() or sum(worker.on_gpu for worker in self.pool.workers.values())
         return telemetry.process_count() > own
 
     def _stored_tuning(self, planned: PlannedRow) -> Mapping[str, int]:
-        """A launch parameter that the user set may not suit a winner's others, so it wins whole."""
+        """The stored launch parameters, unless the user set one: it may not suit the others."""
         program = planned.program
         if (
             planned.tuning
@@ -273,7 +273,7 @@ class Session:
 
 
 def session_for(names: Sequence[str], options: Options, say: Callable[[str], None]) -> Session:
-    """Of `crosskernel run` on these workloads or folders."""
+    """The session of `crosskernel run` on these workloads or folders."""
     found = list({w.folder: w for w in map(find_workload, names)}.values())
     if len({workload.name for workload in found}) < len(found):
         raise InputError("two of these workloads have the same name; rename one's folder")

@@ -61,7 +61,7 @@ def solve_files(
     memory_limit: MemoryLimit,
     say: Callable[[str], None],
 ) -> Solved:
-    """With the best implementation that runs here. Raises its Unavailable if none can."""
+    """Solve with the best implementation that runs here. Raises Unavailable if none can."""
     require_known("backend", [backend] if backend is not None else [], find_backends())
     require_rows(workload, memory_limit)
     choices = candidates(workload, backend, variant)

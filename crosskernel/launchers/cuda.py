@@ -57,7 +57,7 @@ class Kernels:
         return _specialised(self._beside, tuple(constants.items()))
 
     def copy_to_symbol(self, name: str, array: Any) -> None:
-        """From a device array that fits the variable, in order with the launches around it."""
+        """Copy a device array into a `__constant__` variable, in order with the launches."""
         _symbol(self._beside, self._options, name)[1, 1](array)
 
     def __getattr__(self, name: str) -> "Kernel":
@@ -92,8 +92,11 @@ class Parameter:
 
 
 class Kernel:
-    """Launches are timed, and `objection` for each argument would double their cost. So the usual
-    ones pass a quicker test."""
+    """One compiled kernel, launched as `kernel[grid, block](...)`.
+
+    Launches are timed, and calling `objection` on every argument would double their cost. So it is
+    called only on arguments that fail a quicker test.
+    """
 
     def __init__(self, name: str, parameters: Sequence[Parameter], launch: Launch) -> None:
         self.name, self.parameters, self.launch = name, parameters, launch
@@ -130,7 +133,7 @@ class Kernel:
 
 
 def _read(path: Path) -> str:
-    """With local headers pasted in, so that the compiler's cache sees them change."""
+    """The source with local headers pasted in, so that the compiler's cache sees them change."""
     text = path.read_text(encoding="utf-8")
 
     def paste(include: re.Match[str]) -> str:

@@ -55,7 +55,7 @@ class TaichiLauncher:
             self.compiled[key] = form, code
 
     def _key(self, arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
-        """All that selects a compiled form, or None where the call must be Taichi's."""
+        """What selects the compiled kernel, or None if Taichi must make this call itself."""
         if len(arguments) != len(self.primal.arguments):
             return None
         key = [arguments[i] for i in self.templates]

@@ -57,7 +57,7 @@ class Job(Generic[P]):
     longest_shard: int | None = None
 
     def most_rows(self, name: str) -> int:
-        """Of that array in one chunk, on any rank: what scratch is sized for."""
+        """The most rows of that array in one chunk on any rank. Size scratch arrays for this."""
         rows = self.longest_shard or self.shapes[name][0]
         return min(rows, self.chunk_rows or rows)
 

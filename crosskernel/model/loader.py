@@ -113,7 +113,7 @@ def load_implementation(path: Path, home: Path) -> Implementation:
 
 
 def _call(folder: Path, name: str, function: Callable[..., Any], /, *args: Any, **more: Any) -> Any:
-    """A workload's own function, whose faults are told by file and line."""
+    """Call a workload's function, and report any exception with its file and line."""
     with blaming(folder):
         result = function(*args, **more)
     if result is None and name != "write":

@@ -14,7 +14,7 @@ def count_rows(problem: Problem[Any], rows: Rows) -> int:
 
 
 def shard(problem: Problem[Any], rows: Rows, span: range) -> Problem[Any]:
-    """For an implementation only: its description is still the whole problem's."""
+    """A piece of the problem, to be computed on. Its shape in words is still the whole's."""
     inputs = {
         name: array[span.start : span.stop] if name in rows.names else array
         for name, array in problem.inputs.items()

@@ -26,7 +26,8 @@ _LAUNCHERS = {"TritonLauncher": "triton.py", "TaichiLauncher": "taichi.py"}
 class SourceFile:
     text: str
     needs: tuple[str, ...] = ()  # The keys of the files that it imports, includes or builds.
-    # Text by key: its generator, and any launcher that it uses. They count as effort alone.
+    # Text by key, of its generator and of any launcher that it uses. These count towards effort,
+    # but are not hashed.
     aids: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -36,7 +37,7 @@ class Sources:
     files: Mapping[str, SourceFile]
 
     def texts(self, unused: Collection[str] = ()) -> dict[str, str]:
-        """All that its author had to write. `unused` files go, with whatever only they need."""
+        """The text of all that its author wrote, less `unused` files and what only those need."""
         reached = list(self.files)[:1]
         for key in reached:
             needed = (one for one in self.files[key].needs if self.name(one) not in unused)
@@ -49,12 +50,12 @@ class Sources:
         return code_sha256({key: file.text for key, file in self.files.items()})
 
     def text_sha256(self) -> str:
-        """What tuning of format 1 may be stored under."""
+        """A hash of the whole text, comments too. Older stored tuning is keyed by it."""
         return hashlib.sha256("\0".join(f.text for f in self.files.values()).encode()).hexdigest()
 
     @staticmethod
     def name(key: str) -> str:
-        """Within its workload's folder."""
+        """The file's path within its workload's folder."""
         return key.partition("/")[2]
 
 
@@ -103,7 +104,7 @@ def _read(path: Path) -> str:
 
 @cache
 def _parsed(text: str) -> tuple[ast.Module, tuple[str, ...]]:
-    """With the files that it may mean: by relative imports, and by strings that name sources."""
+    """The syntax tree, and the files that its relative imports and its strings may name."""
     tree, names = ast.parse(text), list[str]()
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.level:

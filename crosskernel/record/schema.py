@@ -34,7 +34,7 @@ class Timing(Struct, frozen=True):
 
 
 class Phases(Struct, frozen=True):
-    """Synchronised passes of their own, so their sum is near the total but is not the total."""
+    """Each is timed apart, with a wait for the device, so they sum only roughly to the total."""
 
     allocate: Timing
     upload: Timing

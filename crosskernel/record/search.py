@@ -1,4 +1,4 @@
-"""The order in which launch parameters are tried, and which wins: alike for every backend."""
+"""Searching launch parameters: which to try next and which wins, alike for every backend."""
 
 import itertools
 import math

@@ -19,11 +19,11 @@ FORMAT = 1
 
 
 class Key(msgspec.Struct, frozen=True, kw_only=True):
-    """A winner serves only where all of these are the same."""
+    """Stored launch parameters are reused only where all of these are the same."""
 
     source: str  # "kmeans/cuda_tuned".
     source_sha256: str  # Of its code, without comments and layout.
-    device: str  # With a CPU's threads.
+    device: str  # Its name, and for a CPU the number of threads.
     shape_class: str
 
 
@@ -45,8 +45,11 @@ def save_winner(winner: Winner, folder: Path) -> None:
 
 
 def load_winner(key: Key, text_sha256: str, folder: Path) -> Winner | None:
-    """A winner that was stored under the hash of its source's text is stored again under that of
-    its code, so that from then on it outlasts a change of comments."""
+    """The stored launch parameters for `key`, if there are any.
+
+    Older files are keyed by the hash of the source's whole text. One that is found that way is
+    saved again under the hash of its code, so that it survives a change of comments.
+    """
     if winner := _read(_path(key, folder)):
         return winner
     if winner := _read(_path(replace(key, source_sha256=text_sha256), folder)):

@@ -1,4 +1,4 @@
-"""What readers and writers of files share. A file is written whole or not at all."""
+"""Helpers for reading and writing files. A file is written whole or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def require_plain_file(path: Path) -> None:
-    """For a reader that makes several passes."""
+    """Refuse folders and pipes, for a reader that must read the file more than once."""
     if path.is_dir():
         raise InputError(f"{path}: a folder, not a file; name a file inside it")
     if path.exists() and not path.is_file():

@@ -1,4 +1,4 @@
-"""Arrays that stay in their file, and reach another process as a place in it."""
+"""Memory-mapped arrays, which reach another process as a file name and offset, not as a copy."""
 
 import numpy as np
 

@@ -32,7 +32,7 @@ def parse_bytes(option: str, text: str) -> int:
 
 
 def spell_bytes(count: int) -> str:
-    """Exactly, for a command."""
+    """The size without rounding, as a command line would give it: "1536MiB"."""
     power = max(power for power in range(5) if count % 1024**power == 0)
     return f"{count // 1024**power}{('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
@@ -70,6 +70,6 @@ def require_host_memory(need_bytes: int, what: str) -> None:
 
 
 def under_cap() -> str:
-    """For the end of a sentence about memory."""
+    """A clause about `ulimit -v` to end a message with, or "" if there is no such cap."""
     cap = address_space_cap()
     return f", under a cap of {format_bytes(cap)} a process (ulimit -v)" if cap else ""

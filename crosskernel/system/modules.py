@@ -29,7 +29,7 @@ def package_of(folder: Path) -> str:
 
 
 def packages() -> dict[str, list[str]]:
-    """For `add_packages` in another process, before it unpickles anything of theirs."""
+    """The folders that are packages here. A worker adds them before it unpickles their classes."""
     return _folders
 
 
@@ -44,7 +44,7 @@ def add_packages(folders: Mapping[str, Sequence[str]]) -> None:
 
 
 def import_file(path: Path, home: Path | None = None) -> ModuleType:
-    """As if it lay in `home`, which by default it does."""
+    """Import a file as a module of the folder `home`, which by default is the file's own."""
     package = package_of(home or path.parent)
     add_packages({package: [str(path.parent)]})
     try:
@@ -68,7 +68,7 @@ def defined_in(module: ModuleType, name: str, file: str) -> Any:
 
 
 def forget(folder: Path) -> None:
-    """So that a process which lives on, such as a notebook's, sees the folder's edits."""
+    """Drop the folder's modules, so that a long-lived process (a notebook) sees its edits."""
     package = package_of(folder)
     for name in [name for name in sys.modules if name.partition(".")[0] == package]:
         del sys.modules[name]
@@ -77,7 +77,7 @@ def forget(folder: Path) -> None:
 
 @contextmanager
 def blaming(folder: Path) -> Iterator[None]:
-    """What a workload's own code raises is its author's to mend, so say where."""
+    """Turn an exception from the folder's code into an InputError with its file and line."""
     try:
         yield
     except (InputError, Unavailable):
@@ -89,7 +89,7 @@ def blaming(folder: Path) -> Iterator[None]:
 
 
 def last_line_in(folder: Path, error: BaseException) -> str:
-    """That the error passed through, or nothing."""
+    """The last file and line of `folder` in the error's traceback, or "" if there is none."""
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if (file := Path(frame.filename)).parent in (folder, folder / "parts"):
             return f"{file.relative_to(folder.parent).as_posix()} line {frame.lineno}"

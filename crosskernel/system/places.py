@@ -19,7 +19,10 @@ def outside_backends() -> dict[str, EntryPoint]:
 
 
 def folders_of(backend: str, workload: Path) -> list[Path]:
-    """That may hold its implementations. A package has those of built-in workloads inside it."""
+    """The folders that may hold a backend's implementations of a workload.
+
+    A backend from another package keeps those of built-in workloads inside that package.
+    """
     entry = outside_backends().get(backend)
     spec = find_spec(entry.module) if entry and workload.parent == WORKLOADS else None
     if spec is None or spec.origin is None:

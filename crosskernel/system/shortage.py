@@ -21,7 +21,7 @@ _CAPPED_WORDS = (
 
 
 def full_disk(error: BaseException) -> OSError | None:
-    """The write that found no room, if that is what led to `error`."""
+    """The full-disk error among the causes of `error`, if there is one."""
     causes = (cause for cause in _causes(error) if isinstance(cause, OSError))
     return next((cause for cause in causes if cause.errno in _DISK_ERRORS), None)
 

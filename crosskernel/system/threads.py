@@ -18,7 +18,7 @@ def usable_cores() -> int:
 
 
 def for_all_cores(elements: int) -> int:
-    """A block's size, grown since more threads queue longer for the interpreter lock."""
+    """Enlarge a block where there are many cores, whose threads compete for Python's GIL."""
     return elements * min(4, max(1, usable_cores() // 4))
 
 

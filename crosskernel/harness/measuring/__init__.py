@@ -1,1 +1,1 @@
-"""The timed call, its guards, and the passes that measure it."""
+"""The timed call, the guards around it, and the rounds that measure it."""

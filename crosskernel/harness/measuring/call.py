@@ -40,8 +40,8 @@ class Call:
             problem.params, shapes, tuning, device.hardware, self.path, self.inputs, **of_job
         )
         self.buffers = {**problem.outputs, **program.scratch(self.job)}
-        # The host keeps its arrays between calls, so its guard bands cost a round nothing. A GPU
-        # allocates inside the timed region, so it has them only in calls that are not timed.
+        # On the host, arrays are kept between calls, so guard bands cost a timed round nothing. A
+        # GPU allocates inside the timed region, so it gets bands only in untimed calls.
         self.guarding = False
         self._host_bands: dict[str, Banded] = {}
         self._device_bands: dict[str, Banded] = {}
@@ -54,7 +54,7 @@ class Call:
 
     @property
     def need_bytes(self) -> int:
-        """On the device. A host holds the inputs already."""
+        """The device memory that a call needs. On the host, the inputs are there already."""
         own = sum(buffer.nbytes for buffer in self.buffers.values())
         inputs = sum(a.nbytes for name, a in self.inputs.items() if name not in self.streamed)
         return own + inputs * self.on_gpu
@@ -74,11 +74,11 @@ class Call:
 
     @property
     def owns_inputs(self) -> bool:
-        """Whether all of them are copies, which may be overwritten."""
+        """Whether every input is this call's own copy, and so may be overwritten."""
         return self._host_bands.keys() == self.inputs.keys()
 
     def overwrite_inputs(self, inputs: Arrays) -> None:
-        """In place. Scratch is asked for again, since its size may depend on their values."""
+        """Give the inputs new values in place. Scratch is resized, as it may depend on them."""
         for name, array in inputs.items():
             self.inputs[name][...] = array
         for name, buffer in self.program.scratch(self.job).items():
@@ -87,14 +87,14 @@ class Call:
                 self.arrays.pop(name, None)
 
     def use_path(self, memory: Memory) -> None:
-        """Between calls. Pools are emptied, so that the two paths' arrays need not both fit."""
+        """Switch the transfer path. Pools are emptied, so both paths' arrays need not fit."""
         self.free()
         self.device.release()
         self.memory = memory
         self.path = self.job.transfers = self.device.transfers(memory)
 
     def bands(self) -> dict[str, Banded]:
-        """Those that kernels can reach at present, by their arrays' names."""
+        """The guard bands that kernels can reach at present, by their arrays' names."""
         return self._device_bands if self.on_gpu else self._host_bands | self._device_bands
 
     def _pinned(self, array: np.ndarray) -> np.ndarray:
@@ -159,7 +159,7 @@ class Call:
             self.free()
 
     def poison(self, other: bool = False, host_too: bool = True) -> None:
-        """Allocate, and spoil all that could still hold an earlier answer."""
+        """Allocate, and overwrite every array that could still hold an earlier answer."""
         self.outputs = {}
         self.allocate()
         # Where kernels are only compiled, a step on the host must find usable values.

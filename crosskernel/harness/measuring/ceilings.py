@@ -1,4 +1,4 @@
-"""The machine's limits, measured as the rows are."""
+"""A device's peak bandwidth and arithmetic rate, timed in the same way as the rows."""
 
 import statistics
 from collections.abc import Callable

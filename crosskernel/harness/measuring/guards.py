@@ -57,7 +57,7 @@ class Banded:
         return 2 * self.band * np.dtype(self.buffer.dtype).itemsize
 
     def damage(self, name: str, path: Transfers) -> str:
-        """What was written into its bands, in words, or nothing."""
+        """A description of what was written into its bands, or "" if they are intact."""
         intact = np.full(self.band, self.value, self.buffer.dtype)
         for where, side in self.sides.items():
             found = path.download(side, np.empty_like(intact))
@@ -69,7 +69,7 @@ class Banded:
 
 
 def can_guard(path: Transfers) -> bool:
-    """Taichi's own arrays have no views."""
+    """Guard bands need a view into a longer array, which Taichi's own arrays cannot give."""
     return hasattr(path.allocate(Buffer((1,))), "reshape")
 
 

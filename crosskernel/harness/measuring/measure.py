@@ -1,4 +1,4 @@
-"""The measuring passes over a call that has passed its check. Each round is verified too."""
+"""Timing a call that has passed its check. The outputs of every round are verified too."""
 
 import time
 from collections import defaultdict
@@ -16,7 +16,7 @@ from .sampling import clock, sample
 from .thread_count import ThreadCount
 from .verification import Verifier
 
-SLOW_S = 0.1  # From here on, one call is steady enough for the figures that do not rank.
+SLOW_S = 0.1  # A call this slow is steady, so one round is enough for times that do not rank.
 # Judging new outputs counts toward the time that sampling may take, at this rate. So a kernel
 # whose atomics give another output in every round gets fewer rounds, and each is judged.
 JUDGING_RATE = 0.5
@@ -35,7 +35,7 @@ class Measured:
     streaming: Streaming | None = None
     distribution: Distribution | None = None
     total_native: Timing | None = None
-    threads: int | None = None  # That a CPU row used, where that could be told.
+    threads: int | None = None  # The threads that a CPU row used, if that could be told.
 
 
 class Measurer:
@@ -54,7 +54,7 @@ class Measurer:
         self.threads = ThreadCount()
 
     def measure(self, brief: bool = False) -> Measured:
-        """The totals come last, so that a call which follows has their addresses."""
+        """Totals are timed last, so that the second input then gets the same addresses."""
         if isinstance(self.call, StreamedCall):
             return self._measure_streamed(self.call)
         if not self.call.on_gpu:
@@ -95,7 +95,7 @@ class Measurer:
         )
 
     def _total_native(self, slow: bool) -> Timing | None:
-        """It ranks nothing, so a few rounds do. The first is a warm-up."""
+        """The total on the native path. It does not rank, so a warm-up and a few rounds do."""
         self.call.use_path("native")
         try:
             rounds = [self._round() for _ in range(2 if slow else 4)]

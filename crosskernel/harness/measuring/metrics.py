@@ -1,4 +1,4 @@
-"""From measurements to a row's figures, and the reasons to distrust them."""
+"""From measurements to a row's times and rates, with warnings where they are doubtful."""
 
 from msgspec.structs import astuple, replace
 

@@ -27,7 +27,7 @@ class ThreadCount:
 
     @property
     def used(self) -> int | None:
-        """None where the calls were too short to tell."""
+        """The number of threads that worked, or None if the calls were too short to tell."""
         busiest_s = max(self._busy_s.values(), default=0)
         if self.shares or busiest_s < _LEAST_S:
             return self.shares or None  # A pool's threads take turns, so its own count is truer.

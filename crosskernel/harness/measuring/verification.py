@@ -22,9 +22,9 @@ _GLIMPSED = 1024  # Elements of each output: few enough to copy in microseconds.
 
 @dataclass(frozen=True)
 class Evidence:
-    """Of the calls since the last time that it was taken."""
+    """What the calls left to be judged, since the last `Verifier.take`."""
 
-    fault: Check | None = None  # The first that needed no oracle.
+    fault: Check | None = None  # The first fault that was found without the oracle.
     # The files of distinct outputs, each with the first call that gave them, counted from 1.
     outputs: dict[Path, int] = field(default_factory=dict)
 
@@ -40,7 +40,7 @@ class Verifier:
         self.note_inputs()
 
     def note_inputs(self) -> None:
-        """Calls are counted from here."""
+        """Fingerprint the inputs, to detect a change later, and restart the count of calls."""
         self.calls = 0
         self._pristine = {name: fingerprint({name: a}) for name, a in self.call.inputs.items()}
 
@@ -49,7 +49,7 @@ class Verifier:
         self._on_return = self._on_return or _glimpse(self.call.outputs)
 
     def after_call(self) -> None:
-        """Comes straight after the download, or else `glimpse` does."""
+        """Verify a call. Call this straight after the download, unless `glimpse` was."""
         self.glimpse()
         outputs, on_return, self._on_return = self.call.outputs, self._on_return, []
         self.calls += 1
@@ -81,7 +81,7 @@ class Verifier:
         return evidence
 
     def _keep(self, outputs: Arrays) -> bool:
-        """False if they changed meanwhile: the file's name would not be true of its content."""
+        """Save the outputs, named by their fingerprint. False if they changed meanwhile."""
         if self.folder is None:
             return True
         path = self.folder / fingerprint(outputs)

@@ -1,4 +1,7 @@
-"""How much of a problem a row runs. Fractions are powers of two."""
+"""How much of a problem a slow row runs, to stay within its time budget.
+
+The fraction is a power of two, and its time is then scaled up to the whole.
+"""
 
 import math
 from collections.abc import Callable
@@ -17,11 +20,11 @@ PART_SHARE, SHORT_PART_S, HOPEFUL = 0.25, 0.5, 1.5
 _SLOW_CPU, _SLOW_GPU = (5e8, 3e8), (2e11, 2e9)
 _SERIAL_PEER = 32  # A library's own algorithm, on one thread, may be this much slower still.
 
-Seconds = Callable[[float], float]  # Of a warm call on that fraction. It remembers its answers.
+Seconds = Callable[[float], float]  # A warm call's time on that fraction. Cached.
 
 
 def first_fraction(work: Work, on_gpu: bool, budget_s: float, serial_peer: bool = False) -> float:
-    """Where even a slow implementation would soon end, all; otherwise a quick probe."""
+    """The fraction to try first: 1 if even slow code would end soon, else a small trial."""
     flops_per_s, bytes_per_s = _SLOW_GPU if on_gpu else _SLOW_CPU
     worst_s = work.steps * (work.flops_per_step / flops_per_s + work.bytes_per_step / bytes_per_s)
     worst_s *= _SERIAL_PEER if serial_peer else 1

@@ -44,7 +44,7 @@ class PlannedRow:
 
 
 def plan(workload: Workload, options: Options) -> list[PlannedRow]:
-    """By case, so that one problem at a time is in memory."""
+    """The rows to run, grouped by case so that only one problem is in memory at a time."""
     variants = options.variants or ("simple", "tuned")
     backends = [name for name in find_backends() if name in (options.backends or [name])]
     found = workload.implementations(backends)
@@ -116,7 +116,7 @@ def tuning_of(
 
 
 def launch_settings(workload: Workload, program: Implementation) -> dict[str, str]:
-    """Its launch parameters, by each name that sets them. A workload's own names stay its own."""
+    """Maps each `--set` name to its launch parameter. A workload's parameter wins a clash."""
     sizes = (size for case in workload.cases.values() for size in case.sizes.values())
     taken = {*workload.parameters, *(key for size in sizes for key in size)}
     bare = {key: key for key in program.tunable if key not in taken}

@@ -72,7 +72,7 @@ class PreparedCase:
 
     @cached_property
     def pickled(self) -> Path:
-        """Written once, for all the workers."""
+        """The file that holds the pickled problem. It is written once, for all the workers."""
         path = Path(self._temporary.name) / "problem"
         pickles.save(self.problem, path)
         return path
@@ -113,7 +113,7 @@ class PreparedCase:
         return self._seconds[asked]
 
     def judge(self, part: Part, evidence: Evidence, say: Callable[[str], None]) -> Check | None:
-        """The first failure, or the check nearest to its limit. None if there is no evidence."""
+        """The first failed check, or the one nearest its limit. None if there are no outputs."""
         if evidence.fault:
             return evidence.fault
         checks = []
@@ -142,7 +142,10 @@ class PreparedCase:
         return Part(problem, fraction, asked, folder, Judge(self.workload, problem))
 
     def _other_problems(self, asked: float) -> Iterator[Problem[Any]]:
-        """The workload's own comes first, since a seed may change only a small part of a case."""
+        """Candidates for the second input: the workload's `perturb`, then another seed.
+
+        `perturb` comes first, since a seed may change only a small part of a case.
+        """
         if self.workload.perturb:
             yield self.workload.perturb(self.part(asked).problem, np.random.default_rng(SEED + 1))
         if self.case:

@@ -22,7 +22,10 @@ from .plan import PlannedRow
 def probe_machine(
     run: Run, pool: Pool, planned_rows: Sequence[PlannedRow], say: Callable[[str], None]
 ) -> None:
-    """Waits for every worker, so that none is still importing while another is timed."""
+    """Record the backends' versions and the devices' ceilings.
+
+    It waits for every worker, so that none is still importing while another is timed.
+    """
     _import_meanwhile(pool, planned_rows, has_gpu=run.machine.gpu is not None)
     backends = find_backends()
     (baseline,) = (pool.worker(Target(b.name)) for b in backends.values() if b.baseline)
@@ -43,7 +46,7 @@ def probe_machine(
 
 
 def _import_meanwhile(pool: Pool, planned_rows: Sequence[PlannedRow], has_gpu: bool) -> None:
-    """What would otherwise be imported later, one at a time, while the GPU's workers start."""
+    """Import the report and the peers' libraries now, while the GPU's workers start."""
     import_module(".page", report.__name__)
     peers = [planned.program for planned in planned_rows if isinstance(planned.program, Peer)]
     for peer in sorted(peers, key=lambda peer: peer.arrays == "torch"):  # Its worker is slow.

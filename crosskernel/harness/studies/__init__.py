@@ -1,1 +1,1 @@
-"""Sweeps and tuning, which are sessions of many rows, and finding evidence for advice."""
+"""Sweeps and tuning, which are sessions of many rows, and choosing the run behind advice."""

@@ -52,7 +52,10 @@ def find_evidence(
     here: Machine,
     say: Callable[[str], None],
 ) -> Evidence:
-    """One run, so that no ratio spans two: of this machine, a sweep, with most rows, the newest."""
+    """Choose the one run to advise from, so that no ratio spans two runs.
+
+    It prefers this machine's, then a sweep, then the one with most rows, then the newest.
+    """
     own = [load_run(path) for path in given] if given else _runs_under(RESULTS, say)
     ships = is_built_in(workload) and not given
     sources = {

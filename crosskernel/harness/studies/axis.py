@@ -15,7 +15,8 @@ from ...system.errors import InputError
 from ..options import Options
 
 SIZE, THREADS, AND_SO_ON = "size", "threads", "..."
-STEP, STEPS = 4, 7  # Unasked, sizes go down from the case's own by this factor, to this many.
+# By default, a sweep has this many sizes, each smaller than the last by this factor.
+STEP, STEPS = 4, 7
 _ALIGNMENT = 16  # An extent that lost this would send some kernels down a slower path.
 _MOST_POINTS = 1000
 

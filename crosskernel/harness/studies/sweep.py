@@ -147,7 +147,7 @@ class Sweeper:
 
 
 def _is_serial(planned: PlannedRow) -> bool:
-    """By declaration. A row that happened to use one thread here may use more elsewhere."""
+    """Whether it is declared serial. A row that used one thread here may use more elsewhere."""
     if isinstance(planned.program, Peer):
         return planned.program.serial
     return (
@@ -157,7 +157,7 @@ def _is_serial(planned: PlannedRow) -> bool:
 
 
 def _one_case(workload: Workload, options: Options, over: Sequence[str]) -> Case | None:
-    """Unasked, the first case that has the most of what is swept."""
+    """The case to sweep: by default, the first that has the most of the swept settings."""
     if options.inputs:
         return None
     cases = chosen_cases(workload, options)

@@ -21,7 +21,7 @@ from ..session import Session
 def tuning_session(
     workload: Workload, options: Options, command: str, say: Callable[[str], None]
 ) -> Session:
-    """Unasked, of the tuned variants on the workload's first case."""
+    """A session for `tune`: by default, of the tuned variants on the workload's first case."""
     validate([workload], options)
     first = () if options.inputs else (next(iter(workload.cases)),)
     asked = dataclasses.replace(
@@ -53,7 +53,7 @@ def tune(session: Session, planned: PlannedRow, most_candidates: int, store: boo
         return replace(row, tuning=dict(tuning))  # Also where it never started.
 
     def cost(tuning: Mapping[str, int]) -> float:
-        """Launch parameters do not touch transfers, whose noise would hide their effect."""
+        """A candidate's compute time. Transfers are left out, as their noise would hide a gain."""
         found.candidates.append(row := measure(tuning, brief=True))
         session.save()
         return row.compute.median_s if row.outcome == "ok" and row.compute else math.inf

@@ -1,4 +1,4 @@
-"""Making the call that a device has room for: resident, streamed, or none."""
+"""Fitting a problem into device memory: whole, streamed in chunks, or not at all."""
 
 import sys
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from ..scaling.streaming import Layout, StreamedCall, choose_layout
 
 
 class DoesNotFit(Unavailable):
-    """A part of the problem still might."""
+    """The problem is too large for the device, though a fraction of it might fit."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Fitting:
         return telemetry.free_bytes() if self.device.mode == "gpu" else free_host_bytes()
 
     def layout(self, whole: Problem[Any], rows: Rows) -> Layout | None:
-        """None where the whole problem stays resident."""
+        """How to cut the problem into chunks, or None if all of it stays on the device."""
         free_bytes, on_gpu = self.free_bytes(), self.device.mode == "gpu"
         if not self.memory_limit.stream and self._fits(whole, free_bytes):
             return None
@@ -81,7 +81,10 @@ class Fitting:
         return call
 
     def require_within_limit(self, whole: Problem[Any]) -> None:
-        """For a peer, which cannot stream. A part's time would hide that the whole cannot run."""
+        """Refuse a peer whose whole problem is over the limit, since peers cannot stream.
+
+        Timing a fraction instead would hide that the whole cannot run.
+        """
         need_bytes, limit_bytes = (
             whole.upload_bytes + whole.download_bytes,
             self.memory_limit.limit_bytes,
@@ -94,7 +97,7 @@ class Fitting:
 
     @property
     def _streaming_path(self) -> Memory:
-        """A library's own call makes a new array, and so cannot fill a buffer."""
+        """The path to stream on. Not `native`, whose copies make new arrays and fill no buffer."""
         return "staged" if self.memory == "native" and self.device.mode == "gpu" else self.memory
 
     def _streamed(

@@ -1,4 +1,4 @@
-"""Carrying values between a run and its own workers. A mapped array goes as its place."""
+"""Pickling values between a run and its workers. A memory-mapped array is not copied."""
 
 import io
 import pickle

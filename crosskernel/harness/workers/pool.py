@@ -27,7 +27,7 @@ def target_of(program: Implementation | Peer) -> Target:
 
 
 def path_for(worker: Worker, common: Memory) -> Memory:
-    """On the host, nothing is transferred."""
+    """The worker's transfer path. On the host, nothing is transferred."""
     return common if worker.on_gpu else "native"
 
 
@@ -58,7 +58,7 @@ class Pool:
         return self.workers[target]
 
     def common_path(self, asked: Memory | None) -> Memory:
-        """The one that every GPU row takes: staged, unless some open backend cannot stage."""
+        """The transfer path of every GPU row: staged, unless some open backend cannot stage."""
         on_gpu = (worker.opened() for worker in self.workers.values() if worker.on_gpu)
         self._can_stage &= all("staged" in opened.paths for opened in on_gpu)
         return asked or ("staged" if self._can_stage else "native")

@@ -86,7 +86,7 @@ class Runner:
             self.call = fitting.resident(problem)
 
     def first_call(self, request: WorkerRequest) -> Started:
-        """From poisoned outputs, between guard bands."""
+        """Make the first call, with poisoned outputs and guard bands around the arrays."""
         call, free_bytes = self.call, self.free_bytes
         call.set_up()
         # What a peer with a stand-in returns is not enough for the check.
@@ -156,7 +156,7 @@ class Runner:
         return self.call.outputs
 
     def _call(self, free: bool = True, other_poison: bool = False) -> tuple[float, int]:
-        """Its seconds, and the most threads of one `parallel_for`."""
+        """Make one call. Returns its seconds, and the most threads that a `parallel_for` used."""
         self.call.poison(other_poison)
         with threadpool_limits(self.library_threads):
             take_most_shares()
@@ -168,7 +168,10 @@ class Runner:
 
     @contextmanager
     def _guarded(self) -> Iterator[bool]:
-        """Says whether the calls inside have guard bands. They leave their arrays to be freed."""
+        """Put guard bands on the calls inside, and yield whether that was possible.
+
+        Those calls must leave their arrays allocated.
+        """
         call, memory = self.call, self.call.memory
         if call.on_gpu and not can_guard(call.path) and "staged" in self.device.paths():
             call.use_path("staged")
@@ -185,7 +188,7 @@ class Runner:
         self.device.release()
 
     def _start_compiler(self) -> None:
-        """Otherwise its own start would count as compiling whichever row came first."""
+        """Run a trivial kernel, so that no row's compile time includes the compiler's start."""
         if first_kernel := find_backends()[self.target.backend].first_kernel:
             path = self.device.transfers("native")
             with suppress(Exception):  # On a card that it cannot use, each row says why.

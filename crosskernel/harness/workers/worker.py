@@ -30,7 +30,7 @@ A = TypeVarTuple("A")
 R = TypeVar("R")
 Method = Callable[[Runner, *A], R]  # Such as `Runner.start`.
 TIMEOUT_S = 300.0
-_REPLIED = b"\0"  # Any other signal is the errno of a write that found no room.
+_REPLIED = b"\0"  # Any other signal is the errno of a write that failed on a full disk.
 
 
 class Failure(Exception):
@@ -122,13 +122,13 @@ class Worker:
         return lambda: self._receive(self.timeout_s)
 
     def let_go(self) -> None:
-        """Its memory is for the next row."""
+        """Have the worker drop its problem and arrays, to free their memory for the next row."""
         if self.is_open:
             with contextlib.suppress(Failure, OSError):  # The row that just ended must be kept.
                 self.call(Runner.finish)
 
     def kill(self) -> None:
-        """Without waiting, so that several can give their memory back at once."""
+        """Kill the process without waiting, so that several can free their memory at once."""
         if self._process is not None:
             self._process.kill()
 
@@ -137,7 +137,7 @@ class Worker:
         self._temporary.cleanup()
 
     def _environment(self) -> dict[str, str]:
-        """Empty compiler caches make compile times those of a first run."""
+        """The worker's environment. Its compiler caches are empty, as on a first run."""
         caches = Path(tempfile.mkdtemp(dir=self.folder))
         return {name: str(caches / name) for name in self.cache_variables}
 
@@ -206,7 +206,7 @@ class Worker:
         return reply
 
     def _require_room(self) -> None:
-        """A compiler that cannot write its cache may fail without saying why."""
+        """Raise if the disk is full: a compiler that cannot write its cache may not say so."""
         if not shutil.disk_usage(self.folder).free:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
 
@@ -245,7 +245,7 @@ def _import_path() -> str:
 
 
 def serve() -> None:
-    """The life of a worker's process."""
+    """The main loop of a worker's process."""
     folder = Path(sys.argv[1])
     for sent_to_group in (signal.SIGINT, signal.SIGTERM):  # The parent decides what they end.
         signal.signal(sent_to_group, signal.SIG_IGN)
@@ -268,7 +268,7 @@ def serve() -> None:
 
 
 def _answer(runner: Runner, folder: Path) -> bytes:
-    """Gives the signal for the parent."""
+    """Serve one request, and return the byte that tells the parent how it went."""
     try:
         try:
             reply = _attempt(runner, *pickles.load(folder / "request"))

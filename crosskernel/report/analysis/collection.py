@@ -38,7 +38,7 @@ def problem_of(case: CaseInfo) -> Hashable:
 
 
 def _is_study(run: Run) -> bool:
-    """Its rows were not run as a benchmark's are, so they must not stand for those."""
+    """Whether the run is a study, such as a sweep, whose rows must not replace a benchmark's."""
     cut_up = any(row.streaming or row.distribution for row in run.rows)
     return bool(run.sweep or run.searches or cut_up)
 

@@ -1,4 +1,4 @@
-"""What a verdict must admit before it names a winner: failures, and what was not timed."""
+"""The caveats that come before a verdict names a winner: failed and untimed rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -57,7 +57,7 @@ class Entry:
 
     @property
     def marks(self) -> list[str]:
-        """What must be said wherever it is named."""
+        """The caveats that go with this row wherever it is named."""
         marks = {"stale": self.stale, "another algorithm": bool(self.other_algorithm)}
         return [mark for mark, applies in marks.items() if applies]
 
@@ -145,7 +145,7 @@ def by_speed(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
 
 
 def leaders(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
-    """All that no other clearly beats, the lowest median first."""
+    """The entries that no other clearly beats, the lowest median first."""
     ordered = by_speed(entries, clock)
     places = ranks([clock(entry) for entry in ordered])
     return [entry for entry, place in zip(ordered, places, strict=True) if place == 1]

@@ -119,7 +119,7 @@ def flaws(peer: Entry) -> str:
 
 
 def _transfers(standings: Standings) -> Iterator[Finding]:
-    """Where a GPU computes faster than the best CPU row and still does not beat it."""
+    """The finding that a GPU computes faster than the best CPU row, yet loses on transfers."""
     cpu = next((entry for entry in standings.ranked if entry.row.device == "cpu"), None)
     gpus = [entry for entry in standings.ranked if entry.row.device == "gpu"]
     if cpu is None:
@@ -267,7 +267,7 @@ def _peers(standings: Standings) -> Iterator[Finding]:
 
 
 def _resident(best: Entry, peers: Sequence[Entry]) -> str:
-    """The other half of a ratio's pair, against whichever of the peers is fastest by it."""
+    """The ratio without transfers, against whichever peer is fastest by that measure."""
     rivals = by_speed([peer for peer in peers if peer.compute], compute_of)
     if not (rivals and best.compute and "gpu" in (best.row.device, rivals[0].row.device)):
         return ""

@@ -30,7 +30,7 @@ _LEVELS = {
 
 
 def effort_section(cases: Sequence[Standings]) -> list[Section]:
-    """Of one workload in one run."""
+    """The section on effort, for one workload in one run."""
     sources = _by_source(cases)
     if not sources:
         return []

@@ -1,4 +1,4 @@
-"""The collectives of the ranks that work on one problem."""
+"""Collective operations (merging and gathering) among the ranks that share a problem."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -64,7 +64,7 @@ def serve() -> None:
 
 
 def give(orders: Sequence[Order]) -> Any:
-    """One for each rank. Returns rank 0's own result, or raises the first rank's refusal."""
+    """Send each rank its order. Returns rank 0's result, or raises the first refusal."""
     with _failures_named():
         own = _next_order(orders)
         assert own is not None

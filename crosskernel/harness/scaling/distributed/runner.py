@@ -78,7 +78,7 @@ class RankRunner(Runner):
         return all(self.crew.exchange(super().can_overwrite_inputs()))
 
     def evidence(self) -> Evidence:
-        """With the first fault of any rank."""
+        """What the calls left to be judged, with the first fault that any rank found."""
         if not self.working:
             return Evidence()
         own = super().evidence()

@@ -1,4 +1,4 @@
-"""All the ranks, as the one worker that a session or a solve on rank 0 talks to."""
+"""Under torchrun, rank 0 runs the session and treats all ranks as one worker: this one."""
 
 import dataclasses
 from collections.abc import Callable

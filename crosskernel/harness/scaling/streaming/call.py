@@ -1,4 +1,4 @@
-"""The timed call, for a problem whose rows pass through the device in chunks."""
+"""Streaming reuses the timed call: the problem's data passes through the device in chunks."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping

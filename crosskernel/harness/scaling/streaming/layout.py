@@ -10,7 +10,7 @@ from ....system.memory import format_bytes
 MOST_CHUNK_BYTES = 256 << 20  # The bus idles for about a millisecond between chunks.
 LEAST_CHUNKS = 16  # The first one's copy and the last one's kernels overlap nothing.
 ALIGNMENT = 16  # In rows.
-HEADROOM = 1 / 16  # Of the room, since memory pools round their blocks up.
+HEADROOM = 1 / 16  # Of the free memory, since pools round their blocks up.
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Layout:
         return [slice(start, min(start + self.chunk_rows, rows)) for start in starts]
 
     def stays(self, chunks: int) -> list[bool]:
-        """Spread evenly, so that there is always a copy to overlap with a resident chunk."""
+        """Which chunks stay on the device: spread evenly, so that each overlaps a copy."""
         count = math.floor(self.resident_share * chunks + 1e-9)
         return [(i + 1) * count // chunks > i * count // chunks for i in range(chunks)]
 
@@ -53,6 +53,6 @@ def choose_layout(
             )
         chunk_rows //= 2
     chunks, spare = math.ceil(rows / chunk_rows), int(usable - need) // (chunk_rows * row_bytes)
-    # With room for all but two, those two would each keep a buffer anyway.
+    # If all but two chunks could stay, those two would each keep a buffer anyway.
     staying = chunks if spare >= chunks - 2 else spare
     return Layout(chunk_rows, staying / chunks if rereads else 0.0)

@@ -49,7 +49,7 @@ def _copier(aside: bool) -> ThreadPoolExecutor:
 
 
 def _await(copies: Copies) -> None:
-    """One that failed is raised only when the others have ended."""
+    """Wait for all the copies, and only then raise the error of any that failed."""
     wait(copies)
     for copy in copies:
         copy.result()
@@ -57,7 +57,7 @@ def _await(copies: Copies) -> None:
 
 @dataclass
 class Pipeline:
-    """It lasts for one call."""
+    """The buffers and pending copies of one streamed call."""
 
     lanes: Lanes
     chunks: Sequence[Chunk]
@@ -97,7 +97,7 @@ class Pipeline:
         _await(left)
 
     def finish(self) -> None:
-        """Bring home the outputs of the chunks that stayed."""
+        """Download the outputs of the chunks that stayed on the device."""
         self.lanes.main.wait_for_kernels()
         for chunk in self.chunks:
             if chunk.stays:

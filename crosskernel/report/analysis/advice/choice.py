@@ -20,7 +20,7 @@ class Choice:
 
     @property
     def runner_up(self) -> Estimate | None:
-        """In another backend."""
+        """The best estimate among the other backends."""
         others = [e for e in self.ranking if e.entry.row.backend != self.best.entry.row.backend]
         return _shortest_of_fastest(others) if others else None
 

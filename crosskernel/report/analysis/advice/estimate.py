@@ -90,7 +90,8 @@ def estimate(series: Sequence[Observation], input_bytes: int, steps: int) -> Est
         near, far, slope = basis[0], basis[-1], 1.0
         if near.input_bytes != far.input_bytes and min(time_s(near), time_s(far)) > 0:
             slope = math.log(time_s(far) / time_s(near), far.input_bytes / near.input_bytes)
-        if outside > 1:  # Fixed costs fade above the range and rule below it, whatever noise says.
+        # Fixed costs matter less above the measured sizes and more below, so bound the slope.
+        if outside > 1:
             slope = min(max(slope, 0), 1) if above else min(max(slope, 1), 2)
         return float(time_s(near) * (input_bytes / near.input_bytes) ** slope)
 

@@ -10,7 +10,7 @@ from .series import Curve, Sample
 
 @dataclass(frozen=True)
 class Count:
-    """The fewest that pay, from the medians and from the ends of their intervals."""
+    """The fewest steps or calls that repay a cost, from the medians and their intervals' ends."""
 
     likely: int
     least: int
@@ -26,7 +26,7 @@ def transfers_s(sample: Sample) -> float | None:
 
 
 def steps_to_repay_transfers(own: Sample, base: Sample) -> Count | None:
-    """On data that stays on the device. None where a step there is not clearly faster."""
+    """How many steps on the device repay the transfers. None if a step is not clearly faster."""
     cost_s, compute = transfers_s(own), own.entry.compute
     if cost_s is None or compute is None:
         return None
@@ -34,13 +34,13 @@ def steps_to_repay_transfers(own: Sample, base: Sample) -> Count | None:
 
 
 def compile_s(curve: Curve) -> float | None:
-    """Of its first point. Later ones reuse some of what that one built."""
+    """The compile time of a curve's first point. Later ones reuse some of what it built."""
     rows = (sample.entry.row for sample in curve.samples)
     return next((row.compile_s for row in rows if row.compile_cache == "cold"), None)
 
 
 def calls_to_repay_compiling(curve: Curve, own: Sample, base: Sample) -> Count | None:
-    """With transfers in each call. None where a call is not clearly faster."""
+    """How many calls, with transfers, repay compiling. None if a call is not clearly faster."""
     cost_s = compile_s(curve)
     return None if cost_s is None else _to_repay(cost_s, own.entry.total, base.entry.total)
 

@@ -109,7 +109,7 @@ def slices_of(run: Run) -> list[Curves]:
 
 
 def curves_of(run: Run, sweep: Sweep | None = None) -> Curves:
-    """Of a sweep over one setting, which by default is the run's own."""
+    """The curves of a sweep over one setting, which by default is the run's own."""
     sweep = sweep or run.sweep
     assert sweep is not None
     cases = {case.name: case for case in run.cases}
