@@ -9,9 +9,11 @@ from .workload import Params
 
 __all__ = ["run", "scratch"]
 
-# Together they set the bytes in flight, which registers bound.
+# Threads in a block, and rows that each loads before it uses any. Together they set how many bytes
+# are being loaded at once, which the number of registers limits.
 TUNABLE = {"threads": (512, 128, 256), "unroll": (2, 1, 4, 8)}
-RESIDENT = 2  # As the kernel's launch bounds promise.
+# Blocks that are sure to fit on a multiprocessor, by the kernel's launch bounds.
+RESIDENT = 2
 kernels = Kernels(__file__)
 
 

@@ -1,5 +1,9 @@
-"""Threads share the weights. Each updates a block and, while that is in cache, multiplies the
-next row by it."""
+"""Threads share the rows of w1, and each updates a block and multiplies it while it is in cache.
+
+The simple variant goes through all of w1 for each array operation of a step. Here one pass, called
+a sweep, does them all, a block at a time. Sweep s applies the update of step s − 1, and multiplies
+the new weights by the row of step s.
+"""
 
 from functools import partial
 
@@ -10,14 +14,15 @@ from crosskernel.kit import Buffer, Job, blocks, parallel_for
 from .parts.output_numpy import output_layer
 from .workload import Params
 
-# Weights in a block. Three blocks should stay in cache, yet each call must far outlast the
-# handing over of the interpreter lock.
+# Weights in a block. A block's weights, changes and outer product should fit in the cache together.
+# But threads queue for the interpreter lock between NumPy calls, so a call must not be short.
 TUNABLE = {"block": (524288, 65536, 131072, 262144, 1048576)}
-FOLD = 4  # Inputs to a row of the outer product. More would multiply too many zeros.
+# Inputs that outer() takes at a time. More would spend too long multiplying zeros.
+FOLD = 4
 
 
 def plan(job: Job[Params]) -> tuple[int, int]:
-    """The inputs in a block, and the threads that have at least half of one to work on."""
+    """The rows of w1 in a block, and how many threads can each have at least half a block."""
     n = job.shapes["rows"][1]
     height = FOLD * blocks(job.tuning["block"], FOLD * job.params.hidden)
     threads = max(1, min(job.hardware.processors, 2 * n // height))
@@ -33,10 +38,11 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def outer(x: np.ndarray, deltas: np.ndarray, out: np.ndarray) -> None:
-    """x ⊗ deltas, as FOLD inputs at a time times a block diagonal, which BLAS computes.
+    """The outer product of x and deltas, written as a matrix product so that BLAS computes it.
 
-    Broadcasting starts a new inner loop for every input, and `np.dot` clears its output while it
-    holds the interpreter lock.
+    x is reshaped to FOLD columns, and multiplied by a block-diagonal matrix that holds FOLD copies
+    of deltas. The plain ways are slower: broadcasting starts a new, short inner loop for every
+    input, and `np.dot` clears its output while it holds the interpreter lock.
     """
     whole = len(x) // FOLD * FOLD
     diagonal = np.zeros((FOLD * FOLD, len(deltas)), np.float32)
@@ -50,20 +56,22 @@ def outer(x: np.ndarray, deltas: np.ndarray, out: np.ndarray) -> None:
 def sweep(
     job: Job[Params], step: int, deltas: np.ndarray, thread: int, start: int, stop: int
 ) -> np.ndarray:
-    """Applies the update of the step before `step`, and returns a share of this step's sums."""
+    """One thread's part of a sweep, over the inputs start to stop. Returns its partial sums."""
     a, p = job.arrays, job.params
     count, height = len(a.rows), a.pushes.shape[1]
     sums = np.zeros(p.hidden)
     for first in range(start, stop, height):
         inputs = slice(first, min(first + height, stop))
+        # Row 0 is the bias, which run() updates. Sweep 0 has no update to apply and stores nothing,
+        # so sweeps 0 and 1 read the starting weights, and take the previous changes as 0.
         weights = (a.w1 if step > 1 else a.start1)[1:][inputs]
         if step > 0:
             change = a.change1[1:][inputs]
-            push = a.pushes[thread, : len(change)] if step > 1 else change
-            outer(a.rows[(step - 1) % count, inputs], deltas, push)
+            product = a.pushes[thread, : len(change)] if step > 1 else change
+            outer(a.rows[(step - 1) % count, inputs], deltas, product)
             if step > 1:
                 change *= p.momentum
-                change += push
+                change += product
             weights = np.add(weights, change, out=a.w1[1:][inputs])
         if step < count * p.epochs:
             sums += np.dot(a.rows[step % count, inputs], weights)
@@ -77,8 +85,8 @@ def run(job: Job[Params]) -> None:
     a.w1[0], a.w2[:], a.change1[0] = a.start1[0], a.start2, 0
     change2, deltas = np.zeros_like(a.w2), np.zeros_like(a.w1[0])
     for step in range(steps):
-        shares = parallel_for(n, partial(sweep, job, step, deltas), threads)
-        deltas = output_layer(job, sum(shares, a.w1[0]), a.targets[step % count], change2)
+        partials = parallel_for(n, partial(sweep, job, step, deltas), threads)
+        deltas = output_layer(job, sum(partials, a.w1[0]), a.targets[step % count], change2)
         a.change1[0] = deltas + p.momentum * a.change1[0]
         a.w1[0] += a.change1[0]
     parallel_for(n, partial(sweep, job, steps, deltas), threads)

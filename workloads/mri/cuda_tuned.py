@@ -1,4 +1,4 @@
-"""Tiles of samples in shared memory, several voxels a thread, and both kinds of unit on sines."""
+"""Tiles of samples in shared memory, several voxels a thread, and some sines by polynomial."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from .workload import Params
 
 TUNABLE = {
     "block": (256, 128, 512),
-    "tile": (512, 256, 1024),  # Samples a block. Smaller ones even out the last wave of blocks.
+    "tile": (512, 256, 1024),  # Samples in a block. Small tiles share the work more evenly.
     "unroll": (8, 4, 16),
-    "voxels": (8, 4, 16),  # Of a thread. They share each read of a sample.
+    "voxels": (8, 4, 16),  # Voxels that a thread owns. One read of a sample serves them all.
     "sines": (6, 5, 7, 8),  # Of eight samples, how many use the special function units.
 }
 kernels = Kernels(__file__)

@@ -1,4 +1,17 @@
-"""Packed samples read one at a time by whole programs, and both kinds of unit on sines."""
+"""Samples packed once, several voxels a thread, and some sines by polynomial.
+
+A program owns a block of voxels, in registers, and goes through a tile of samples one at a time.
+Triton gives no access to shared memory, so a first kernel packs the samples into global memory, and
+all the threads of a program read the same one from the cache.
+
+The simple kernel spends its time on sines and cosines, and on forming each sample's weight again
+for every voxel. Here the weight is formed once, in polar form: a magnitude, and an angle that is
+added to the phase. A term is then five multiply-adds, a sine and a cosine.
+
+The GPU's special function units (SFUs) compute fast sines and cosines, but are so few that they
+become the limit, while the multiply-add units are half idle. So only `sines` of every eight samples
+use the SFUs, and the rest use polynomials.
+"""
 
 from typing import Any
 
@@ -13,11 +26,12 @@ from .workload import Params
 
 TUNABLE = {
     "warps": (4, 2, 8),
-    "voxels": (8, 4, 16),  # Of a thread. They share each read of a sample.
-    "tile": (512, 256, 1024),  # Samples a program.
+    "voxels": (8, 4, 16),  # Voxels that a thread owns. One read of a sample serves them all.
+    "tile": (512, 256, 1024),  # Samples in a program.
     "sines": (6, 5, 7, 8),  # Of eight samples, how many use the special function units.
 }
-# The interpreter has no libdevice. It pays by the operation, so it takes many samples abreast.
+# Without a GPU, Triton's interpreter runs the kernel. It has no libdevice, and an operation costs
+# it about the same at any size, so there the loop takes ABREAST samples at once.
 INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
 ABREAST = tl.constexpr(32 if INTERPRETED else 1)
 TURN = tl.constexpr(6.28318531)
@@ -25,25 +39,30 @@ TURN = tl.constexpr(6.28318531)
 
 @triton.jit(do_not_specialize=["samples"])
 def pack(k, phi, values, packed, samples, TILE: tl.constexpr):
-    # A program turns a tile of samples into records of 2πk, the weight's angle and its size, which
-    # is 0 past the last sample. A term is then five multiply-adds, a sine and a cosine.
+    # A program packs a tile of samples, each into a record of five floats: 2πk, and the weight's
+    # angle and magnitude. Past the last sample the magnitude is 0, so the term adds nothing.
     m = tl.program_id(0) * TILE + tl.arange(0, TILE)
     inside = m < samples
     phi_real, phi_imag = tl.load(phi + 2 * m, inside, 0), tl.load(phi + 2 * m + 1, inside, 0)
     d_real, d_imag = tl.load(values + 2 * m, inside, 0), tl.load(values + 2 * m + 1, inside, 0)
     real, imag = phi_real * d_real + phi_imag * d_imag, phi_real * d_imag - phi_imag * d_real
-    size, angle = tl.sqrt(real * real + imag * imag), tl.where(real < 0, TURN / 2, 0.0)
-    for _ in range(4):  # In place of libdevice's atan2. Each step cubes the error.
-        angle += (imag * tl.cos(angle) - real * tl.sin(angle)) / tl.where(size > 1e-18, size, 1)
+    magnitude, angle = tl.sqrt(real * real + imag * imag), tl.where(real < 0, TURN / 2, 0.0)
+    # atan2(imag, real) by iteration, since the interpreter has none. Each step adds the sine of the
+    # remaining error, which cubes that error.
+    for _ in range(4):
+        error = imag * tl.cos(angle) - real * tl.sin(angle)
+        angle += error / tl.where(magnitude > 1e-18, magnitude, 1)
     for axis in tl.static_range(3):
         tl.store(packed + 5 * m + axis, tl.load(k + 3 * m + axis, inside, 0) * TURN)
     tl.store(packed + 5 * m + 3, angle)
-    tl.store(packed + 5 * m + 4, size)
+    tl.store(packed + 5 * m + 4, magnitude)
 
 
 @triton.jit
-def by_polynomial(phase):
-    # Minimax over a whole turn. Adding 1.5·2^23 rounds to an integer, without the slow unit.
+def cos_sin_by_polynomial(phase):
+    # Sine and cosine by minimax polynomials in r, the phase in whole turns, reduced to [−1/2, 1/2].
+    # Floats near 12582912 = 1.5·2^23 have no fraction bits, so adding it rounds to an integer,
+    # without the slow rounding instruction.
     r = tl.fma(phase, 1 / TURN, 12582912.0 - tl.fma(phase, 1 / TURN, 12582912.0))
     s = r * r
     odd = ((-12.271238 * s + 41.20538) * s - 76.5801) * s + 81.59618
@@ -55,8 +74,8 @@ def by_polynomial(phase):
 def add_tiles(
     packed, voxels, sums, first, stop, BLOCK: tl.constexpr, TILE: tl.constexpr, SINES: tl.constexpr
 ):
-    # A program owns a block of voxels and a tile of samples. Triton offers no shared memory, so all
-    # its threads read the same record from the cache, and each uses it for several voxels.
+    # The grid has a program for each pair of a tile and a block of voxels, and `across` such
+    # blocks.
     across = tl.cdiv(stop - first, BLOCK)
     i = first + tl.program_id(0) % across * BLOCK + tl.arange(0, BLOCK)
     at = voxels + 3 * tl.minimum(i, stop - 1)
@@ -69,16 +88,19 @@ def add_tiles(
         for j in tl.static_range(8):
             phase = tl.load(record + 3) + tl.load(record) * x
             phase = phase + tl.load(record + 1) * y + tl.load(record + 2) * z
+            # False for SINES of every eight samples, evenly spread. It is decided at compile time.
             if j * SINES % 8 >= SINES:
-                cosine, sine = by_polynomial(phase)
+                cosine, sine = cos_sin_by_polynomial(phase)
             elif INTERPRETED:
                 cosine, sine = tl.cos(phase), tl.sin(phase)
             else:
                 cosine, sine = libdevice.fast_cosf(phase), libdevice.fast_sinf(phase)
-            size = tl.load(record + 4)
-            real, imag, record = real + size * cosine, imag + size * sine, record + 5 * ABREAST
+            magnitude = tl.load(record + 4)
+            real, imag = real + magnitude * cosine, imag + magnitude * sine
+            record += 5 * ABREAST
     if INTERPRETED:
         real, imag = tl.sum(real, 0), tl.sum(imag, 0)
+    # Other programs add other tiles to the same voxels, so these additions are atomic.
     tl.atomic_add(sums + 2 * i, real, mask=i < stop, sem="relaxed")
     tl.atomic_add(sums + 2 * i + 1, imag, mask=i < stop, sem="relaxed")
 

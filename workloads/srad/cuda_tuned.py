@@ -8,8 +8,10 @@ from crosskernel.kit import Buffer, Job, Kernels, blocks
 from .channels import channels, shape_of, untouched
 from .workload import Params, region_of
 
-# A strip reads three rows more than it writes, but tall ones leave too few threads for the GPU.
-# Each row that is loaded ahead costs four registers.
+# block: threads in a block.
+# rows: the height of a strip. A strip reads three more rows than it writes, so tall strips waste
+# less, but they leave fewer threads to fill the GPU.
+# ahead: how many rows early a load is issued. Each costs four registers.
 TUNABLE = {"block": (128, 64, 256), "rows": (16, 8, 32), "ahead": (4, 2, 8)}
 kernels = Kernels(__file__)
 

@@ -1,4 +1,9 @@
-"""Threads take whole tiles through the coefficient, the update and the statistics."""
+"""Threads take whole tiles through the coefficient, the update and the statistics.
+
+The simple variant sweeps the whole image for every array operation. Here a thread copies one tile
+into scratch arrays of its own, and does all of an iteration's operations there, while the tile is
+in the cache. Every operation writes into that scratch, so no large temporary is allocated.
+"""
 
 import math
 
@@ -9,13 +14,18 @@ from crosskernel.kit import Buffer, Job, blocks, parallel_for
 from .channels import channels, shape_of, untouched
 from .workload import Params, Region, region_of
 
-# A tile's pixels, for each thread up to CROWD. Large tiles leave the cache, but the more threads
-# there are, the longer each call must be to outweigh their queue for the interpreter lock.
+# A tile has about `tile` × min(threads, CROWD) pixels. Small tiles stay in the cache. But threads
+# queue for the interpreter lock between NumPy calls, so the more threads there are, the longer each
+# call must last.
 TUNABLE = {"tile": (65536, 8192, 16384, 32768, 131072)}
 CROWD = 16
-WIDEST = 2048  # Keeps a tile tall beside its three rows of halo.
-PLANES = 6
-LEAST_SPECKLE = 1e-36  # Stands for q0² = 0: c stays finite, and too small to change any J.
+# The most columns in a tile. A wider one would have so few rows that its halo, three extra rows,
+# would be much of its work.
+WIDEST = 2048
+PLANES = 6  # Scratch arrays for each thread, each the size of a tile with its halo.
+# The floor of q0², which is 0 for a constant region. It avoids a division by zero, and makes c too
+# small to change any pixel.
+LEAST_SPECKLE = 1e-36
 
 
 def statistics(image: np.ndarray, tile: Region, region: Region, work: np.ndarray) -> np.ndarray:
@@ -24,7 +34,8 @@ def statistics(image: np.ndarray, tile: Region, region: Region, work: np.ndarray
     part = image[rows, max(tile.left, region.left) : min(tile.right, region.right)]
     if not part.size:
         return np.zeros(3)
-    # About their own mean, float32 sums do not cancel.
+    # A variance from plain float32 sums of J and J² would lose its digits to cancellation. So sum J
+    # − pivot and its square, where the pivot is this part's own mean.
     pivot, deviations = part.mean(), work[0, : part.size]
     np.subtract(part, pivot, out=deviations.reshape(part.shape))
     shift = float(deviations.sum()) / part.size
@@ -33,6 +44,7 @@ def statistics(image: np.ndarray, tile: Region, region: Region, work: np.ndarray
 
 
 def speckle_of(moments: np.ndarray) -> float:
+    """q0² = variance/mean² over the region, pooled from the statistics of every tile."""
     counts, means, squares = moments.T
     mean = np.average(means, weights=counts)
     variance = (squares + counts * (means - mean) ** 2).sum() / counts.sum()
@@ -40,7 +52,10 @@ def speckle_of(moments: np.ndarray) -> float:
 
 
 def load(source: np.ndarray, tile: Region, padded: np.ndarray) -> None:
-    """Copy a tile with its halo, which is one pixel before and two after, clamped."""
+    """Copy a tile and its halo: one pixel above and to the left, and two below and to the right.
+
+    Beyond the image, the halo repeats the border.
+    """
     top, left = max(tile.top - 1, 0), max(tile.left - 1, 0)
     part = source[top : tile.bottom + 2, left : tile.right + 2]
     row, col = top - tile.top + 1, left - tile.left + 1
@@ -58,7 +73,8 @@ def diffuse(
     rate: float,
     work: np.ndarray,
 ) -> None:
-    # The padded tile is treated as one long row, so every operation is a single contiguous loop.
+    # The tile and its halo are treated as one flat array, in which rows are `pitch` apart. A
+    # pixel's neighbours are then shifted slices, and every operation is a single contiguous loop.
     # Each difference and each flow is computed once, for the two pixels that share it.
     rows, pitch = tile.bottom - tile.top, tile.right - tile.left + 3
     count = (rows + 1) * pitch  # Coefficients, from the tile's first row to one past its last.
@@ -72,6 +88,7 @@ def diffuse(
     )
     variation, c = work[3, :count], work[4, :count]
 
+    # variation = 8·Σd² − (Σd)², over a pixel's four differences d.
     squares = np.square(vertical, out=work[5, : count + pitch])
     np.add(squares[:count], squares[pitch:], out=variation)
     squares = np.square(horizontal, out=work[5, : count + 1])
@@ -83,6 +100,7 @@ def diffuse(
     total -= horizontal[1:]
     variation -= np.square(total, out=total)
 
+    # q² = variation/around², and c = q0²(1 + q0²)/(q0⁴ + q²).
     around = np.add(north, south, out=total)
     around += west
     around += east
@@ -92,6 +110,7 @@ def diffuse(
         np.divide(speckle * (1 + speckle), variation, out=c)
     c.clip(0, 1, out=c)
 
+    # The update. What a pixel gains from the north or west, that neighbour loses.
     from_north = np.multiply(c, vertical[:count], out=variation)
     from_west = np.multiply(c, horizontal[:count], out=c)
     inflow = np.subtract(from_north[:-pitch], from_north[pitch:], out=total[:-pitch])
@@ -103,13 +122,13 @@ def diffuse(
 
 
 def useful_threads(job: Job[Params]) -> int:
-    """As many as can each have a whole tile. With more, the queue makes an iteration slower."""
+    """How many threads can each have a full tile. More would only queue for the lock."""
     tiles = math.prod(shape_of(job)) // job.tuning["tile"]
     return min(job.hardware.processors, max(1, math.isqrt(tiles), tiles // CROWD))
 
 
 def tiles_of(job: Job[Params]) -> list[Region]:
-    """Of even size, and as many as the threads or a multiple."""
+    """Cut the image into tiles of about equal size, which the threads can share evenly."""
     rows, cols = shape_of(job)
     width = blocks(cols, blocks(cols, WIDEST))
     threads, tile = useful_threads(job), job.tuning["tile"]

@@ -1,4 +1,4 @@
-"""A larger padded tile, moved 16 bytes at a time, with all of a thread's loads under way."""
+"""A larger padded tile, moved 16 bytes at a time, with all of a thread's loads issued first."""
 
 import math
 
@@ -17,7 +17,8 @@ def run(job: Job[Params]) -> None:
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
     pack = math.gcd(4, tile, rows, columns)  # A pack must be aligned, and cross no edge.
     block_rows *= pack  # A row takes fewer threads, so the same threads cover more rows.
-    tiles = blocks(rows, tile) * blocks(columns, tile)  # All along x: y allows only 65,535.
+    # The grid is one-dimensional, because its y dimension allows only 65,535 blocks.
+    tiles = blocks(rows, tile) * blocks(columns, tile)
     compiled = kernels(TILE=tile, BLOCK_ROWS=block_rows, PACK=pack, TURNS=job.params.turns)
     for _ in range(job.params.launches):
         compiled.transpose[tiles, (tile // pack, block_rows)](source, target, rows, columns)

@@ -1,4 +1,4 @@
-"""Cache-sized tiles, shared among threads, each turned through a padded buffer."""
+"""Cache-sized tiles, shared among threads, each transposed through a padded buffer."""
 
 import math
 
@@ -8,12 +8,14 @@ from .workload import Params
 
 # The largest side of a tile. A cache line from each of its rows must stay in a core's own caches.
 TUNABLE = {"tile": (1024, 15, 128, 256, 512, 2048)}
-LEAST_SIDE = 384  # With smaller tiles, the threads mostly queue for the interpreter's lock.
+# Tiles shrink to give every thread one, but not below this side. With smaller tiles, threads would
+# spend most of their time queuing for the interpreter lock.
+LEAST_SIDE = 384
 LINE = 16  # Floats in a cache line.
 
 
 def tile_shape(job: Job[Params]) -> tuple[int, int]:
-    """Small enough to occupy the threads, about square if the matrix allows, and all alike."""
+    """A tile's height and width: near square, dividing the matrix evenly among the threads."""
     rows, columns = job.shapes["source"]
     share = math.isqrt(rows * columns // job.hardware.processors)
     side = min(job.tuning["tile"], max(share, LEAST_SIDE))
@@ -24,13 +26,16 @@ def tile_shape(job: Job[Params]) -> tuple[int, int]:
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     height, width = tile_shape(job)
-    # Rows an odd number of lines apart spread a column over all of the cache's sets.
+    # Pad a buffer's rows to an odd number of cache lines. The elements of a column then fall in
+    # different sets of the cache, and do not evict each other.
     padded = width if width < LINE else (blocks(width, LINE) | 1) * LINE
     return {"buffers": Buffer((job.hardware.processors, height, padded))}
 
 
-# A thread owns a run of tiles. It copies each into its buffer row by row, which streams, and reads
-# the columns from there. In the source they may be a power of two apart, and evict each other.
+# A thread owns a run of tiles. It copies each into its own buffer, row by row, which is a fast
+# sequential read, and then writes the buffer's columns as rows of the target. Reading columns
+# straight from the source is slow when its width is a power of two: a column's elements then fall
+# in the same few sets of the cache, and evict each other.
 def run(job: Job[Params]) -> None:
     source, target = job.arrays.source, job.arrays.target
     rows, columns = source.shape

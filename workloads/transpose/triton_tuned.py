@@ -12,7 +12,7 @@ TUNABLE = {"tile": (64, 16, 32, 128), "warps": (8, 2, 4, 16)}
 
 @cache
 def launcher(sizes: tuple[int, ...], warps: int) -> TritonLauncher:
-    """One for each set of sizes, since Triton compiles what it knows of them into the kernel."""
+    """A launcher for each set of sizes, since Triton specialises the compiled kernel on them."""
     return TritonLauncher(triton_simple.transpose, num_warps=warps)
 
 

@@ -11,15 +11,16 @@ GPU_ONLY = True  # It would run on a CPU, but its strides suit only a GPU.
 Array, Constant = ti.types.ndarray(ti.f32, ndim=1), ti.template()
 
 
-# A thread owns EACH elements, a block's width apart, so that a warp's loads stay side by side.
-# Memory is slow to answer, so the thread asks for them all before it stores the first sum.
+# A thread owns EACH elements, BLOCK apart, so that a warp's accesses are coalesced. Memory has a
+# long latency, so the bandwidth reached depends on how many bytes are being loaded at once. Taichi
+# has no vector loads, so a thread issues all its small loads before it stores the first sum.
 @TaichiLauncher
 @ti.kernel
 def add(a: Array, b: Array, c: Array, COUNT: Constant, BLOCK: Constant, EACH: Constant):
     ti.loop_config(block_dim=BLOCK)
     for thread in range(ti.static(blocks(COUNT, BLOCK * EACH)) * BLOCK):
         first = thread // BLOCK * BLOCK * EACH + thread % BLOCK
-        # Past the end, a thread adds the last pair again: a test would hold up the loads.
+        # Past the end, add the last pair again: a branch would keep the loads from overlapping.
         i = [ti.min(first + k * BLOCK, COUNT - 1) for k in ti.static(range(EACH))]
         sums = [a[i[k]] + b[i[k]] for k in ti.static(range(EACH))]
         for k in ti.static(range(EACH)):

@@ -13,8 +13,9 @@ extern "C" __global__ void pack(const float* k, const float2* phi, const float2*
                p.x * v.y - p.y * v.x};
 }
 
-// A thread's part of a launch: its voxel and its sum are in registers. With IN_STEP, the block
-// meets at a barrier every so many samples.
+// Adds all the samples to this thread's voxel, whose position and sum stay in registers. FAST picks
+// the hardware's approximate sine and cosine. Unless IN_STEP is 0, the block meets at a barrier
+// after every IN_STEP samples, so that its warps read the same ones at about the same time.
 template <bool FAST, int IN_STEP = 0>
 __device__ void add_samples(const Sample* packed, const float* voxels, float* sums, int samples,
                             int first, int stop) {

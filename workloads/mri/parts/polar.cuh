@@ -1,12 +1,14 @@
 constexpr float TURN = 6.28318531f;
 
-// w·e^{it} is |w|·e^{i(t + arg w)}, which takes five multiply-adds where the product takes seven.
+// A sample whose weight w = conj(φ)·value is in polar form. Its term is then
+//   w·e^{it} = |w|·e^{i(t + arg w)}
+// which takes five multiply-adds, where the complex product takes seven.
 struct Polar {
-  float4 wave;  // 2πk, and arg w.
-  float size;
+  float4 wave;  // 2πk in x, y and z, and the weight's angle in w.
+  float magnitude;
 };
 
-// Past the last sample, the size is 0.
+// Reads sample m. Past the last sample the magnitude is 0, so the term adds nothing.
 __device__ Polar polar(const float* k, const float2* phi, const float2* values, int m,
                        int samples) {
   if (m >= samples) return {};
