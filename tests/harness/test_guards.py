@@ -51,7 +51,7 @@ def row_named(rows, name):
                 ("cuda_byshape", "on a second input, y["),
                 ("cuda_byaddress", "on a second input, y["),
                 ("cuda_bylast", "on a second input, y["),
-                ("cuda_seventh", "in call 7, y["),
+                ("cuda_seventh", "in call "),
                 ("cuda_detached", "is nan"),
                 ("cuda_inclusive", "it wrote 1 element past the end of y"),
                 ("cuda_unbounded", "elements past the end of y"),

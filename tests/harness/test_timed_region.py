@@ -1,10 +1,12 @@
 """The measuring passes, on a pretend GPU that works in the background and recycles its memory."""
 
+import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from running import PLANTED
 
 from crosskernel.devices.host import InPlace
@@ -72,6 +74,21 @@ def test_work_that_outlasts_its_call_is_timed(problem):
     assert min(measured.compute.samples_s) >= WORK_S
     assert measured.stages_s["scale"] >= WORK_S
     np.testing.assert_allclose(call.outputs["y"].ravel(), [3e-6, -1e-6, 2e-6], rtol=1e-6)
+
+
+@pytest.mark.parametrize("spoilt", range(1, 40, 3))
+def test_quick_rounds_are_verified_later_but_each_of_them(problem, monkeypatch, tmp_path, spoilt):
+    monkeypatch.setattr(measure.telemetry, "free_bytes", lambda: 1 << 30)
+    monkeypatch.setattr(measure.telemetry, "power_w", lambda action: action())
+    device, calls = PretendGpu(), itertools.count(1)
+    device.allocate = device.host_array
+    call = Call(
+        device, "native", problem, Program(lambda j: j.arrays.y.fill(next(calls) == spoilt)), {}
+    )
+    call.set_up()
+    verifier = Verifier(call, tmp_path)
+    measure.Measurer(verifier, replace(make_options().policy(), min_rounds=10)).measure()
+    assert sorted(verifier.take().outputs.values()) == [1, max(2, spoilt)]
 
 
 def test_an_answer_left_in_recycled_memory_is_not_found_again(problem):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -130,14 +131,24 @@ class Call:
         self.returned = self.program.run(self.job) or {}
 
     def download(self) -> None:
+        self._download(self.arrays, self.returned)
+
+    def set_outputs_aside(self) -> Callable[[], None]:
+        """Give the next computation new output arrays. Returns what downloads the present ones."""
+        download = partial(self._download, dict(self.arrays), self.returned)
+        self.arrays |= {name: self.path.allocate(b) for name, b in self.problem.outputs.items()}
+        self.job.arrays = SimpleNamespace(**self.arrays)
+        return download
+
+    def _download(self, arrays: Mapping[str, Any], returned: Mapping[str, Any]) -> None:
         self.outputs = {
             name: np.asarray(value)
-            for name, value in self.returned.items()
+            for name, value in returned.items()
             if name not in self.destinations
         }
         for name, host in self.destinations.items():
             if name not in self.streamed:
-                host = self.path.download(self.returned.get(name, self.arrays[name]), host)
+                host = self.path.download(returned.get(name, arrays[name]), host)
             self.outputs[name] = host
         self.outputs = self.collect(self.outputs)
 

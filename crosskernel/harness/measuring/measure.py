@@ -3,8 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from ...devices import telemetry
 from ...record.schema import Distribution, Phases, Policy, Streaming, Timing
@@ -20,6 +21,10 @@ SLOW_S = 0.1  # A call this slow is steady, so one round is enough for times tha
 # Judging new outputs counts toward the time that sampling may take, at this rate. So a kernel
 # whose atomics give another output in every round gets fewer rounds, and each is judged.
 JUDGING_RATE = 0.5
+# Verifying leaves the host's caches cold, which costs the next launch up to 0.15 ms. So quick
+# rounds go in bursts that are verified afterwards, and the first of each burst is only a warm-up.
+BURST, QUICK_S = 5, 0.02
+_MOST_COPIED_BYTES = 16 << 20  # Of one call's outputs, to be copied aside on the host.
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class Measured:
 
 
 class Measurer:
+    bursts = True
+
     def __init__(
         self,
         verifier: Verifier,
@@ -52,6 +59,7 @@ class Measurer:
         self.flush = make_flush(self.call.device, self.call.path)
         self.throttles: set[str] = set()
         self.threads = ThreadCount()
+        self._rounds_s = 0.0  # Of all whole rounds, warm-ups too.
 
     def measure(self, brief: bool = False) -> Measured:
         """Totals are timed last, so that the second input then gets the same addresses."""
@@ -63,9 +71,9 @@ class Measurer:
         phases, computes = self._phases()
         call.allocate()
         call.upload()
-        compute = self._sample(self._resident_round, computes)
+        compute = self._computes(computes)
         if brief:
-            return Measured(self._sample(self._round), compute, {}, phases)
+            return Measured(self._totals(), compute, {}, phases)
         self._prepare_resident()
         stages_s = self._stages(self._synchronised(call.compute))
         self._verify_resident()
@@ -81,7 +89,7 @@ class Measurer:
         # Verifying between these calls would leave the board idle, so only the last one is.
         power_w = telemetry.power_w(call.whole)
         self.verifier.after_call()
-        total = self._sample(self._round)
+        total = self._totals()
         return Measured(
             total,
             compute,
@@ -109,10 +117,9 @@ class Measurer:
     def _measure_on_host(self) -> Measured:
         """With nothing to synchronise, the stages are read off the timed rounds themselves."""
         totals: list[Timing] = []
-        stages_s = self._stages(lambda: totals.append(self._sample(self._round)))
+        stages_s = self._stages(lambda: totals.append(self._totals()))
         (total,) = totals
-        share = total.median_s / sum(total.samples_s)
-        stages_s = {name: seconds * share for name, seconds in stages_s.items()}
+        stages_s = {name: s * total.median_s / self._rounds_s for name, s in stages_s.items()}
         return Measured(total, total, stages_s, threads=self.threads.used)
 
     def _measure_streamed(self, call: StreamedCall) -> Measured:
@@ -163,25 +170,65 @@ class Measurer:
         self.call.free()
         self.flush()
 
+    def _totals(self) -> Timing:
+        first_s = self._round()
+        small = self.call.problem.download_bytes <= _MOST_COPIED_BYTES
+        if not (self.bursts and small and first_s < QUICK_S):
+            return self._sample(self._round, [first_s])
+        return self._in_bursts(lambda: (self._unverified_round(), self.verifier.postponed()))
+
+    def _computes(self, earlier_s: list[float]) -> Timing:
+        call = self.call
+        room_bytes = 0 if self.limit_bytes else (telemetry.free_bytes() or 0) // 4
+        fits = (1 + BURST) * call.problem.download_bytes <= room_bytes
+        if not (self.bursts and fits and min(earlier_s) < QUICK_S):
+            return self._sample(self._resident_round, earlier_s)
+
+        def once() -> tuple[float, Callable[[], None]]:
+            self._prepare_resident()
+            seconds = self.clock(self._synchronised(call.compute))
+            return seconds, partial(self._verify_resident, call.set_outputs_aside())
+
+        return self._in_bursts(once)
+
+    def _in_bursts(self, once: Callable[[], tuple[float, Callable[[], None]]]) -> Timing:
+        """`once` gives a round's seconds, and what verifies that round."""
+
+        def samples_s() -> Iterator[float]:
+            while True:
+                with self._counting_threads():
+                    burst = [once() for _ in range(1 + BURST)]
+                times_s = [seconds for seconds, _ in burst[1:]]
+                while burst:
+                    burst.pop(0)[1]()
+                yield from times_s
+
+        return self._sample(samples_s().__next__)
+
     def _round(self) -> float:
-        self._prepare()
-        if self.call.on_gpu:
-            seconds = self.clock(self.call.whole)
-            self.throttles |= telemetry.throttles()
-            self.verifier.after_call()
-            return seconds
-        with self.threads.watching():
-            seconds = self.clock(self.call.whole)
-            self.verifier.glimpse()
+        with self._counting_threads():
+            seconds = self._unverified_round()
         self.verifier.after_call()
         return seconds
+
+    def _unverified_round(self) -> float:
+        self._prepare()
+        seconds = self.clock(self.call.whole)
+        self.verifier.glimpse()
+        self._rounds_s += seconds
+        if self.call.on_gpu:
+            self.throttles |= telemetry.throttles()
+        return seconds
+
+    def _counting_threads(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.call.on_gpu else self.threads.watching()
 
     def _prepare_resident(self) -> None:
         self.call.poison(host_too=False)
         self.flush()
 
-    def _verify_resident(self) -> None:
-        self.call.download()
+    def _verify_resident(self, download: Callable[[], None] | None = None) -> None:
+        (download or self.call.download)()
         self.verifier.after_call()
 
     def _resident_round(self) -> float:

@@ -4,7 +4,9 @@ The oracle lives in the parent process, since a backend may change a worker's ar
 worker finds what needs no oracle, and leaves each new set of outputs in a file to be judged.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -49,18 +51,15 @@ class Verifier:
         self._on_return = self._on_return or _glimpse(self.call.outputs)
 
     def after_call(self) -> None:
-        """Verify a call. Call this straight after the download, unless `glimpse` was."""
+        """Comes straight after the download, or else `glimpse` does."""
+        self._verify(self.call.outputs)
+
+    def postponed(self) -> Callable[[], None]:
+        """In place of `after_call`: copies the outputs, and returns what verifies the copies."""
         self.glimpse()
-        outputs, on_return, self._on_return = self.call.outputs, self._on_return, []
-        self.calls += 1
-        if self.call.device.mode == "compiler":
-            return
-        settled = self._keep(outputs)
-        if not settled or _glimpse(outputs) != on_return:
-            self._found("unfinished work", "its outputs went on changing after it had returned")
-        for name, banded in self.call.bands().items():
-            if damage := banded.damage(name, self.call.path):
-                self._found("guard bands", damage)
+        copies = {name: array.copy("K") for name, array in self.call.outputs.items()}
+        self._require_settled(self.call.outputs)
+        return partial(self._verify, copies)
 
     def check_inputs(self) -> bool:
         """Whether they are unchanged: on the host, and on the device while it still holds them."""
@@ -79,6 +78,21 @@ class Verifier:
     def take(self) -> Evidence:
         evidence, self._fault, self._outputs = Evidence(self._fault, self._outputs), None, {}
         return evidence
+
+    def _verify(self, outputs: Arrays) -> None:
+        self._on_return = self._on_return or _glimpse(outputs)
+        self.calls += 1
+        if self.call.device.mode == "compiler":
+            return
+        self._require_settled(outputs, self._keep(outputs))
+        for name, banded in self.call.bands().items():
+            if damage := banded.damage(name, self.call.path):
+                self._found("guard bands", damage)
+
+    def _require_settled(self, outputs: Arrays, so_far: bool = True) -> None:
+        on_return, self._on_return = self._on_return, []
+        if not so_far or _glimpse(outputs) != on_return:
+            self._found("unfinished work", "its outputs went on changing after it had returned")
 
     def _keep(self, outputs: Arrays) -> bool:
         """Save the outputs, named by their fingerprint. False if they changed meanwhile."""

@@ -192,7 +192,9 @@ class Worker:
             cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
             log = (self.folder / "log").read_text(errors="replace")[-2000:]
             self._require_room()
-            raise Failure(f"its process died ({cause}){under_cap()}", "" if under_cap() else log)
+            last_words = "".join(f": {line}" for line in log.strip().splitlines()[-1:])
+            message = f"its process died ({cause}){under_cap() or last_words}"
+            raise Failure(message, "" if under_cap() else log)
         if alive != _REPLIED:
             self._stop()
             raise OSError(alive[0], os.strerror(alive[0]), str(self.folder))

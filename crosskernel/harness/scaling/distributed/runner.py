@@ -123,6 +123,8 @@ class RankRunner(Runner):
 class _MeasurerInStep(Measurer):
     """Every rank sees the same times, and so takes the same number of rounds."""
 
+    bursts = False  # Whether one fits would differ between ranks.
+
     def __init__(
         self,
         verifier: Verifier,
