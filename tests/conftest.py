@@ -13,6 +13,7 @@ from crosskernel.harness.workers.pool import Pool
 from crosskernel.model.implementation import Peer
 from crosskernel.system.errors import Unavailable
 
+collect_ignore = ["release"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

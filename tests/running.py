@@ -14,6 +14,7 @@ from hurry import hurried
 
 ROOT = Path(__file__).resolve().parents[1]
 PLANTED = ROOT / "tests" / "harness" / "planted" / "scaled"
+RELEASE = ROOT / "tests" / "release"
 TIMEOUT_S = 600
 _PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 multiprocessing.set_forkserver_preload(["crosskernel.cli", "crosskernel.report.page", "pytest"])

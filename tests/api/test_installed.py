@@ -9,12 +9,13 @@ import venv
 from pathlib import Path
 
 import pytest
-from running import ROOT, assert_refused, csv_rows
+from running import RELEASE, ROOT, assert_refused, csv_rows
 
 from crosskernel.record.store import load_run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="written for Linux's layout")
-SOURCES = ("crosskernel", "backends", "workloads", "tools", "reports", "examples")
+SOURCES = ("crosskernel", "backends", "workloads", "tools", "reports")
+OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation")
 
 
 def run(*command, cwd):
@@ -24,21 +25,49 @@ def run(*command, cwd):
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """An environment that borrows this one's libraries, but not its crosskernel."""
-    root = tmp_path_factory.mktemp("installed")
-    source, prefix = root / "source", root / "environment"
+def succeed(*command, cwd):
+    result = run(*command, cwd=cwd)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def copy_of_the_checkout(source):
     for name in SOURCES:
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "harness.py", ".gitignore"):
         shutil.copy(ROOT / name, source)
+    return source
+
+
+def install(prefix, *packages):
+    """Into an environment that borrows this one's libraries, but not its crosskernel."""
     venv.create(prefix, symlinks=True)
     (site_of(prefix) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    pip = [prefix / "bin" / "python", "-m", "pip", "install", "--no-deps", "--no-index"]
-    pip += ["--no-build-isolation", "--ignore-installed", "--no-compile"]
-    result = run(*pip, source, source / "examples" / "crosskernel-numba", cwd=root)
-    assert result.returncode == 0, result.stderr
+    pip = [prefix / "bin" / "python", "-m", "pip", "install", *OFFLINE]
+    succeed(*pip, "--ignore-installed", "--no-compile", *packages, cwd=prefix)
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    source = copy_of_the_checkout(tmp_path_factory.mktemp("source"))
+    folder = tmp_path_factory.mktemp("wheel")
+    succeed(sys.executable, "-m", "pip", "wheel", *OFFLINE, source, cwd=folder)
+    shutil.rmtree(source)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory, wheel):
+    return install(tmp_path_factory.mktemp("from-wheel"), wheel)
+
+
+@pytest.fixture
+def prefix_from_git(tmp_path_factory):
+    source = copy_of_the_checkout(tmp_path_factory.mktemp("repository"))
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Everything"]):
+        succeed(*git, *words, cwd=source)
+    prefix = install(tmp_path_factory.mktemp("from-git"), f"git+{source.as_uri()}")
     shutil.rmtree(source)
     return prefix
 
@@ -53,21 +82,39 @@ def files_in(folder):
 
 
 def test_the_wheel_holds_every_file(prefix):
-    inside = {"crosskernel": "", "workloads": "workloads", "reports/recorded": "recorded"}
+    inside = {"crosskernel": "", "backends": "backends", "workloads": "workloads"}
+    inside |= {"tools/generators": "generators", "reports/recorded": "recorded"}
     wanted = {Path(to, path) for name, to in inside.items() for path in files_in(ROOT / name)}
     missing = wanted - files_in(site_of(prefix) / "crosskernel")
     assert missing <= {Path("recorded/README.md")}
 
 
-def test_it_runs_beside_namesakes_and_writes_nothing_into_itself(prefix, tmp_path):
-    for name in ("workloads/__init__.py", "reports/__init__.py", "harness.py", "backends.py"):
+@pytest.mark.parametrize(
+    ("installed", "backends"),
+    [
+        ("prefix", ["numpy"]),
+        pytest.param("prefix_from_git", ["taichi", "numpy"], marks=pytest.mark.slow),
+    ],
+    ids=["wheel", "git"],
+)
+def test_it_runs_beside_namesakes_and_writes_nothing_into_itself(
+    request, installed, backends, tmp_path
+):
+    prefix = request.getfixturevalue(installed)
+    packages = ("workloads", "reports", "backends", "backends/numpy", "tools")
+    for name in ("harness.py", *(f"{package}/__init__.py" for package in packages)):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("raise SystemExit('the wrong module')")
     before = files_in(prefix)
-    options = ["--size=tiny", "--case=photo", "--backend=numpy", "--no-peers"]
-    result = run(prefix / "bin" / "crosskernel", "run", "kmeans", *options, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert len(list(tmp_path.glob("results/*/report.html"))) == 1
+    options = ["--size=tiny", "--case=photo", f"--backend={','.join(backends)}", "--no-peers"]
+    # The script keeps the current folder off the import path, and `-m` puts it first.
+    for start in (["crosskernel"], ["python", "-m", "crosskernel"]):
+        succeed(prefix / "bin" / start[0], *start[1:], "run", "kmeans", *options, cwd=tmp_path)
+    reports = list(tmp_path.glob("results/*/report.html"))
+    assert len(reports) == 2
+    for report in reports:
+        timed = {row["backend"] for row in csv_rows(report.parent) if row["outcome"] == "ok"}
+        assert timed == set(backends)
     assert files_in(prefix) == before
 
 
@@ -78,8 +125,16 @@ def test_other_projects_tests_never_meet_it(prefix, tmp_path):
     assert run(prefix / "bin" / "python", "-m", "pytest", cwd=tmp_path).returncode == 0
 
 
-def test_a_backend_from_another_package_is_checked_timed_and_counted(prefix, tmp_path):
+@pytest.mark.parametrize(
+    "examples",
+    [RELEASE, pytest.param(ROOT / "examples", marks=pytest.mark.slow)],
+    ids=lambda p: p.name,
+)
+def test_a_backend_from_another_package_is_checked_timed_and_counted(wheel, examples, tmp_path):
     pytest.importorskip("numba")
+    package = shutil.copytree(examples / "crosskernel-numba", tmp_path / "package")
+    prefix = install(tmp_path / "environment", wheel, package)
+    shutil.rmtree(package)
     options = [
         "--size=tiny",
         "--backend=numba",

@@ -1,5 +1,6 @@
 """What holds for all built-in workloads, whichever they are."""
 
+import ast
 import json
 import re
 
@@ -11,6 +12,7 @@ from crosskernel.devices.gpu import CARDS
 from crosskernel.harness.workers.messages import Target
 from crosskernel.model.backend_catalogue import find_backends
 from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.model.sources import Sources
 from crosskernel.system.errors import Unavailable
 
 ALL = [(name, one) for name in built_in() for one in implementations(name)]
@@ -78,6 +80,40 @@ def test_no_counted_source_escapes_the_formatters():
     for _, implementation in ALL:
         for name, text in implementation.sources.texts().items():
             assert not re.search(r"fmt: *(skip|off)|clang-format off", text), name
+
+
+def files_named_by(function, source):
+    """In it, and in the functions and constants of its file that it uses, however indirectly."""
+    definitions = {}
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef):
+            definitions[node.name] = node
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            for target in getattr(node, "targets", None) or [node.target]:
+                definitions[ast.unparse(target)] = node
+    waiting = [definitions.pop(function)]
+    while waiting:
+        for node in ast.walk(waiting.pop()):
+            if isinstance(node, ast.Name) and node.id in definitions:
+                waiting.append(definitions.pop(node.id))
+            elif isinstance(node, ast.Constant) and re.fullmatch(FILE_NAME, str(node.value)):
+                yield node.value
+
+
+FILE_NAME = r"[\w/]+\.(py|cuh?|[ch])"
+MAIN_FILES = {one.key: next(iter(one.sources.texts().values())) for _, one in ALL}
+
+
+@pytest.mark.parametrize(
+    "implementation",
+    [one for _, one in ALL if "def unused_files" in MAIN_FILES[one.key]],
+    ids=lambda one: one.key,
+)
+def test_unused_files_names_real_files(implementation):
+    """Read from the source, so that it covers the branches that only a GPU's shapes reach."""
+    named = set(files_named_by("unused_files", MAIN_FILES[implementation.key]))
+    _, *others = map(Sources.name, implementation.sources.files)
+    assert named and named <= set(others)
 
 
 TABLE = "Größe,=mass\n1,2\n3,5\n4,9\n"

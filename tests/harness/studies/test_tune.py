@@ -48,7 +48,7 @@ def test_tuning_of_format_1_opens(tmp_path):
     key = {"source": "a/b_c", "source_sha256": "00", "device": "d", "shape_class": "x[8]"}
     stored = {"format": 1, "key": key, "tuning": {"tile": 32}, "shape": "8", "measured": "2026"}
     (tmp_path / "a-b_c-ad090f7680ed5dc2.json").write_text(json.dumps(stored))
-    assert load_winner(Key(**key), tmp_path).tuning == {"tile": 32}
+    assert load_winner(Key(**key), "00", tmp_path).tuning == {"tile": 32}
 
 
 @pytest.fixture
