@@ -6,11 +6,11 @@ from .levels import Level, mine, parts_for
 from .workload import Params
 
 TUNABLE = {
-    "block": (256, 512, 128),  # Its warps share one slab of baskets through the L1 cache.
-    "depth": (4, 2, 8),  # 16-byte loads a lane for each item. A slab is four groups for each.
-    "blocks": (32, 8, 128),  # For each multiprocessor, if there is that much work.
+    "block": (256, 512, 128),  # Threads. Their warps share a slab of baskets through the L1 cache.
+    "depth": (4, 2, 8),  # A lane's 16-byte loads for each item. A slab is 4 × depth groups.
+    "blocks": (32, 8, 128),  # Blocks for each multiprocessor, if there is that much work.
 }
-PAIR_BLOCK, PAIR_SIDE = 256, 16  # A block's tile of pairs: 2×4 warps with 8×4 each.
+PAIR_BLOCK, SIDE = 256, 16  # A block owns SIDE × SIDE pairs: 2×4 warps with 8×4 each.
 kernels = Kernels(__file__)
 
 
@@ -24,8 +24,12 @@ def run(job: Job[Params]) -> Arrays:
             groups, items, _ = baskets.shape
             shared = (baskets, level.itemsets, level.counts, groups, items)
             if size == 2:
-                side = blocks(level.items, PAIR_SIDE)
-                grid = (side, side, parts_for(job, side * (side + 1) // 2, blocks(groups, 32)))
+                across = blocks(level.items, SIDE)
+                grid = (
+                    across,
+                    across,
+                    parts_for(job, across * (across + 1) // 2, blocks(groups, 32)),
+                )
                 built.count_pairs[grid, PAIR_BLOCK](*shared, level.items)
             else:
                 runs = blocks(candidates, block)

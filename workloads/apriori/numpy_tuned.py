@@ -6,7 +6,8 @@ from .levels import Level, mine
 from .parts.counting_numpy import count_in_threads
 from .workload import Params
 
-# Words a call, for each thread up to CROWD: more threads queue longer for the interpreter lock.
+# Words that one NumPy call works on, multiplied by the number of threads up to CROWD. Small tiles
+# stay in cache, but between short calls threads queue for the interpreter lock.
 TUNABLE = {"tile": (65536, 16384, 32768, 131072)}
 CROWD = 16
 

@@ -1,4 +1,5 @@
-// Turns a block's 8×8 bits. With a shuffle of its bytes, that is the initial permutation.
+// Transposes a block as an 8×8 matrix of bits. Followed by a reordering of its bytes, that is DES's
+// initial permutation, with no table.
 __device__ unsigned long long transpose(unsigned long long x) {
   constexpr unsigned long long corners[] = {0x00AA00AA00AA00AA, 0x0000CCCC0000CCCC, 0xF0F0F0F0};
 #pragma unroll
@@ -11,13 +12,17 @@ __device__ unsigned long long transpose(unsigned long long x) {
 
 __device__ unsigned rotate(unsigned x, int left) { return __funnelshift_l(x, x, left); }
 
-// A thread owns one block at a time. Each lane has a copy of the S-boxes in its own bank of shared
-// memory, so a warp's 32 look-ups never collide. Halves are kept rotated by a bit, which puts the
-// inputs of every second box in separate bytes, and one byte shuffle makes each into an address.
+// A thread owns one block at a time, and looks S-boxes up in shared memory. Random look-ups in one
+// table would cause bank conflicts, so each lane has its own copy, wholly in its own bank.
+//
+// The halves are kept rotated by one bit. The six inputs of every second S-box then lie in separate
+// bytes of a word, so the expansion is a rotation and a mask, and one __byte_perm joins a byte and
+// the lane's offset into an address.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     cipher(const long long* __restrict__ source, long long* __restrict__ target,
            const int* __restrict__ keys, const int* __restrict__ boxes, int count) {
-  extern __shared__ unsigned copies[];  // By byte, six bits, parity of the box, and lane.
+  // Indexed by [byte of the word][six input bits][odd or even S-box][lane].
+  extern __shared__ unsigned copies[];
   for (int i = threadIdx.x; i < 8 * 64 * 32; i += BLOCK)
     copies[i] = rotate(boxes[64 * (7 - 2 * (i >> 12) - (i >> 5 & 1)) + (i >> 6 & 63)], 1);
   __syncthreads();

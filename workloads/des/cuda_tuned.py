@@ -8,12 +8,14 @@ from .circuits import CIRCUITS
 from .slicing import ADDED_TO, ENTRY, EXPANSION, key_planes
 from .workload import Params
 
-# `multiply` adds the key on the multiplier. Rounds unrolled in pairs need not swap their halves.
+# `multiply`: whether the key is added by a multiplication, in place of an XOR. `unroll`: rounds
+# that are unrolled together. A pair of rounds need not swap the halves.
 TUNABLE = {"block": (128, 64, 256), "multiply": (1, 0), "unroll": (2, 1)}
 
 
 @cache
 def wired(block: int, multiply: int, unroll: int) -> Kernels:
+    """The kernel, with the wiring and the circuits as macros."""
     gate = "w[n++]=gate<{}>(w[{}],w[{}],w[{}]);"
     cases = (
         f"case({box}):{''.join(gate.format(*g) for g in CIRCUITS[box])}break;" for box in range(8)

@@ -1,4 +1,9 @@
-"""Halves kept expanded, so that a round is four look-ups of two boxes each, on a tile a thread."""
+"""Table look-ups, arranged so that a round is only four NumPy calls on a cache-sized tile.
+
+Each half of a block is kept already expanded, as four 16-bit fields that each hold the inputs of
+two S-boxes. A field indexes a table that has the round's key built in, and whose entries are
+expanded too. A round is then four look-ups, XORed into the other half.
+"""
 
 import numpy as np
 
@@ -7,12 +12,12 @@ from crosskernel.kit import Buffer, Job, blocks, parallel_for
 from .tables import BOXES, FINAL, INITIAL, box_keys
 from .workload import Params
 
-# The most blocks in a tile, for each thread up to CROWD. Large tiles leave the cache, but with
-# small ones the calls are so short that threads queue for the interpreter lock.
+# The most blocks in a tile, multiplied by the number of threads up to CROWD. Large tiles leave the
+# cache, but between short calls threads queue for the interpreter lock.
 TUNABLE = {"tile": (32768, 8192, 16384, 65536)}
 CROWD = 4
-LEAST_SHARE = 4096  # The blocks that are worth one more thread.
-TWELVE = np.arange(4096)
+LEAST_SHARE = 4096  # The fewest blocks that are worth a thread.
+TWELVE = np.arange(4096)  # Every value of a field's twelve bits.
 
 
 def expanded(half: np.ndarray) -> np.ndarray:
@@ -23,9 +28,13 @@ def expanded(half: np.ndarray) -> np.ndarray:
     return (sixes << np.array([6, 0, 22, 16, 38, 32, 54, 48])).sum(-1)
 
 
-ENTRY = expanded(np.stack([INITIAL >> 32, INITIAL]))  # By half, byte of the block, and its value.
-ENTRY[:, 0] |= 0x3000_2000_1000_0000  # A field also holds its number, so it is a whole index.
-PAIRS = expanded(BOXES[0::2, TWELVE >> 6] ^ BOXES[1::2, TWELVE & 63])  # By field and its value.
+# The initial permutation, indexed by half, byte of the block, and that byte's value.
+ENTRY = expanded(np.stack([INITIAL >> 32, INITIAL]))
+# Each field also carries its own number in its top bits, so one `take` serves all four tables.
+ENTRY[:, 0] |= 0x3000_2000_1000_0000
+# The outputs of two S-boxes, indexed by field and that field's value.
+PAIRS = expanded(BOXES[0::2, TWELVE >> 6] ^ BOXES[1::2, TWELVE & 63])
+# The final permutation, indexed by half and field. It drops the bits that expansion repeated.
 EXIT = FINAL[::-1].take(TWELVE >> 3 & 0xF0 | TWELVE >> 1 & 15, axis=1).reshape(2, -1)
 
 
@@ -63,8 +72,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     return {"work": Buffer((threads, 19 * tile), "int64")}
 
 
-# A thread owns a stretch of the message, and takes it through all rounds a tile at a time. A
-# round's table has its key built in and fits the first cache, and a round is four long calls.
+# A thread owns a stretch of the message, and takes it through all rounds a tile at a time.
 def run(job: Job[Params]) -> None:
     source, target, work = job.arrays.source, job.arrays.target, job.arrays.work
     (threads, tile), keys = layout(job), box_keys(job.params)

@@ -1,7 +1,9 @@
 """The standard's permutations as wiring, for bit slicing.
 
-A plane is a word that holds the same bit of 32 blocks. Permuting bits is then only a matter of
-which plane is read, and one logic instruction does a gate of an S-box for all 32.
+The simple variants spend their time on table look-ups. Bit slicing has none. It transposes 32
+blocks into 64 planes, where a plane is a word that holds the same bit of all 32. A permutation is
+then only a choice of which plane to read, made when the kernel is compiled. An S-box becomes a
+circuit of logic gates (circuits.py), and one instruction computes a gate for all 32 blocks.
 """
 
 import numpy as np
@@ -9,11 +11,13 @@ import numpy as np
 from .schedule import PLACES, round_keys
 from .workload import Params, standard
 
-ENTRY = tuple(PLACES[standard.INITIAL].tolist())  # The bit of a loaded block for each of the state.
+# ENTRY[i] is the bit of a loaded block that becomes bit i of the state. EXIT is the inverse.
+ENTRY = tuple(PLACES[standard.INITIAL].tolist())
 EXIT = tuple(np.argsort(ENTRY).tolist())
 EXPANSION = tuple(standard.EXPANSION.tolist())
 PERMUTATION = tuple(standard.PERMUTATION.tolist())
-ADDED_TO = tuple(np.argsort(PERMUTATION).tolist())  # The left half's bit for each output of a box.
+# ADDED_TO[i] is the bit of the left half that output i of the S-boxes is XORed into.
+ADDED_TO = tuple(np.argsort(PERMUTATION).tolist())
 
 
 def key_planes(params: Params) -> np.ndarray:

@@ -9,8 +9,8 @@ from .parts.formulas_taichi import formula
 from .slicing import ADDED_TO, ENTRY, EXIT, EXPANSION, PERMUTATION, key_planes
 from .workload import Params
 
-# Taichi fits two blocks to a multiprocessor, so `block` caps the registers. `multiply` adds the key
-# on the multiplier.
+# `block`: Taichi asks for two blocks on each multiprocessor, so this also caps the registers.
+# `multiply`: whether the key is added by a multiplication, in place of an XOR.
 TUNABLE = {"block": (128, 64, 256), "multiply": (1, 0)}
 Blocks, Keys = ti.types.ndarray(ti.i64, ndim=1), ti.types.ndarray(ti.i32, ndim=1)
 Constant = ti.template()
@@ -18,7 +18,8 @@ Constant = ti.template()
 
 @ti.func
 def transpose(words: Constant):
-    # Turns two squares of 32×32 bits, by exchanging ever smaller corners.
+    # Transposes two 32×32 matrices of bits, the blocks' low and high words, to turn blocks into
+    # planes or back. It swaps the off-diagonal quarters of ever smaller squares.
     for step in ti.static((16, 8, 4, 2, 1)):
         for i in ti.static([i for i in range(64) if not i & step]):
             differ = (words[i] >> step ^ words[i + step]) & ti.u32(0xFFFFFFFF // ((1 << step) + 1))
@@ -28,13 +29,16 @@ def transpose(words: Constant):
 
 @ti.func
 def one_round(state: Constant, keys: Constant, first, two, MULTIPLY: Constant):
-    # `wires` and `sums` are Python's lists, which exist only while the kernel is compiled.
+    # left, right = right, left ^ f(right, key), where `state` is the left planes and then the
+    # right. `wires` and `sums` are Python lists, which exist only while the kernel is compiled.
     sums = []
     for box in ti.static(range(8)):
         wires = []
         for i in ti.static(range(6 * box, 6 * box + 6)):
-            # With a key of 0 or −1 these are equal, and products run on a unit that is otherwise
-            # idle. A literal 2 would be compiled to a shift, on the busy one.
+            # Add the round key. A key plane is 0 or −1, so x + key × (2x + 1) equals x ^ key. It
+            # runs on the multiplier, which is otherwise idle while gates keep the logic unit busy.
+            # `two` is an argument because a literal 2 would be compiled to a shift, on the logic
+            # unit.
             x, key = state[32 + EXPANSION[i]], ti.u32(keys[first + i])
             keyed = x + key * (two * x + 1) if ti.static(MULTIPLY) else x ^ key
             ti.static(wires.append(keyed))
@@ -48,8 +52,8 @@ def one_round(state: Constant, keys: Constant, first, two, MULTIPLY: Constant):
         state[32 + i] = sums[PERMUTATION[i]]
 
 
-# A thread owns 32 blocks, turned so that each register holds one bit of them all. Permutations then
-# cost nothing and no table is read. It needs no shared memory, so it also runs on the CPU.
+# A thread owns 32 blocks, as 64 planes in registers (see slicing.py), and takes them through all 16
+# rounds without reading a table. It needs no shared memory, so it also runs on the CPU.
 @TaichiLauncher
 @ti.kernel
 def cipher(
@@ -64,7 +68,8 @@ def cipher(
     ti.loop_config(block_dim=BLOCK)
     for thread in range((count + 1023) // 1024 * 32):
         first = (thread >> 5 << 10) + (thread & 31)
-        # Past the end, a thread does the last block again: a test would hold up the loads.
+        # A thread's blocks are 32 apart, so that a warp's loads are coalesced. Past the end it
+        # repeats the last block, since a branch would keep the loads from overlapping.
         at = [ti.min(first + 32 * i, count - 1) for i in ti.static(range(32))]
         words = [ti.u32(source[i] >> half) for half in ti.static((0, 32)) for i in ti.static(at)]
         transpose(words)

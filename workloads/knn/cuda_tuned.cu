@@ -1,24 +1,28 @@
-// Skim every pair down to a least distance for each group of references, then settle the few groups
-// that matter: see groups.py. D and K are compile-time constants.
+// Two steps, explained in groups.py: `skim` finds each query's least distance in each group of
+// references, and `settle` selects from the few groups that can hold a neighbour. The host defines
+// D (columns), K (neighbours) and the other constants that are not set here.
 
-constexpr unsigned WARP = ~0u;
+constexpr unsigned ALL_LANES = ~0u;
 constexpr float LIMIT = 0x1p15f;  // Coordinates are clamped to this before they become float16.
 
 __device__ float infinity() { return __int_as_float(0x7f800000); }
 
-// The widest access that every row is aligned for, and how many lanes share a row.
+// A row is read in pieces of 1, 2 or 4 floats: the widest load that every row is aligned for. A
+// team of LANES neighbouring lanes shares a row, so that long rows are read coalesced.
 constexpr int PIECE = D % 4 == 0 ? 4 : D % 2 == 0 ? 2 : 1, PIECES = D / PIECE;
 constexpr int LANES = PIECES < 4 ? 1 : PIECES < 8 ? 4 : PIECES < 64 ? 8 : 32;
-constexpr int AHEAD = PIECES == 1 || PIECES == LANES ? 8 : 4;  // Rows that a lane has in flight.
+// Rows that a lane loads before it uses any, to hide the latency of memory.
+constexpr int AHEAD = PIECES == 1 || PIECES == LANES ? 8 : 4;
 struct alignas(4 * PIECE) Piece {
   float at[PIECE];
 };
 
-// Squared distances by direct differences, in each lane of a team. Every row is summed in the same
+// Adds to sums[q][u] the squared distance from query_ids[q] to rows[u]. Each lane of a team sums
+// its own pieces, and shuffles then give all of them the total. Every row is summed in the same
 // order, so equal rows get equal distances.
 template <int QUERIES>
 __device__ void measure(const float* __restrict__ references, const int (&rows)[AHEAD],
-                        const float* __restrict__ queries, const int (&asked)[QUERIES],
+                        const float* __restrict__ queries, const int (&query_ids)[QUERIES],
                         float (&sums)[QUERIES][AHEAD]) {
 #pragma unroll(QUERIES > 1 && LANES > 1 ? 1 : 4)
   for (int start = 0; start < PIECES; start += LANES) {
@@ -28,7 +32,7 @@ __device__ void measure(const float* __restrict__ references, const int (&rows)[
     for (int u = 0; u < AHEAD; ++u) pieces[u] = ((const Piece*)references)[rows[u] * PIECES + p];
 #pragma unroll
     for (int q = 0; q < QUERIES; ++q) {
-      const Piece query = ((const Piece*)queries)[asked[q] * PIECES + p];
+      const Piece query = ((const Piece*)queries)[query_ids[q] * PIECES + p];
 #pragma unroll
       for (int i = 0; i < AHEAD * PIECE; ++i) {
         const float gap = pieces[i / PIECE].at[i % PIECE] - query.at[i % PIECE];
@@ -39,7 +43,7 @@ __device__ void measure(const float* __restrict__ references, const int (&rows)[
 #pragma unroll
   for (int i = 0; i < QUERIES * AHEAD; ++i) {
     float& sum = sums[i / AHEAD][i % AHEAD];
-    for (int step = 1; step < LANES; step *= 2) sum += __shfl_xor_sync(WARP, sum, step);
+    for (int step = 1; step < LANES; step *= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
   }
 }
 
@@ -47,24 +51,25 @@ __device__ void measure(const float* __restrict__ references, const int (&rows)[
 #if PRODUCT
 #include "parts/product.cuh"
 #else
-// A warp owns a group and a few queries. It streams the group once, with coalesced loads that are
-// all in flight together, and needs neither shared memory nor a barrier.
+// Skimming for few queries, where reading the references is the cost. A warp owns one group and
+// SHARING queries. It reads the group once, with many coalesced loads in flight, and keeps a
+// running minimum for each query in registers, so it needs neither shared memory nor a barrier.
 extern "C" __global__ void __launch_bounds__(256)
     skim_direct(const float* __restrict__ references, const float* __restrict__ queries,
                 float* minima, int top, int count, int n, int shift, int pitch) {
   const int group = blockIdx.y * 8 + threadIdx.x / 32, lane = threadIdx.x % 32;
   const int last = min((group + 1) << shift, n) - 1;
-  int asked[SHARING];
+  int query_ids[SHARING];
   float least[SHARING];
   for (int q = 0; q < SHARING; ++q) {
-    asked[q] = top + min(blockIdx.x * SHARING + q, count - 1);
+    query_ids[q] = top + min(blockIdx.x * SHARING + q, count - 1);
     least[q] = infinity();
   }
   for (int start = group << shift; start <= last; start += 32 / LANES * AHEAD) {
     int rows[AHEAD];
     float sums[SHARING][AHEAD] = {};
     for (int u = 0; u < AHEAD; ++u) rows[u] = min(start + (32 * u + lane) / LANES, last);
-    measure(references, rows, queries, asked, sums);
+    measure(references, rows, queries, query_ids, sums);
     for (int q = 0; q < SHARING; ++q) {
       for (int u = 0; u < AHEAD; ++u) least[q] = fminf(least[q], sums[q][u]);
     }
@@ -72,8 +77,8 @@ extern "C" __global__ void __launch_bounds__(256)
 #pragma unroll
   for (int q = 0; q < SHARING; ++q) {
     for (int step = LANES; step < 32; step *= 2)
-      least[q] = fminf(least[q], __shfl_xor_sync(WARP, least[q], step));
-    if (lane == 0) minima[(asked[q] - top) * pitch + group] = least[q];
+      least[q] = fminf(least[q], __shfl_xor_sync(ALL_LANES, least[q], step));
+    if (lane == 0) minima[(query_ids[q] - top) * pitch + group] = least[q];
   }
 }
 #endif

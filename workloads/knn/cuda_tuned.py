@@ -8,13 +8,17 @@ from .walk import numbered_chunks
 from .workload import Params
 
 TUNABLE = {
-    "groups": (8192, 4096, 2048),  # More cost memory for minima; fewer, longer ones to settle.
-    "strips": (4, 2),  # Of 16 queries for each warp, on tensor cores.
-    "block": (256, 128),  # On tensor cores.
-    "settlers": (256, 128, 512),  # Threads for each of many queries. Each of few gets 1,024.
+    # The most groups. More take more memory for minima; fewer are longer to measure again.
+    "groups": (8192, 4096, 2048),
+    "strips": (4, 2),  # Strips of 16 queries that a warp of `skim_product` holds.
+    "block": (256, 128),  # Threads in a block of `skim_product`.
+    # Threads in a block of `settle`. With few queries it is 1,024, to keep the GPU busy.
+    "settlers": (256, 128, 512),
 }
-MAX_K = 1024  # The pool and the chosen groups fit the 48 KiB that every card gives a block unasked.
-SHARING = 8  # Queries measured against each row that is read, by direct differences.
+# So that `settle` fits the 48 KiB of shared memory that a block gets by default.
+MAX_K = 1024
+# Queries that share each load of a reference, when skimming by direct differences.
+SHARING = 8
 kernels = Kernels(__file__)
 
 
@@ -36,9 +40,9 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     rows, pairs = plan.groups << plan.shift, padded(d, 32) // 2
     return minima | {
         "frame": Buffer((d + 1,)),
-        "words": Buffer((rows, pairs), "uint32"),
+        "halves": Buffer((rows, pairs), "uint32"),
         "offsets": Buffer((rows,)),
-        "query_words": Buffer((padded(m), pairs), "uint32"),
+        "query_halves": Buffer((padded(m), pairs), "uint32"),
         "query_offsets": Buffer((padded(m),)),
     }
 
@@ -46,7 +50,8 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 def run(job: Job[Params]) -> None:
     a, plan, (m, d) = job.arrays, plan_for(job), job.shapes["queries"]
     block, layout = job.tuning["block"], (plan.shift, plan.groups)
-    strips = 2 if 32 < d <= 128 else job.tuning["strips"]  # Registers hold no more of those.
+    # From 33 to 128 columns, whole queries stay in registers, and only two strips of them fit.
+    strips = 2 if 32 < d <= 128 else job.tuning["strips"]
     threads = job.tuning["settlers"] if m > job.hardware.processors else 1024
     sharing = min(m, SHARING)
     module = kernels(
@@ -65,17 +70,17 @@ def run(job: Job[Params]) -> None:
         groups = plan.groups_of(n)
         if plan.product:
             with job.stage("prepare"):
-                rounded, asked = (a.words, a.offsets), (a.query_words, a.query_offsets)
+                rounded, rounded_queries = (a.halves, a.offsets), (a.query_halves, a.query_offsets)
                 module.find_frame[1, 32](references, a.queries, a.frame, n, m)
                 module.round_rows[(groups << plan.shift) // 64, 256](
                     references, a.frame, *rounded, n
                 )
-                module.round_rows[padded(m) // 64, 256](a.queries, a.frame, *asked, m)
+                module.round_rows[padded(m) // 64, 256](a.queries, a.frame, *rounded_queries, m)
         for top, count in plan.batches():
             with job.stage("skim"):
                 if plan.product:
                     module.skim_product[(blocks(count, block // 2 * strips), groups // 4), block](
-                        *rounded, *asked, a.minima, top, count, *layout
+                        *rounded, *rounded_queries, a.minima, top, count, *layout
                     )
                 else:
                     module.skim_direct[(blocks(count, sharing), groups // 8), 256](

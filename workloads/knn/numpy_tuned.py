@@ -13,13 +13,14 @@ from .walk import numbered_chunks
 from .workload import Params
 
 TUNABLE = {
-    "groups": (8192, 4096, 16384),  # More cost memory for minima; fewer, longer ones to settle.
-    # Elements in a call, for each thread up to CROWD. Small tiles stay in cache, but queue more for
-    # the interpreter lock.
+    # The most groups. More take more memory for minima; fewer are longer to measure again.
+    "groups": (8192, 4096, 16384),
+    # Elements that one NumPy call works on, multiplied by the number of threads up to CROWD. Small
+    # tiles stay in cache, but between short calls threads queue for the interpreter lock.
     "tile": (524288, 131072, 2097152),
 }
 CROWD = 3
-LONG_ROW = 64  # Of queries, from which NumPy is quicker across rows than along them.
+LONG_ROW = 64  # From this many queries, NumPy reduces faster with a query to each column.
 FEW_QUERIES = 2  # Copying the references for a product costs about as much as measuring these.
 QUERIES = 256  # In a tile of the product, so that BLAS repays packing the references.
 
@@ -40,14 +41,17 @@ def _shaped(tile: np.ndarray, *shape: int) -> np.ndarray:
 
 
 def _least_products(
-    weights: np.ndarray, lifted: np.ndarray, size: int, scores: np.ndarray
+    weights: np.ndarray, augmented: np.ndarray, size: int, scores: np.ndarray
 ) -> np.ndarray:
-    """For each query, in each group. `reduceat` along one of two axes would hold the lock."""
-    m, n = len(weights), lifted.shape[1]
+    """The least of weights @ augmented, for each query in each group of `size` references.
+
+    `reduceat` gets a flat array, since along one axis of two it would hold the interpreter lock.
+    """
+    m, n = len(weights), augmented.shape[1]
     if m >= LONG_ROW and n % size == 0:
-        tile = np.matmul(lifted.T, weights.T, out=_shaped(scores, n, m))
+        tile = np.matmul(augmented.T, weights.T, out=_shaped(scores, n, m))
         return np.fmin.reduce(tile.reshape(-1, size, m), axis=1).T
-    tile = np.matmul(weights, lifted, out=_shaped(scores, m, n))
+    tile = np.matmul(weights, augmented, out=_shaped(scores, m, n))
     starts = np.add.outer(n * np.arange(m), np.arange(0, n, size))
     return np.fmin.reduceat(tile.ravel(), starts.ravel()).reshape(m, -1)
 
@@ -61,7 +65,11 @@ def skim(
     start: int,
     stop: int,
 ) -> None:
-    """Groups `start` to `stop`. A product leaves ‖q‖² out of their minima."""
+    """One thread's share of the skim: the minima of groups `start` to `stop`.
+
+    For a product, a query becomes the weights (−2q, 1) and a reference is augmented to (r, ‖r‖²),
+    so that one BLAS call gives ‖r‖² − 2q·r. `settle` adds the missing ‖q‖².
+    """
     plan, (m, d), minima = _plan(job), queries.shape, job.arrays.minima[: len(queries)]
     copies, scores = job.arrays.copies[thread], job.arrays.scores[thread]
     size = 1 << plan.shift
@@ -76,12 +84,12 @@ def skim(
         block = references[own.start * size : own.stop * size]
         n, starts = len(block), np.arange(0, len(block), size)
         if plan.product:
-            lifted = _shaped(copies, d + 1, n)
-            np.subtract(block.T, origin[:, None], out=lifted[:d])
-            np.einsum("ji,ji->i", lifted[:d], lifted[:d], out=lifted[d])
+            augmented = _shaped(copies, d + 1, n)
+            np.subtract(block.T, origin[:, None], out=augmented[:d])
+            np.einsum("ji,ji->i", augmented[:d], augmented[:d], out=augmented[d])
             for top in range(0, m, height):
                 rows = slice(top, top + height)
-                minima[rows, own] = _least_products(weights[rows], lifted, size, scores)
+                minima[rows, own] = _least_products(weights[rows], augmented, size, scores)
             continue
         width = size * d if n % size == 0 else d
         for q in range(m):
@@ -101,27 +109,34 @@ def settle(
     start: int,
     stop: int,
 ) -> None:
-    """Queries `start` to `stop` of the batch at `top`. Any k groups hold k references, so the k-th
-    least of a query's minima is a bar that its list will clear."""
+    """One thread's share of the lists: queries `start` to `stop` of the batch at `top`.
+
+    The k groups with the least minima hold k different references, so the k-th least minimum is a
+    cutoff for the k-th neighbour. Only groups within it are measured again.
+    """
     a, plan, (n, d), k = job.arrays, _plan(job), references.shape, job.params.k
     copies, size, groups = a.copies[thread], 1 << plan.shift, blocks(n, 1 << plan.shift)
     step, at_once = blocks(len(copies), groups), len(copies) // (size * d)
-    epsilon, lost = (d + 8) * 2.0**-22, d**0.5 * 2.0**-61
+    epsilon, underflow = (d + 8) * 2.0**-22, d**0.5 * 2.0**-61
 
-    def widen(x: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        moved = 2.0**-22 * np.sqrt(lengths) + lost
-        return (np.sqrt(x * x + 3 * epsilon * lengths) + moved) * (1 + 2.0**-22 + 2 * epsilon)
+    def widen(x: np.ndarray, squared_norms: np.ndarray) -> np.ndarray:
+        rounding = 2.0**-22 * np.sqrt(squared_norms) + underflow
+        return (np.sqrt(x * x + 3 * epsilon * squared_norms) + rounding) * (
+            1 + 2.0**-22 + 2 * epsilon
+        )
 
     for low in range(start, stop, step):
         minima = a.minima[low : min(low + step, stop), :groups]
         own = slice(top + low, top + low + len(minima))
         queries, distances, indices = a.queries[own], a.distances[own], a.indices[own]
-        lengths = np.square(queries - origin, dtype=np.float64).sum(axis=1) * plan.product
-        bars = distances[:, -1].copy()
+        squared_norms = np.square(queries - origin, dtype=np.float64).sum(axis=1) * plan.product
+        cutoffs = distances[:, -1].copy()
         if groups >= k:
-            skimmed = np.partition(minima, k - 1, axis=1)[:, k - 1] + lengths
-            np.minimum(bars, widen(np.sqrt(np.maximum(skimmed, 0)), lengths), out=bars)
-        limits = (widen(bars.astype(np.float64), lengths) ** 2 - lengths).astype(np.float32)
+            skimmed = np.partition(minima, k - 1, axis=1)[:, k - 1] + squared_norms
+            np.minimum(cutoffs, widen(np.sqrt(np.maximum(skimmed, 0)), squared_norms), out=cutoffs)
+        limits = (widen(cutoffs.astype(np.float64), squared_norms) ** 2 - squared_norms).astype(
+            np.float32
+        )
         pairs = np.flatnonzero(minima <= limits[:, None])
         for at in range(0, len(pairs), at_once):
             q, group = np.divmod(pairs[at : at + at_once], groups)
@@ -130,7 +145,7 @@ def settle(
             gaps -= queries[q, None]
             measured = np.sqrt(np.einsum("grj,grj->gr", gaps, gaps))
             near = np.nonzero(
-                (measured <= np.minimum(bars, distances[:, -1])[q, None]) & (rows < n)
+                (measured <= np.minimum(cutoffs, distances[:, -1])[q, None]) & (rows < n)
             )
             _merge(distances, indices, q[near[0]], measured[near], first + rows[near])
 

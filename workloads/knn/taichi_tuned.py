@@ -7,23 +7,27 @@ from crosskernel.kit import Buffer, Job, TaichiLauncher
 
 from .groups import padded, plan_for, require_limits
 from .parts import product_taichi
-from .parts.layout_taichi import AHEAD, FAR, Array, Layout, exchanged, measure
+from .parts.layout_taichi import AHEAD, FAR, Array, Layout, measure, shuffle_xor
 from .parts.settle_taichi import settle
 from .walk import numbered_chunks
 from .workload import Params
 
 GPU_ONLY = True
 TUNABLE = {
-    "groups": (8192, 4096, 2048),  # More cost memory for minima; fewer, longer ones to settle.
+    # The most groups. More take more memory for minima; fewer are longer to measure again.
+    "groups": (8192, 4096, 2048),
     "depth": (32, 16),  # Columns of a product in shared memory at once.
-    "settlers": (256, 128),  # Threads for each of many queries. Each of few gets 512.
+    # Threads in a block of `settle`. With few queries it is 512, to keep the GPU busy.
+    "settlers": (256, 128),
 }
-MAX_K = 1024  # The pool and the chosen groups fit the 48 KiB that Taichi gives a block.
-SHARING = 4  # Queries measured against each row that is read, by direct differences.
+# So that `settle` fits the 48 KiB of shared memory that Taichi gives a block.
+MAX_K = 1024
+# Queries that share each load of a reference, when skimming by direct differences.
+SHARING = 4
 
 
 @ti.func
-def counting(count: ti.template()):
+def arange(count: ti.template()):
     return ti.Vector([i for i in ti.static(range(count))])  # noqa: C416
 
 
@@ -42,27 +46,31 @@ def search_direct(
     shift: ti.i32,
     layout: ti.template(),
 ):
-    """A warp owns a group and a few queries. It streams the group once, with several loads in
-    flight, and needs neither shared memory nor a barrier."""
+    """Skims for few queries, where reading the references is the cost, and then settles.
+
+    A warp owns one group and a few queries. It reads the group once, with several loads in flight,
+    and keeps a running minimum for each query in registers, so it needs neither shared memory nor a
+    barrier.
+    """
     sharing, lanes = ti.static(layout.sharing, layout.lanes)
     ti.loop_config(block_dim=256)
     for thread in range((count + sharing - 1) // sharing * groups * 32):
         tiles, lane = (count + sharing - 1) // sharing, thread & 31
         group, tile = (thread >> 5) // tiles, (thread >> 5) % tiles
-        asked = top + ti.min(tile * sharing + counting(sharing), count - 1)
+        query_ids = top + ti.min(tile * sharing + arange(sharing), count - 1)
         least = ti.Vector([FAR * FAR] * sharing)
         start, last = group << shift, min((group + 1) << shift, references.shape[0]) - 1
         while start <= last:
-            rows = ti.min(start + (32 * counting(AHEAD) + lane) // lanes, last)
-            sums = measure(references, rows, queries, asked, lane, layout)
+            rows = ti.min(start + (32 * arange(AHEAD) + lane) // lanes, last)
+            sums = measure(references, rows, queries, query_ids, lane, layout)
             for q in ti.static(range(sharing)):
                 least[q] = min(least[q], sums[q, :].min())
             start += 32 // lanes * AHEAD
         for q in ti.static(range(sharing)):
             for bit in ti.static(range(lanes.bit_length() - 1, 5)):
-                least[q] = min(least[q], exchanged(least[q], 1 << bit))
+                least[q] = min(least[q], shuffle_xor(least[q], 1 << bit))
             if lane == 0:
-                minima[asked[q] - top, group] = least[q]
+                minima[query_ids[q] - top, group] = least[q]
     settle(references, queries, None, minima, distances, indices, top, count, first, shift, layout)
 
 

@@ -21,20 +21,22 @@ from .walk import numbered_chunks
 from .workload import Params
 
 TUNABLE = {
-    "groups": (8192, 4096, 2048),  # More cost memory for minima; fewer, longer ones to settle.
+    # The most groups. More take more memory for minima; fewer are longer to measure again.
+    "groups": (8192, 4096, 2048),
     "block": (64, 128),  # References multiplied at a time.
-    "warps": (4, 8),  # Of a program that multiplies.
-    "settlers": (8, 4),  # Warps of a program that settles.
+    "warps": (4, 8),  # Warps in a program of `skim_product`.
+    "settlers": (8, 4),  # Warps in a program of `settle`.
 }
 MAX_K = 1024  # A list lives in registers.
-SHARING = 8  # Queries measured against each row that is read, by direct differences.
-DIRECT_ELEMENTS, SETTLE_ELEMENTS = 1024, 4096  # In a tile.
-TAKEN = tl.constexpr(2**31 - 1)  # Above the bits of every distance.
+# Queries that share each load of a reference, when skimming by direct differences.
+SHARING = 8
+DIRECT_ELEMENTS, SETTLE_ELEMENTS = 1024, 4096  # Coordinates in a tile of each kernel.
+TAKEN = tl.constexpr(2**31 - 1)  # Marks a group as done: it is above the bits of any distance.
 
 
 @triton.jit
 def measure(references, rows, query, D: tl.constexpr, COLUMNS: tl.constexpr):
-    """Squared distances by direct differences."""
+    """The squared distance from one query to each of `rows`, COLUMNS coordinates at a time."""
     squares = tl.zeros([rows.shape[0], COLUMNS], tl.float32)
     for start in range(0, D, COLUMNS):
         j = start + tl.arange(0, COLUMNS)[None, :]
@@ -45,7 +47,7 @@ def measure(references, rows, query, D: tl.constexpr, COLUMNS: tl.constexpr):
 
 
 @triton.jit(do_not_specialize=["top", "count", "n", "pitch"])
-def skim_kernel(
+def skim_direct(
     references,
     queries,
     minima,
@@ -59,8 +61,9 @@ def skim_kernel(
     BLOCK: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
-    # A program is one warp, so it needs no barrier. It owns a group and a few queries, and streams
-    # the group once, with all of a tile's loads in flight together.
+    # Skimming for few queries, where reading the references is the cost. A program owns one group
+    # and SHARING queries. It reads the group once, with all of a tile's loads in flight together,
+    # and keeps a running minimum for each query. It is one warp, so its reductions need no barrier.
     places, group = tl.arange(0, SHARING), tl.program_id(1)
     first = tl.program_id(0) * SHARING
     least = tl.full([SHARING], float("inf"), tl.float32)
@@ -74,18 +77,21 @@ def skim_kernel(
 
 
 @triton.jit
-def limit_for(best, length, scale, D: tl.constexpr, UNIT: tl.constexpr):
-    """The bits of the most that a reference may have been skimmed at, if it belongs in the list."""
+def limit_for(best, squared_norm, scale, D: tl.constexpr, UNIT: tl.constexpr):
+    """The greatest minimum that a group can have and still improve the list `best`, as float bits.
+
+    It is the list's furthest distance, widened by the error bound of groups.py and squared.
+    """
     EPSILON: tl.constexpr = (D + 8) * 2.0**-21
-    # Underflow adds a little to each bound: of float32's squares, and of float16's coordinates.
+    # The terms in D**0.5 allow for underflow: of float32's squares, and of float16's coordinates.
     x = tl.minimum((distances_of(tl.max(best)) + D**0.5 * 2.0**-61) * scale, 1e18)
-    moved = 2 * UNIT * (tl.sqrt(length) + D**0.5 * 2.0**-13)
-    limit = (tl.sqrt(x * x + 3 * EPSILON * length) + moved) * (1 + 2 * UNIT + 2 * EPSILON)
+    rounding = 2 * UNIT * (tl.sqrt(squared_norm) + D**0.5 * 2.0**-13)
+    limit = (tl.sqrt(x * x + 3 * EPSILON * squared_norm) + rounding) * (1 + 2 * UNIT + 2 * EPSILON)
     return (limit * limit).to(tl.int32, bitcast=True)
 
 
 @triton.jit(do_not_specialize=["top", "first", "n"])
-def settle_kernel(
+def settle(
     references,
     queries,
     minima,
@@ -105,19 +111,22 @@ def settle_kernel(
     BLOCK: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
-    # A program owns a query. It measures groups in the order of their minima, and stops at the
-    # first that cannot improve the list. A minimum's low bits are given over to its group's number.
+    # A program owns one query, and holds its list in registers. It measures groups exactly, in the
+    # order of their minima, and stops at the first that cannot improve the list. That is usually
+    # after few more than k groups.
     q, groups = top + tl.program_id(0), tl.arange(0, GROUPS)
     UNIT: tl.constexpr = 0.0 if frame is None else 1.02 * 2.0**-11
-    length, scale = 0.0, 1.0
+    squared_norm, scale = 0.0, 1.0
     if frame is not None:
-        length, scale = -2 * tl.load(query_offsets + q), tl.load(frame + D)
+        squared_norm, scale = -2 * tl.load(query_offsets + q), tl.load(frame + D)
     skimmed = tl.load(minima + tl.program_id(0) * pitch + groups, mask=groups < pitch, other=0.0)
+    # Replace a minimum's low bits with its group's number, so that one tl.min finds both the next
+    # minimum and its group. That only rounds minima down, so no group is missed.
     waiting = skimmed.to(tl.int32, bitcast=True) & -GROUPS | groups
     waiting = tl.where(groups <= (n - 1) >> SHIFT, waiting, TAKEN)
     best = load_list(distances + q * K, indices + q * K, first, K, PLACES)
     least = tl.min(waiting)
-    while least & -GROUPS <= limit_for(best, length, scale, D, UNIT):
+    while least & -GROUPS <= limit_for(best, squared_norm, scale, D, UNIT):
         for start in range(0, 1 << SHIFT, BLOCK):
             rows = ((least & GROUPS - 1) << SHIFT) + start + tl.arange(0, BLOCK)
             squares = measure(references, tl.minimum(rows, n - 1), queries + q * D, D, COLUMNS)
@@ -157,18 +166,19 @@ def run(job: Job[Params]) -> None:
                 if plan.product:
                     product_triton.skim(job, plan, n, top, count)
                 else:
-                    skim_kernel[(blocks(count, sharing), blocks(n, rows))](
+                    skim_direct[(blocks(count, sharing), blocks(n, rows))](
                         *(references, a.queries, a.minima, top, count, n, plan.groups),
                         *(d, plan.shift, sharing, min(rows, DIRECT_ELEMENTS // columns), columns),
                         num_warps=1,
                     )
             with job.stage("settle"):
-                settle_kernel[(count,)](
+                settle[(count,)](
                     *(references, a.queries, a.minima, *framing, a.distances, a.indices),
                     *(top, first, n, plan.groups, d, k, places_for(k), plan.shift),
                     triton.next_power_of_2(plan.groups),
                     *(min(rows, SETTLE_ELEMENTS // columns), columns),
                     num_warps=job.tuning["settlers"],
-                    # Or lanes that share a row could round its sum apart, and disagree on its key.
+                    # With fused multiply-adds, lanes that share a row could round its sum
+                    # differently, and disagree on its key.
                     enable_fp_fusion=False,
                 )

@@ -10,7 +10,8 @@ from .strips import buffers, layout_of, send_queue
 from .tracing import trace
 from .workload import Params
 
-# More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
+# `per_lane`: columns that a lane owns. More of them spread a step's overhead and make fewer strips,
+# but each depends on the one before, so a step takes longer.
 TUNABLE = {"per_lane": (8, 4, 16), "unroll": (32, 8, 16)}
 kernels = Kernels(__file__)
 

@@ -1,4 +1,9 @@
-"""Threads sweep groups of pairs side by side, in stripes that turn most of a scan into maxima."""
+"""Each thread takes a group of pairs, and computes one row of all their tables at a time.
+
+A cell holds its score + gap × (row + column), so gaps cost nothing and padding changes nothing. A
+row is then max(northwest + weight, north), followed by a running maximum from west to east. That
+scan is slow in NumPy, so columns are striped, which turns most of it into elementwise maxima.
+"""
 
 from collections.abc import Mapping
 
@@ -11,12 +16,12 @@ from .tracing import moves_buffer, trace
 from .workload import FIRST, HEIGHT, SECOND, WIDTH, Params, pitch_of
 
 TUNABLE = {
-    # A group's columns, for each thread up to CROWD. Wide groups leave the cache, but the more
-    # threads there are, the longer each call must be to outweigh their queue for the lock.
-    # Groups are narrower where that would leave a thread without one.
+    # Columns in a group, multiplied by the number of threads up to CROWD. Wide groups leave the
+    # cache, but between short calls threads queue for the interpreter lock. Groups are made
+    # narrower if a thread would otherwise have none.
     "group": (65536, 8192, 16384, 32768),
-    # `accumulate` is ten times as slow as `maximum`, so it sees one column in this many, at the
-    # price of as many calls.
+    # Columns in a stripe. `accumulate` is ten times as slow as `maximum`, so it scans only each
+    # stripe's last column, at the price of a call of `maximum` for each of the others.
     "stripe": (4, 2, 8, 16),
 }
 CROWD = 16
@@ -34,9 +39,10 @@ def store_moves(job: Job[Params], group: np.ndarray, top: int, striped: np.ndarr
 
 
 def sweep(job: Job[Params], weights: np.ndarray, group: np.ndarray) -> None:
-    """Cells hold score + gap × (row + column), so gaps cost nothing and padding changes nothing.
+    """Fills the tables of one group of pairs.
 
-    Plane p + 1 of `row` holds columns p, p + stripe, ...; plane 0 holds those west of plane 1.
+    `row` is indexed by plane, pair and stripe. Plane p + 1 holds column p of every stripe, and
+    plane 0 holds the cell to the west of each stripe.
     """
     a, stripe, padding = job.arrays, job.tuning["stripe"], len(weights) - 1
     pairs = a.pairs[group]
@@ -45,7 +51,8 @@ def sweep(job: Job[Params], weights: np.ndarray, group: np.ndarray) -> None:
     firsts = padded(a.residues, pairs[:, FIRST], rows, int(rows.max()), padding).T
     seconds = padded(a.residues, pairs[:, SECOND], cols, lanes * stripe, padding)
     seconds = seconds.reshape(len(group), lanes, stripe).transpose(2, 0, 1)
-    # Every letter's weights against these columns: a row's look-ups become a few long copies.
+    # The profile: every letter's weights against these columns, so that a row's look-ups become a
+    # few long copies.
     profile = weights.take(seconds, axis=1).reshape(-1, lanes)
     places = np.arange(stripe * len(group)).reshape(stripe, -1)
     row = np.zeros((stripe + 1, len(group), lanes), np.int32)
@@ -56,6 +63,7 @@ def sweep(job: Job[Params], weights: np.ndarray, group: np.ndarray) -> None:
         for i, chosen in enumerate(firsts[top : top + BAND, None] * np.intp(places.size) + places):
             np.add(wests, profile.take(chosen, 0, looked_up, "clip"), out=diagonal)
             np.maximum(cells, diagonal, out=cells)
+            # The running maximum: within stripes, across their ends, and back into them.
             for plane in range(1, stripe):
                 np.maximum(planes[plane], planes[plane + 1], out=planes[plane + 1])
             np.maximum.accumulate(row[-1, :, :-1], axis=1, out=row[0, :, 1:])
@@ -76,7 +84,8 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
     pairs, threads = job.arrays.pairs, job.hardware.processors
-    # No cell is less than its neighbours, so all negative weights lose alike.
+    # No cell is less than its neighbours, so a negative weight never wins, and −1 can stand for
+    # all.
     weights = np.pad(np.maximum(job.arrays.matrix + 2 * job.params.gap, -1), (0, 1))
     weights = weights.astype(np.int8 if weights.max() < 128 else np.int32)
     share = max(THREAD_COLUMNS, blocks(int(pairs[:, WIDTH].sum()), threads))

@@ -1,4 +1,6 @@
-"""One launch for all the cells: one-warp programs sweep strips, and hand their edges on."""
+"""A one-warp program sweeps down a strip of the table with its cells in registers, so that one
+launch does the work of all the anti-diagonals. strips.py explains strips, weights, edges and
+tickets."""
 
 # Triton grows tuples as it compiles, which mypy cannot follow.
 # mypy: disable-error-code="assignment, var-annotated"
@@ -16,16 +18,18 @@ from .strips import buffers, layout_of, send_queue
 from .tracing import trace
 from .workload import Params
 
-# More columns to a lane spread a step's overhead and make fewer strips, but lengthen its chain.
-# The weights of `unroll` steps are loaded together.
+# `per_lane`: columns that a lane owns. More of them spread a step's overhead and make fewer strips,
+# but each depends on the one before, so a step takes longer. `unroll`: steps whose weights are
+# loaded together.
 TUNABLE = {"per_lane": (8, 4, 16), "unroll": (16, 4, 8)}
-RESIDENT = 32  # Programs on a multiprocessor, which is as many as it takes.
-SIDE = tl.constexpr(32)  # Of the table of weights. Its last letter is for what is beyond the ends.
+RESIDENT = 32  # The most programs that a multiprocessor can hold at once.
+SIDE = tl.constexpr(32)  # The table of weights is SIDE × SIDE. Its last letter is the padding.
 INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
 
 
 @triton.jit(do_not_specialize=["slots", "letters", "gap"])
 def prepare(matrix, weights, edges, slots, letters, gap):
+    # Every program clears its part of `edges`, and the first also turns scores into weights.
     i = tl.arange(0, SIDE * SIDE)
     slot = tl.program_id(0) * SIDE * SIDE + i
     tl.store(edges + slot, 0, mask=slot < slots)
@@ -36,25 +40,29 @@ def prepare(matrix, weights, edges, slots, letters, gap):
 
 
 @triton.jit
-def letters_at(sequence, place, length):
+def letter_at(sequence, place, length):
     return tl.load(sequence + place, mask=place < length, other=SIDE - 1).to(tl.int32)
 
 
 @triton.jit
 def edge_at(edges, row, rows, strip):
+    # Masked rows wait for nobody: their west edge is 0, with the tag already right.
     return tl.load(edges + row, mask=row < rows, other=strip.to(tl.int64) << 32, volatile=True)
 
 
 @triton.jit
-def build_profile(profile, weights, others, letters, WORDS: tl.constexpr, BITS: tl.constexpr):
-    # Every letter's weights against a lane's columns, packed, so that a step needs one look-up.
+def build_profile(
+    profile, weights, column_letters, letters, WORDS: tl.constexpr, BITS: tl.constexpr
+):
+    # Builds the profile: for every letter, its weights against this lane's columns, packed into
+    # words. A row of the lane's cells then needs one look-up, by the row's letter.
     letter = 0
     while letter <= letters:
         row = tl.where(letter < letters, letter, SIDE - 1)
         for w in tl.static_range(WORDS):
-            word = tl.zeros_like(others[0]).to(tl.int64)
-            for c in tl.static_range(min(64 // BITS, len(others))):
-                weight = tl.load(weights + (SIDE * row + others[64 // BITS * w + c]))
+            word = tl.zeros_like(column_letters[0]).to(tl.int64)
+            for c in tl.static_range(min(64 // BITS, len(column_letters))):
+                weight = tl.load(weights + (SIDE * row + column_letters[64 // BITS * w + c]))
                 word |= (weight.to(tl.int64) & (1 << BITS) - 1) << BITS * c
             tl.store(profile + 32 * (WORDS * row + w), word)
         letter += 1
@@ -62,7 +70,25 @@ def build_profile(profile, weights, others, letters, WORDS: tl.constexpr, BITS: 
 
 
 @triton.jit
+def load_weights(
+    profile, letters, earlier_letters, start, WORDS: tl.constexpr, UNROLL: tl.constexpr
+):
+    # The weights of UNROLL steps from `start`, looked up together so that no step waits for a load.
+    # A lane runs `lane` rows behind, so it gets its row's letter from another lane, by a shuffle.
+    lane, step_weights = tl.arange(0, 32), ()
+    for k in tl.static_range(UNROLL):
+        window = tl.where(lane <= start + k, letters, earlier_letters)
+        own = profile + 32 * WORDS * tl.gather(window, (start + k - lane) & 31, 0)
+        words = ()
+        for w in tl.static_range(WORDS):
+            words += (tl.load(own + 32 * w),)
+        step_weights += (words,)
+    return step_weights
+
+
+@triton.jit
 def plus_weight(cell, words, c: tl.constexpr, WEIGHT: tl.constexpr):
+    # cell + the weight of column c, which is packed in `words`.
     BITS: tl.constexpr = WEIGHT.primitive_bitwidth
     half = (words[c * BITS // 64] >> (c * BITS & 32)).to(tl.int32)
     if BITS == 32 or INTERPRETED:  # The interpreter runs no assembly.
@@ -77,7 +103,7 @@ def plus_weight(cell, words, c: tl.constexpr, WEIGHT: tl.constexpr):
 
 @triton.jit
 def advance(above, northwest, west, words, WEIGHT: tl.constexpr):
-    # One row of the lanes' cells, and their moves in words of four.
+    # Moves the lanes' cells down one row. Returns the new cells, and their moves, a byte each.
     cells, moves, word = (), (), 0
     for c in tl.static_range(len(above)):
         diagonal = plus_weight(northwest, words, c, WEIGHT)
@@ -107,55 +133,56 @@ def sweep_strip(
     UNROLL: tl.constexpr,
     TRACEBACK: tl.constexpr,
 ):
-    # A program is one warp. Every tensor has an element a lane, so a tuple of them is a lane's
-    # registers, and `gather` is a shuffle. A lane runs a row behind its west neighbour.
+    # Triton cannot address a lane, so this imitates one. A program is one warp and every tensor has
+    # 32 elements, one in each lane. A tuple of tensors is then a lane's registers, and `tl.gather`
+    # is a shuffle.
     WEIGHT: tl.constexpr = weights.dtype.element_ty
     WORDS: tl.constexpr = (COLUMNS * WEIGHT.primitive_bitwidth + 63) // 64
     lane = tl.arange(0, 32)
     profile += tl.program_id(0) * SIDE * WORDS * 32 + lane
     first, rows, second, cols = tl.load(p), tl.load(p + 1), tl.load(p + 2), tl.load(p + 3)
-    col, last = (32 * strip + lane) * COLUMNS, (cols - 1) // (32 * COLUMNS)
+    col, last_strip = (32 * strip + lane) * COLUMNS, (cols - 1) // (32 * COLUMNS)
     moves += (tl.load(p + 4) + col) // 4
     edges += first
-    rows_in, rows_out = tl.where(strip > 0, rows, 0), tl.where(strip < last, rows, 0)
+    # The rows that this strip reads an edge for, writes an edge for, and stores moves for.
+    rows_in, rows_out = tl.where(strip > 0, rows, 0), tl.where(strip < last_strip, rows, 0)
     rows_traced, pitch = tl.where(col < cols, rows, 0), 4 * tl.cdiv(cols, 16)
-    others, cells, northwest = (), (), tl.zeros_like(lane)
+    column_letters, cells, northwest = (), (), tl.zeros_like(lane)
     for c in tl.static_range(COLUMNS):
-        others += (letters_at(residues + second, col + c, cols),)
+        column_letters += (letter_at(residues + second, col + c, cols),)
         cells += (northwest,)
-    build_profile(profile, weights, others, alphabet, WORDS, WEIGHT.primitive_bitwidth)
-    earlier, letters = northwest + (SIDE - 1), letters_at(residues + first, lane, rows)
+    build_profile(profile, weights, column_letters, alphabet, WORDS, WEIGHT.primitive_bitwidth)
+    earlier_letters, letters = northwest + (SIDE - 1), letter_at(residues + first, lane, rows)
     edge, top = edge_at(edges, lane, rows_in, strip), 0
+    # Lane 31 is 31 rows behind, so the sweep runs 32 rows past the end.
     while top < rows + 32:
+        # Wait until the strip to the west has published these 32 rows.
         while tl.min((edge >> 32).to(tl.int32)) != strip:
             edge = edge_at(edges, top + lane, rows_in, strip)
-        # The belt moves towards lane 0, which takes the west edge off it and puts the east edge on.
-        belt, later = edge.to(tl.int32), letters_at(residues + first, top + 32 + lane, rows)
+        # `belt` is a 32-place queue, one place in each lane, that moves towards lane 0 every step.
+        # It starts as the west edge of these 32 rows. Each step, lane 0 takes its west cell off the
+        # front and puts lane 31's east cell on the back, so it ends as the east edge of the 32 rows
+        # before.
+        belt, later_letters = edge.to(tl.int32), letter_at(residues + first, top + 32 + lane, rows)
         edge = edge_at(edges, top + 32 + lane, rows_in, strip)
         for start in range(0, 32, UNROLL):
-            loaded = ()
+            step_weights = load_weights(profile, letters, earlier_letters, start, WORDS, UNROLL)
             for k in tl.static_range(UNROLL):
-                window = tl.where(lane <= start + k, letters, earlier)
-                own = profile + 32 * WORDS * tl.gather(window, (start + k - lane) & 31, 0)
-                words = ()
-                for w in tl.static_range(WORDS):
-                    words += (tl.load(own + 32 * w),)
-                loaded += (words,)
-            for k in tl.static_range(UNROLL):
-                passed = tl.gather(cells[COLUMNS - 1], (lane - 1) & 31, 0)
-                west = tl.where(lane == 0, belt, passed)
-                belt = tl.gather(tl.where(lane == 0, passed, belt), (lane + 1) & 31, 0)
-                cells, made = advance(cells, northwest, west, loaded[k], WEIGHT)
+                from_west = tl.gather(cells[COLUMNS - 1], (lane - 1) & 31, 0)
+                west = tl.where(lane == 0, belt, from_west)
+                belt = tl.gather(tl.where(lane == 0, from_west, belt), (lane + 1) & 31, 0)
+                cells, row_moves = advance(cells, northwest, west, step_weights[k], WEIGHT)
                 northwest = west
                 if TRACEBACK:
                     row = top + start + k - lane
                     inside = (row >= 0) & (row < rows_traced)
                     for w in tl.static_range(COLUMNS // 4):
-                        tl.store(moves + row * pitch + w, made[w], mask=inside)
+                        tl.store(moves + row * pitch + w, row_moves[w], mask=inside)
+        # Publish the east edge, tagged for the next strip.
         row, tagged = top - 32 + lane, ((strip.to(tl.int64) + 1) << 32) + belt
         tl.atomic_xchg(edges + row, tagged, mask=(row >= 0) & (row < rows_out), sem="relaxed")
-        earlier, letters, top = letters, later, top + 32
-    if strip >= last:
+        earlier_letters, letters, top = letters, later_letters, top + 32
+    if strip >= last_strip:
         tl.store(score, tl.max(cells[COLUMNS - 1]) - gap * (rows + cols))
 
 
@@ -177,8 +204,9 @@ def sweep(
     UNROLL: tl.constexpr,
     TRACEBACK: tl.constexpr,
 ):
-    # Triton has no shared memory, so profiles are in global memory. A program takes strip after
-    # strip and reuses its own, which keeps them few and in the L1 cache.
+    # A program draws tickets until the strips run out. Triton gives no access to shared memory, so
+    # profiles are in global memory. Each program reuses one, which keeps them few enough to stay in
+    # the L1 cache.
     ticket = tl.atomic_add(queue, 1, sem="relaxed")
     while ticket < strips:
         pair, strip = ticket, tl.zeros_like(ticket)

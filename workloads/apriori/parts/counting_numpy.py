@@ -6,25 +6,28 @@ import numpy as np
 
 from crosskernel.kit import blocks, parallel_for
 
-SLAB_GROUPS = 32  # Rows of 4 KiB: long for NumPy's loops, yet a few hundred fit in a core's cache.
+# Groups of baskets in a slab. An item's bitset is then 4 KiB: long enough for NumPy's loops, while
+# a few hundred items fit in a core's cache.
+SLAB_GROUPS = 32
 
 
 def count_in_threads(
     baskets: np.ndarray, itemsets: np.ndarray, parents: np.ndarray, threads: int, tile: int
 ) -> np.ndarray:
-    """A thread owns a share of the groups and its own counts, and works on `tile` words a call.
+    """Each thread counts all candidates in its own share of the baskets, `tile` words at a time.
 
-    Candidates with the same parent share the AND of its items.
+    A family is the candidates that differ only in their last item. The AND of their other items,
+    the parent, is computed once for all of them.
     """
     present = np.zeros(baskets.shape[1], bool)
     present[itemsets] = True
     used, rows = np.flatnonzero(present), (present.cumsum() - 1)[itemsets.T]
     width = min(SLAB_GROUPS, blocks(len(baskets), threads))
     height = min(len(itemsets), max(1, tile // (16 * width)))
-    # A family that a tile's edge cuts is taken for two.
-    is_eldest = np.diff(parents, prepend=-1) != 0
-    is_eldest[::height] = True
-    family, parent_rows = is_eldest.cumsum() - 1, rows[:-1].compress(is_eldest, axis=1)
+    # A family that crosses the edge of a tile is treated as two.
+    is_first_child = np.diff(parents, prepend=-1) != 0
+    is_first_child[::height] = True
+    family, parent_rows = is_first_child.cumsum() - 1, rows[:-1].compress(is_first_child, axis=1)
 
     def count_share(_: int, start: int, stop: int) -> np.ndarray:
         counts = np.zeros(len(itemsets), np.int32)
@@ -39,15 +42,15 @@ def count_in_threads(
             )
             for first in range(0, len(itemsets), height):
                 part = slice(first, first + height)
-                whose = family[part] - family[first]
-                n, families = len(whose), whose[-1] + 1
+                family_of = family[part] - family[first]
+                n, families = len(family_of), family_of[-1] + 1
                 _gather(bits, rows[-1, part], joint)
                 if len(parent_rows):
-                    eldest, *rest = parent_rows[:, family[first] : family[first] + families]
-                    common = _gather(bits, eldest, shared)
+                    first_items, *rest = parent_rows[:, family[first] : family[first] + families]
+                    common = _gather(bits, first_items, shared)
                     for items in rest:
                         common &= _gather(bits, items, other)
-                    joint[:n] &= _gather(common, whose, other)
+                    joint[:n] &= _gather(common, family_of, other)
                 np.bitwise_count(joint[:n], out=tally[:n])
                 counts[part] += tally[:n].sum(axis=1, dtype=np.uint16)
         return counts
@@ -56,5 +59,5 @@ def count_in_threads(
 
 
 def _gather(source: np.ndarray, rows: np.ndarray, scratch: np.ndarray) -> np.ndarray:
-    """In the default mode, `take` would fill a temporary and copy that."""
+    """source[rows], written into `scratch`. Without `clip`, `take` would fill a temporary first."""
     return source.take(rows, axis=0, out=scratch[: len(rows)], mode="clip")

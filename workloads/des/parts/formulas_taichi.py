@@ -1,4 +1,8 @@
-"""Gates as formulas. Taichi has no three-input instruction, but the assembler fuses operators."""
+"""Gates as formulas of &, |, ^ and ~.
+
+Taichi cannot ask for LOP3, the instruction for any function of three words. So each gate's truth
+table is written as its shortest formula, which the assembler may fuse back into one.
+"""
 
 import itertools
 import operator

@@ -1,14 +1,20 @@
-"""Running lists of the nearest references: a vector for one query, or a tile's rows.
+"""Running lists of the nearest references: a vector for one query, or a tile with a row for each.
 
-A key is a distance's bits above an index, so keys order as (distance, index) does. A list is not
-kept sorted: a new key replaces the greatest. Its length is padded to a power of two with UNUSED.
+A key packs a distance into the high 32 bits and a reference's index into the low. Floats that are
+not negative order as their bits do, so the least key is the nearest reference, and the lowest index
+on a tie.
+
+A list is not kept sorted: a new key replaces the greatest. Its length is padded to a power of two
+with UNUSED.
 """
 
 import triton
 import triton.language as tl
 
 UNUSED, NEVER = tl.constexpr(-1), tl.constexpr(2**63 - 1)  # Below and above every key.
-EMPTY = tl.constexpr(0x7F800000_80000000)  # An infinite distance. Each empty place adds its number.
+# The key of an empty place: an infinite distance. Each adds its own number, so that no two are
+# equal and `absorb` replaces one at a time.
+EMPTY = tl.constexpr(0x7F800000_80000000)
 
 
 @triton.jit

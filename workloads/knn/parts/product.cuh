@@ -1,11 +1,19 @@
 // Skimming for many queries, as a float16 matrix product on tensor cores.
+//
+// ‖q - r‖² = -2 (q·r - ‖r‖²/2 - ‖q‖²/2), so a query's nearest reference is the one with the
+// greatest score, q·r - ‖r‖²/2. A row's -‖r‖²/2 is called its offset.
 
-constexpr int SLABS = (D + 31) / 32, WORDS = 4 * SLABS;  // Of 32 columns, and of 16 bytes, a row.
-constexpr int HELD = SLABS <= 4 ? SLABS : 1;  // Slabs of its queries that a warp has in registers.
-constexpr int OCTETS = 4;                     // Of references, multiplied at a time.
+// A float16 row is SLABS slabs of 32 columns, or WORDS loads of 16 bytes.
+constexpr int SLABS = (D + 31) / 32, WORDS = 4 * SLABS;
+// Slabs of its queries that a warp keeps in registers. Longer queries are reloaded slab by slab.
+constexpr int HELD = SLABS <= 4 ? SLABS : 1;
+// A tensor-core instruction takes 8 references, an octet. This many are multiplied at a time.
+constexpr int OCTETS = 4;
 
-// One warp writes an origin among the queries, which no single outlier can move, and after it a
-// scale that leaves float16 room above and below the data.
+// Chooses the frame: the origin and scale that coordinates get before they are rounded to float16.
+// frame[0..D) is the origin, the median of three queries, so that one outlier cannot move it.
+// frame[D] is the scale, which brings typical coordinates near 16, far from both overflow and
+// underflow. One warp does it all.
 extern "C" __global__ void find_frame(const float* references, const float* queries, float* frame,
                                       int n, int m) {
   float span = 0;
@@ -14,17 +22,19 @@ extern "C" __global__ void find_frame(const float* references, const float* quer
     const float origin = frame[j] = fmaxf(fminf(a, b), fminf(fmaxf(a, b), c));
     span = fmaxf(span, fabsf(references[j] - origin) + fabsf(references[(n - 1) * D + j] - origin));
   }
-  for (int step = 1; step < 32; step *= 2) span = fmaxf(span, __shfl_xor_sync(WARP, span, step));
+  for (int step = 1; step < 32; step *= 2)
+    span = fmaxf(span, __shfl_xor_sync(ALL_LANES, span, step));
   if (threadIdx.x == 0) frame[D] = span > 1e-15f ? 16 / span : 1;
 }
 
-// Four lanes own a row. They write it in float16, and -1/2 of its squared length once rounded.
-// Rows and columns are padded to whole tiles, so that the product needs no bounds.
+// Four lanes own a row. They move it into the frame, and write it in float16 to `halves` and its
+// offset to `offsets`. Rows and columns are padded to whole tiles, so that the product needs no
+// bounds checks. A padding row gets an offset so low that it never has the best score.
 extern "C" __global__ void round_rows(const float* __restrict__ rows,
-                                      const float* __restrict__ frame, uint4* words, float* offsets,
-                                      int n) {
+                                      const float* __restrict__ frame, uint4* halves,
+                                      float* offsets, int n) {
   const int row = (blockIdx.x * blockDim.x + threadIdx.x) / 4;
-  float length = 0;
+  float squared_norm = 0;
   for (int word = threadIdx.x % 4; word < WORDS; word += 4) {
     unsigned packed[4] = {};
 #pragma unroll
@@ -38,15 +48,18 @@ extern "C" __global__ void round_rows(const float* __restrict__ rows,
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
         asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
         packed[(start + e) / 2] |= unsigned(half) << (start + e) % 2 * 16;
-        length += value * value;
+        squared_norm += value * value;
       }
     }
-    words[row * WORDS + word] = {packed[0], packed[1], packed[2], packed[3]};
+    halves[row * WORDS + word] = {packed[0], packed[1], packed[2], packed[3]};
   }
-  for (int step = 1; step < 4; step *= 2) length += __shfl_xor_sync(WARP, length, step);
-  if (threadIdx.x % 4 == 0) offsets[row] = row < n ? -length / 2 : -1e30f;
+  for (int step = 1; step < 4; step *= 2)
+    squared_norm += __shfl_xor_sync(ALL_LANES, squared_norm, step);
+  if (threadIdx.x % 4 == 0) offsets[row] = row < n ? -squared_norm / 2 : -1e30f;
 }
 
+// sum += a × b on tensor cores, for 16 queries, 8 references and 16 columns. Each lane passes its
+// own fragment of the three matrices. Cards before sm_80 take 8 columns at a time.
 __device__ void multiply_add(float4& sum, uint4 a, unsigned b0, unsigned b1) {
 #if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
@@ -61,32 +74,36 @@ __device__ void multiply_add(float4& sum, uint4 a, unsigned b0, unsigned b1) {
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
 }
 
-// A warp holds 16·STRIPS queries as tensor-core fragments and passes over four groups, keeping the
-// greatest q·r - ‖r‖²/2 with one instruction a pair. A product is the same in any order of the
-// columns, so a lane takes 16 adjacent bytes of a row as its fragment, straight from the cache that
-// the block's warps share: there is no shared memory and no barrier.
+// A warp owns 16·STRIPS queries, which it holds in registers, and four groups of references. Scores
+// start at the references' offsets, so that after the product one max() a pair is all the work
+// left.
+//
+// A dot product is the same in any order of the columns, so a lane takes 16 adjacent bytes of a row
+// as its fragment, with no rearranging. The block's warps read the same references through the L1
+// cache, so there is no shared memory and no barrier.
 extern "C" __global__ void __launch_bounds__(256, 2)
-    skim_product(const uint4* __restrict__ words, const float* __restrict__ offsets,
-                 const uint4* __restrict__ query_words, const float* __restrict__ query_offsets,
+    skim_product(const uint4* __restrict__ halves, const float* __restrict__ offsets,
+                 const uint4* __restrict__ query_halves, const float* __restrict__ query_offsets,
                  float* minima, int top, int count, int shift, int pitch) {
+  // Tensor cores give each row of a fragment to a quad of four lanes, and a part of it to each.
   const int quad = threadIdx.x % 32 / 4, part = threadIdx.x % 4;
   const int first = (blockIdx.x * blockDim.x + threadIdx.x) / 32 * 16 * STRIPS;
   if (first >= count) return;
   uint4 fragments[HELD][STRIPS][2];
-  const auto hold = [&](int slab) {
+  const auto load_queries = [&](int slab) {
 #pragma unroll
     for (int s = 0; s < STRIPS; ++s) {
-      const uint4* upper = query_words + (top + first + 16 * s + quad) * WORDS + 4 * slab + part;
+      const uint4* upper = query_halves + (top + first + 16 * s + quad) * WORDS + 4 * slab + part;
       const uint4 a = upper[0], b = upper[8 * WORDS];
       fragments[slab % HELD][s][0] = {a.x, b.x, a.y, b.y};
       fragments[slab % HELD][s][1] = {a.z, b.z, a.w, b.w};
     }
   };
 #pragma unroll
-  for (int slab = 0; slab < HELD; ++slab) hold(slab);
+  for (int slab = 0; slab < HELD; ++slab) load_queries(slab);
 
-  float kept[2 * STRIPS];  // Each lane of a quad keeps one of the four groups.
-  words += ((4 * blockIdx.y << shift) + quad) * WORDS + part;
+  float kept[2 * STRIPS];  // Lane `part` of a quad keeps the best scores of group `part`.
+  halves += ((4 * blockIdx.y << shift) + quad) * WORDS + part;
   offsets += (4 * blockIdx.y << shift) + 2 * part;
 #pragma unroll 1
   for (int group = 0; group < 4; ++group) {
@@ -101,10 +118,10 @@ extern "C" __global__ void __launch_bounds__(256, 2)
       }
 #pragma unroll HELD
       for (int slab = 0; slab < SLABS; ++slab) {
-        if (HELD < SLABS) hold(slab);
+        if (HELD < SLABS) load_queries(slab);
 #pragma unroll
         for (int o = 0; o < OCTETS; ++o) {
-          const uint4 b = words[8 * o * WORDS + 4 * slab];
+          const uint4 b = halves[8 * o * WORDS + 4 * slab];
           for (int s = 0; s < STRIPS; ++s) {
             multiply_add(scores[o][s], fragments[slab % HELD][s][0], b.x, b.y);
             multiply_add(scores[o][s], fragments[slab % HELD][s][1], b.z, b.w);
@@ -118,18 +135,20 @@ extern "C" __global__ void __launch_bounds__(256, 2)
         best[2 * s] = fmaxf(best[2 * s], fmaxf(score.x, score.y));
         best[2 * s + 1] = fmaxf(best[2 * s + 1], fmaxf(score.z, score.w));
       }
-      words += 8 * OCTETS * WORDS, offsets += 8 * OCTETS;
+      halves += 8 * OCTETS * WORDS, offsets += 8 * OCTETS;
     }
+    // A quad's lanes saw different references, so take the best of the four.
 #pragma unroll
     for (int r = 0; r < 2 * STRIPS; ++r) {
       for (int step = 1; step < 4; step *= 2)
-        best[r] = fmaxf(best[r], __shfl_xor_sync(WARP, best[r], step));
+        best[r] = fmaxf(best[r], __shfl_xor_sync(ALL_LANES, best[r], step));
       if (part == group) kept[r] = best[r];
     }
   }
 #pragma unroll
   for (int r = 0; r < 2 * STRIPS; ++r) {
     const int q = first + 8 * r + quad;
+    // Turn the best score back into a squared distance.
     minima[q * pitch + 4 * blockIdx.y + part] = fmaxf(-2 * (kept[r] + query_offsets[top + q]), 0);
   }
 }
