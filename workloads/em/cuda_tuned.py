@@ -1,5 +1,7 @@
-"""A lane for each component, with E and M fused in its registers; or, for larger mixtures, two
-kernels of register tiles. A block refits and factors each component, so the host never waits."""
+"""Launches tuned CUDA EM, in the regime that plan.py picks: `fused` or `apart`.
+
+The components are refitted on the GPU too, so the host never waits between steps.
+"""
 
 from typing import Any
 
@@ -15,7 +17,7 @@ TUNABLE = {
     "held": (8, 4),  # Points in a thread's tile, where E is apart. Halved for full covariances.
 }
 BLOCK = 128
-STAGED_FLOATS = 2048  # Of points in shared memory: two barriers and a load's wait for each lot.
+STAGED_FLOATS = 2048  # Floats of points that `fused` copies at once. Each copy costs two barriers.
 FEW_CELLS = 16  # A component this small leaves registers for twice the blocks.
 kernels = Kernels(__file__)
 

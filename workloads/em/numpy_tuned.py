@@ -1,8 +1,11 @@
-"""A thread owns a run of points, and makes E and M one matrix product each, on the same block.
+"""Tuned NumPy EM: E and M are one matrix product each, on a block that stays in cache.
 
-A log density is linear in a point's terms: 1, its coordinates, and their products. So are the
-moments. About the mixture's mean and in float64, that expansion keeps more digits than float32
-has, except for a very tight component, which is measured by differences instead.
+A thread owns a run of points. For each it forms the terms: 1, the coordinates, and their products.
+A log density is a linear combination of those, so E is coefficients @ terms. The moments are their
+weighted sums, so M is shares @ terms.T.
+
+Expanding the square like this cancels digits. About the mixture's mean and in float64, more remain
+than float32 has, except for a very tight component. That one is `direct`: computed from x − mean.
 """
 
 import numpy as np
@@ -18,13 +21,15 @@ from .workload import Params
 # there are, the longer each call must be to outweigh their queue for the interpreter lock.
 TUNABLE = {"block_kib": (2048, 512, 1024, 4096)}
 CROWD = 16
-MOST_CANCELLED = 2.0**20  # Of float64's precision, which leaves 32 bits.
-LEAST_SHARE = 1 << 19  # Of terms and scores: with less, a thread costs more than it saves.
-DIRECT_ELEMENTS = 1 << 19  # In a temporary of differences.
+MOST_CANCELLED = (
+    2.0**20
+)  # Cancellation may cost this factor of float64's precision: 32 bits remain.
+LEAST_SHARE = 1 << 19  # The fewest terms and scores that are worth a thread.
+DIRECT_ELEMENTS = 1 << 19  # The most values in a temporary array of differences.
 
 
 def term_count(job: Job[Params]) -> int:
-    """0 where forming the products would take longer than all components' differences."""
+    """The terms of a point, or 0 if forming them would be slower than making all direct."""
     d, k = job.shapes["points"][1], job.shapes["start"][0]
     count = 1 + d + (d * (d + 1) // 2 if job.params.full else d)
     return count if count <= 4 * k * d else 0
@@ -35,7 +40,8 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     size = (terms or k * job.shapes["points"][1]) + 2 * k
     threads = min(job.hardware.processors, blocks(n * size, LEAST_SHARE))
     share, elements = blocks(n, threads), 128 * job.tuning["block_kib"] * min(threads, CROWD)
-    # Even blocks, whose rows are not a power of two apart and so do not evict each other.
+    # Blocks of equal size, an odd multiple of 8: rows a power of two apart would evict each other
+    # from the cache.
     block = 8 * (blocks(share, 8 * blocks(share * size, elements)) | 1)
     return {
         "sums": Buffer((k, width), "float64"),
@@ -75,7 +81,9 @@ class Expansion:
             np.multiply(centred[: i + 1], centred[i], out=terms[at : at + i + 1])
 
     def moments(self, totals: np.ndarray, reg: float) -> np.ndarray:
-        """A component whose moments cancel, as when it collapses in one step, is made direct."""
+        """Turn sums of terms into moments about each mean. A component whose moments cancel, as
+        when it collapses in one step, is marked direct.
+        """
         (k, d), full = self.offsets.shape, self.full
         counts, about_origin, seconds = totals[:, 0], totals[:, 1 : 1 + d], totals[:, 1 + d :]
         if full:
@@ -133,6 +141,7 @@ def run(job: Job[Params]) -> None:
         parts = zip(*parallel_for(len(points), share, threads), strict=True)
         log_likelihood, totals, direct_sums = (np.sum(part, axis=0) for part in parts)
         sums = expansion.moments(totals, job.params.reg) if count else np.empty_like(a.sums)
+        # If that marked more components direct, their sums are unusable: do the chunk again.
         if np.count_nonzero(expansion.direct) > len(direct):
             accumulate(points, step)
             return

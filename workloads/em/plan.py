@@ -1,4 +1,7 @@
-"""Which tuned GPU kernels suit a shape, and how they divide it."""
+"""Which regime of the tuned GPU kernels suits a shape, and how it divides the work.
+
+`fused` does E and M in one kernel, and `apart` in two, with the shares in memory between them.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +11,7 @@ from .workload import Params
 
 # A fused thread holds one component's parameters and sums in registers, and a warp holds them all.
 FUSED_COMPONENTS, FUSED_FULL, FUSED_DIAGONAL = 32, 8, 16
-MOST_TERMS = 512  # In a float32 sum, which is then good to 2^-16 at worst.
+MOST_TERMS = 512  # The most terms in a float32 sum, which is then good to 2^-16 at worst.
 MOST_ROWS = 1 << 30  # A thread looks a few strides past the last row, in 32 bits.
 TILE = 4  # Where E and M are apart: components and columns come in fours, 16 bytes at a time.
 
@@ -32,7 +35,9 @@ class Plan:
 
     @property
     def tiles(self) -> int:
-        """Of the sums, where M is apart: TILE columns by TILE components, or by TILE columns."""
+        """How many tiles `apart` cuts the sums into. A tile is TILE columns by TILE components, or
+        for full covariances, a TILE × TILE piece of one component's lower triangle.
+        """
         across = blocks(self.d, TILE)
         return self.k * across * (across + 1) // 2 if self.full else blocks(self.k, TILE) * across
 
@@ -47,5 +52,7 @@ def plan_for(job: Job[Params]) -> Plan:
 
 
 def fused_grid(rounds: int, round_terms: int, wave: int) -> int:
-    """Whole waves of resident blocks, so that few sets of sums are flushed and none grows long."""
+    """How many blocks to launch. A block pays to flush its sums, so one `wave`, as many as the card
+    holds at once, is best. More waves keep each float32 sum within MOST_TERMS.
+    """
     return min(rounds, wave * blocks(rounds, wave * (MOST_TERMS // round_terms)))

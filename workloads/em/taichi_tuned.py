@@ -1,5 +1,8 @@
-"""A lane for each component, with E and M fused in its registers; or, for larger mixtures, two
-kernels of register tiles. To save calls, each finish rides in the call that next does E."""
+"""Launches tuned Taichi EM, in the regime that plan.py picks: `fused` or `apart`.
+
+Calling a Taichi kernel from Python can take longer than a step, so the call that does E first
+finishes the step before it, and short steps share a call.
+"""
 
 from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, Unavailable, blocks
 
@@ -37,7 +40,9 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def steps_per_call(job: Job[Params], plan: Plan) -> int:
-    """Short steps share a call if the host has nothing to do between them. Each is compiled."""
+    """Short steps share a call if the host has nothing to do between them. The steps of a call are
+    unrolled, so each adds to the compile time.
+    """
     steps, burst = job.params.iterations + 1, job.tuning["burst"]
     short = plan.fused and job.shapes["points"][0] * plan.k * plan.width < SHORT_STEP
     unbroken = job.chunk_rows is None and job.ranks == 1

@@ -1,5 +1,7 @@
-"""A thread for each component, with E and M fused in its registers; or, for larger diagonal
-mixtures, two kernels of register tiles. Large full covariances take matrix products.
+"""Launches tuned Triton EM, in the regime that plan.py picks: `fused` or `apart`.
+
+`apart` has two forms: register tiles for diagonal covariances (parts/apart_triton.py), and matrix
+products for full ones (parts/product_triton.py).
 """
 
 from typing import Any
@@ -18,12 +20,12 @@ from .workload import Params
 
 TUNABLE = {
     "resident": (3, 4, 2),  # Fused programs on a multiprocessor, which bounds their registers.
-    "batch": (2, 4, 1),  # Points that a fused thread takes for one logarithm. Each is compiled.
+    "batch": (2, 4, 1),  # Points that a fused thread takes in one unrolled turn of its loop.
     "held": (32, 16, 64),  # Scores in a thread's tile, where E is apart.
-    "columns": (64, 32, 16),  # In a program's tile of sums, where M is apart.
-    "elements": (2048,),  # In a block of points, for large full covariances.
+    "columns": (64, 32, 16),  # Columns in a program's tile of sums, where M is apart.
+    "elements": (2048,),  # Values in a block of points, for large full covariances.
 }
-THREADS, REGISTERS = 128, 1 << 16  # Of a program, and of a multiprocessor.
+THREADS, REGISTERS = 128, 1 << 16  # A program's threads, and a multiprocessor's registers.
 FEW_CELLS = 16  # A component this small leaves registers for twice the programs.
 MOST_GROUP = 64  # Components in a tile: four for each of 16 lanes.
 
@@ -74,7 +76,7 @@ def run(job: Job[Params]) -> None:
     a, rows, tuning = job.arrays, total_rows(job), job.tuning
     shape, batch = (plan.d, plan.k), tuning["batch"]
     resident = tuning["resident"] * (2 if plan.width <= FEW_CELLS else 1)
-    # The interpreter pays by the operation, not the element, so it gets taller tiles.
+    # The interpreter takes its time for each operation, not each element, so it gets taller tiles.
     slots = THREADS if triton.knobs.runtime.interpret else THREADS // plan.lanes
     group = min(MOST_GROUP, triton.next_power_of_2(plan.k))
     block = THREADS * min(tuning["held"], 8 * group) // group

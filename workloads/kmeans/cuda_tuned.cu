@@ -1,24 +1,29 @@
-// What the three regimes share. Each one's header defines its `assign` kernel and `prepare`, which
-// lays out a new centre as that kernel reads it. D and K are compile-time constants.
+// Tuned k-means. One kernel labels the points and adds them to their centres' sums, where the
+// simple variant takes two. That kernel depends on the shape, or regime: see parts/narrow.cuh,
+// few.cuh and product.cuh. Each header also defines `prepare`, which stores a new centre in the
+// layout that its kernel reads. This file holds what they share. D (columns) and K (centres) are
+// compile-time constants, so loops over them unroll and small arrays live in registers.
 //
-// Partial results go to one of COPIES sets of float64 sums, each K rows of D sums and a count, so
-// that few centres do not mean few addresses for the atomics.
+// `sums` is COPIES tables in float64, each with a row for each centre: D sums, then a count. Atomic
+// additions to one address take turns, so blocks spread theirs over the copies.
 
-constexpr unsigned WARP = ~0u;
+constexpr unsigned WARP = ~0u;  // The mask of all 32 lanes, for shuffles and ballots.
 
-// The widest access that every row is aligned for.
+// A Piece is 4, 2 or 1 floats that load as one instruction: the most that every row is aligned for.
 constexpr int PIECE = D % 4 == 0 ? 4 : D % 2 == 0 ? 2 : 1, PIECES = D / PIECE;
 struct alignas(4 * PIECE) Piece {
   float at[PIECE];
 };
 
+// Sum a value over each group of WIDTH adjacent lanes. Every lane of the group gets the total.
 template <int WIDTH, typename T>
 __device__ T sum_over(T value) {
   for (int step = 1; step < WIDTH; step *= 2) value += __shfl_xor_sync(WARP, value, step);
   return value;
 }
 
-// A distance above its centre's index, so that the least is the nearest, and then the first.
+// Pack the distance into the high 32 bits and the index into the low, so that min() picks the
+// nearest centre, and the lowest index on a tie.
 using Choice = unsigned long long;
 
 __device__ Choice choice_of(float distance, int c) {
@@ -30,7 +35,8 @@ __device__ Choice least_in_warp(Choice own) {
   return own;
 }
 
-// 16 bytes from global to shared memory, without passing through registers where the card can.
+// Start copying 16 bytes from global to shared memory. From sm_80 on, the copy bypasses the
+// registers and runs in the background until wait_for_copies().
 __device__ void copy_async(void* target, const void* source) {
 #if __CUDA_ARCH__ >= 800
   const unsigned address = __cvta_generic_to_shared(target);
@@ -46,26 +52,32 @@ __device__ void wait_for_copies() {
 #endif
 }
 
+// Store point i's label. `mark` is 0 unless the run stops on convergence: see lloyd.py.
 __device__ void set_label(int* labels, int i, int label, int* changed, int mark) {
   if (mark && labels[i] != label) *changed = mark;
   labels[i] = label;
 }
 
+// The copy of the sums that this block adds to.
 __device__ double* own_sums(double* sums) { return sums + blockIdx.x % COPIES * K * (D + 1); }
 
 #if REGIME == 0
 #include "parts/narrow.cuh"
 #elif REGIME == 1
-#include "parts/wide.cuh"
+#include "parts/few.cuh"
 #else
 #include "parts/product.cuh"
 #endif
 
-// One block fixes the frame in which scores are computed: an origin among the centres, and after it
-// a power of two that brings them to about 4. A poor frame costs time, never a label.
+// One block chooses the frame in which scores are computed. frame[0..D) is an origin among the
+// centres: subtracting it keeps values small, and so rounding errors too. frame[D] is a power of
+// two that scales the centres to about 4, for float16. A poor frame sends more points to the exact
+// search, but never changes a label.
 extern "C" __global__ void begin(const float* start, float* frame, int* changed, double* inertia) {
   constexpr int SAMPLES = K < 32 ? K : 32, STEP = K / SAMPLES * D;
-  __shared__ int reach;  // A float's bits, which order as it does.
+  // The largest offset from the origin, as its bits: atomicMax takes no floats, but non-negative
+  // floats sort as their bits do.
+  __shared__ int reach;
   if (threadIdx.x == 0) reach = *changed = *inertia = 0;
   __syncthreads();
   for (int j = threadIdx.x; j < D; j += blockDim.x) {
@@ -80,8 +92,9 @@ extern "C" __global__ void begin(const float* start, float* frame, int* changed,
   if (threadIdx.x == 0) frame[D] = ldexpf(1, exponent);
 }
 
-// A warp owns a centre: it merges and clears its sums, or, the first time, takes it from `start`.
-// Warps past K only pad the prepared layout.
+// A warp owns a centre. It adds up the copies of its sums, moves it to the mean, and clears the
+// sums. With `first`, it takes the centre from `start` instead. Warps past K write the padding
+// centres that round `prepared` up to whole groups or tiles.
 extern "C" __global__ void update(const float* start, float* centres, float* chosen_by, int* sizes,
                                   double* sums, const float* frame, float* prepared, int first) {
   const int c = blockIdx.x, lane = threadIdx.x;
@@ -103,7 +116,8 @@ extern "C" __global__ void update(const float* start, float* centres, float* cho
   prepare(c, centres + c * D, frame, prepared);
 }
 
-// Threads stride over the coordinates, so loads coalesce whatever D is.
+// Total the inertia. Threads stride over the coordinates of all points as one flat list, so
+// neighbouring threads read neighbouring addresses (the loads coalesce) whatever D is.
 extern "C" __global__ void measure(const float* __restrict__ points, const float* centres,
                                    const int* __restrict__ labels, double* inertia, int n) {
   double total = 0;

@@ -1,5 +1,8 @@
-"""Two launches a pass, with a kernel for each regime: points in registers, wide rows through shared
-memory, and a tensor-core filter whose near ties are settled in float32."""
+"""Launches tuned CUDA k-means: `assign` and `update` in each pass.
+
+The shape picks one of three assign kernels, or regimes: `narrow` for points of few columns, `few`
+for few centres, and `product`, on tensor cores, for the rest. Each is a header in parts/.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,18 +14,18 @@ from .lloyd import lloyd
 from .workload import Params
 
 TUNABLE = {
-    "block": (128, 64, 256),  # Twice this for short points, whose blocks each fill a table.
-    "points": (4, 1, 2, 8),  # For each thread, of short points.
-    "strips": (2, 1, 4),  # Of 16 rows for each warp, on tensor cores.
-    "tile": (32, 64),  # Centres in shared memory at a time, on tensor cores.
-    "classes": (16, 8, 32),  # More cost registers; fewer, searches of a whole class.
+    "block": (128, 64, 256),  # Threads. `narrow` doubles it, so more share a table of sums.
+    "points": (4, 1, 2, 8),  # `narrow`: the points that a thread holds.
+    "strips": (2, 1, 4),  # `product`: the strips of 16 points that a warp holds.
+    "tile": (32, 64),  # `product`: the centres in shared memory at a time.
+    "classes": (16, 8, 32),  # `product`: more cost registers; fewer cost exact searches.
 }
-NARROW, WIDE, PRODUCT = range(3)
-HEADERS = {NARROW: "parts/narrow.cuh", WIDE: "parts/wide.cuh", PRODUCT: "parts/product.cuh"}
+NARROW, FEW, PRODUCT = range(3)
+HEADERS = {NARROW: "parts/narrow.cuh", FEW: "parts/few.cuh", PRODUCT: "parts/product.cuh"}
 SHARED_FLOATS = 12_000  # Within the 48 KiB that every card gives a block unasked.
 TABLE_FLOATS = 8_192  # A larger table of sums costs more to clear and flush than it saves.
-MAX_SUMMED_ROWS = 16_384  # By one block in float32.
-MAX_K = 1 << 22  # The index must fit among a score's low bits.
+MAX_SUMMED_ROWS = 16_384  # The most rows that one block adds up in float32.
+MAX_K = 1 << 22  # `product` keeps part of a centre's index in a score's low bits.
 kernels = Kernels(__file__)
 
 
@@ -34,7 +37,7 @@ class Plan:
     prepared_floats: int
     block: int
     block_rows: int
-    threads: int  # On a multiprocessor at once, which bounds each one's registers.
+    threads: int  # Resident on a multiprocessor at once. More means fewer registers for each.
 
 
 def plan_narrow(k: int, d: int, tuning: Mapping[str, int]) -> Plan:
@@ -46,11 +49,11 @@ def plan_narrow(k: int, d: int, tuning: Mapping[str, int]) -> Plan:
     return Plan(NARROW, constants, padded_k, prepared, block, block * points, threads)
 
 
-def plan_wide(k: int, d: int, tuning: Mapping[str, int], shared_bytes: int) -> Plan:
+def plan_few(k: int, d: int, tuning: Mapping[str, int], shared_bytes: int) -> Plan:
     thread_floats, centre_floats = 2 * (d + 4 * (d % 8 == 0)), k * (d + 3)
     block = min(tuning["block"], (SHARED_FLOATS - centre_floats) // thread_floats // 32 * 32)
     resident = shared_bytes // (4 * (block * thread_floats + centre_floats) + 1024)
-    return Plan(WIDE, {}, k, k * d, block, block, min(768, block * resident))
+    return Plan(FEW, {}, k, k * d, block, block, min(768, block * resident))
 
 
 def plan_product(k: int, d: int, tuning: Mapping[str, int]) -> Plan:
@@ -67,7 +70,7 @@ def plan(job: Job[Params]) -> Plan:
     if d <= 16:
         return plan_narrow(k, d, job.tuning)
     if d <= 128 and k <= 16:
-        return plan_wide(k, d, job.tuning, job.hardware.shared_bytes)
+        return plan_few(k, d, job.tuning, job.hardware.shared_bytes)
     return plan_product(k, d, job.tuning)
 
 
@@ -114,10 +117,11 @@ def run(job: Job[Params]) -> dict[str, int]:
         if regime == PRODUCT:
             module.assign_product[grid, block](points, a.centres, *rest)
             return
-        # Whole waves of blocks that stay resident, so that few sets of sums are flushed.
+        # Launch only as many blocks as the card holds at once (a wave), and let each loop over
+        # rows, because a block pays to flush its sums. Add waves only to respect MAX_SUMMED_ROWS.
         wave = processors * resident
         grid = min(grid, wave * blocks(n, wave * MAX_SUMMED_ROWS))
-        kernel = module.assign_narrow if regime == NARROW else module.assign_wide
+        kernel = module.assign_narrow if regime == NARROW else module.assign_few
         kernel[grid, block](points, *rest)
 
     def update(first: bool = False) -> None:

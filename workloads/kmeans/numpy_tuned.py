@@ -1,7 +1,12 @@
-"""A thread owns a run of tiles of points, with its own scratch and partial sums.
+"""Tuned NumPy k-means: scores by BLAS, on several threads.
 
-Threads queue for the interpreter lock between calls, so the work is cut twice: into blocks, whose
-scores stay in cache, and into batches of blocks, which make the cheap steps long calls too.
+A thread owns a run of points, with its own scratch and partial sums. NumPy releases the interpreter
+lock inside a call, but threads queue for it between calls, so calls must be long. The points are
+therefore grouped at three sizes:
+
+    tile    the points of one BLAS call, stored column by column
+    block   the tiles whose scores fit in cache: scored and reduced by one call each
+    batch   the blocks that the cheaper steps take in one call
 """
 
 import math
@@ -18,8 +23,8 @@ from .parts.search_numpy import grid, lift, search, weigh
 from .workload import Params
 
 TUNABLE = {
-    "block_kib": (8192, 1024, 2048, 4096, 16384),  # Of scores: cache against the number of calls.
-    "batch_kib": (32768, 2048, 8192),  # Memory against the number of calls.
+    "block_kib": (8192, 1024, 2048, 4096, 16384),  # Larger: fewer calls, more cache misses.
+    "batch_kib": (32768, 2048, 8192),  # Larger: fewer calls, more memory.
     "queue_us": (600, 1, 150, 2400),  # What one more thread adds to a pass, waiting for the lock.
 }
 TILE = 2048  # Points in one BLAS call and one inner loop. Longer ones are no faster.
@@ -40,7 +45,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     (height, width), kind = grid(k), np.min_scalar_type(k).name
     block_points = blocks(256 * job.tuning["block_kib"], height * width)
     batch_points = blocks(256 * job.tuning["batch_kib"], height + width + d)
-    # Rows a power of two apart would evict each other from the cache.
+    # An odd multiple of 16: rows a power of two apart would evict each other from the cache.
     tile = 16 * (min(TILE, n, block_points, batch_points) // 16 | 1)
     tiles = blocks(n, tile)
     threads = min(useful_threads(job), tiles)
@@ -89,7 +94,8 @@ def run(job: Job[Params]) -> dict[str, int]:
         ]
 
     def make_tiles(points: np.ndarray) -> None:
-        # As near zero as the points' range allows: moving them there loses none of their digits.
+        # The origin is the point nearest zero within a sample's range. Subtracting it removes a
+        # large offset, which would swamp the scores, without rounding away the points' digits.
         sample = points[:: blocks(len(points), 256)]
         origin[:] = np.clip(0, sample.min(axis=0), sample.max(axis=0))
         for_batches(
@@ -138,7 +144,9 @@ def run(job: Job[Params]) -> dict[str, int]:
 
 
 def add_by_product(own: SimpleNamespace, tiles: np.ndarray, origin: np.ndarray) -> None:
-    """Float32 sums about the origin, each of one tile only. Padding is zeros, and adds nothing."""
+    """Add the points to their centres' sums as a product with their one-hot labels. Only one tile
+    is summed in float32, about the origin. Padding is zeros, and adds nothing.
+    """
     one_hot, labels = own.one_hot[: len(tiles)], own.labels[: len(tiles), None]
     np.equal(labels, np.arange(len(own.sums), dtype=labels.dtype)[:, None], out=one_hot)
     sums = (one_hot @ tiles.transpose(0, 2, 1)).sum(axis=0, dtype=np.float64)
@@ -147,9 +155,11 @@ def add_by_product(own: SimpleNamespace, tiles: np.ndarray, origin: np.ndarray) 
 
 
 def add_by_sorting(own: SimpleNamespace, points: np.ndarray, labels: np.ndarray) -> None:
-    """Float64 sums of runs of equal labels, which as short integers get a radix sort.
+    """Sort the points by label, and sum each run of equal labels in float64.
 
-    `bincount` holds the lock while it scans the labels, and so does `reduceat` on a 2-D array.
+    Labels are short integers, so NumPy uses a radix sort. `bincount` would be simpler, but holds
+    the interpreter lock while it scans the labels. So does `reduceat` on a 2-D array, hence the
+    flat one.
     """
     d, order = points.shape[1], labels.argsort(kind="stable")
     edges = labels.searchsorted(np.arange(len(own.sums) + 1, dtype=labels.dtype), sorter=order)
@@ -166,5 +176,5 @@ def add_by_sorting(own: SimpleNamespace, points: np.ndarray, labels: np.ndarray)
 
 
 def gather(own: SimpleNamespace, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    # The default mode would go through a temporary, in case an index is out of range.
+    # With the default mode, `take` would write to a temporary first, in case an index is bad.
     return table.take(rows, axis=0, out=own.gathered[: len(rows)], mode="clip")

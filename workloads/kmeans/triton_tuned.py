@@ -1,4 +1,10 @@
-"""A search for each shape: centres in registers, points in registers, or a tensor-core filter."""
+"""Tuned Triton k-means. The shape picks how points are assigned, its regime.
+
+`few` keeps a few centres in registers, `narrow` keeps points of few columns in registers, and
+`product` filters the centres on tensor cores. Each is a module in parts/. All add their points to
+one of several copies of the float64 sums, so that atomics seldom meet at one address. The kernels
+here are the ones that all three share.
+"""
 
 from types import ModuleType
 from typing import Any
@@ -9,21 +15,21 @@ import triton.language as tl
 from crosskernel.kit import Buffer, Job, TritonLauncher, Unavailable, blocks
 
 from .lloyd import lloyd
-from .parts import direct_triton, few_triton, filter_triton
+from .parts import few_triton, narrow_triton, product_triton
 from .parts.tiles_triton import pitch, squared_distances, tile_columns
 from .workload import Params
 
 TUNABLE = {
-    "copies": (32, 8, 128),  # Of the sums, at most.
-    "points": (4, 2, 8),  # That a thread holds in the direct search.
-    "settle_elements": (256, 512, 1024),  # That a warp holds while it settles a shortlist.
+    "copies": (32, 8, 128),  # The most copies of the sums.
+    "points": (4, 2, 8),  # `narrow`: the points that a thread holds.
+    "settle_elements": (256, 512, 1024),  # `product`: coordinates that a settling warp holds.
 }
 SUMS_BYTES = 4 << 20  # All copies of the sums stay in the cache, beside the points passing through.
 MEASURE_ELEMENTS = 4096
 FILES = {
     few_triton: ("parts/few_triton.py",),
-    direct_triton: ("parts/direct_triton.py",),
-    filter_triton: ("parts/filter_triton.py", "parts/rounding_triton.py"),
+    narrow_triton: ("parts/narrow_triton.py",),
+    product_triton: ("parts/product_triton.py", "parts/rounding_triton.py"),
 }
 
 
@@ -39,6 +45,7 @@ def begin_kernel(
     COPIES: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
+    # A program owns a centre: it copies it from `start`, and clears every copy of its sums.
     c = tl.program_id(0)
     totals = sums + (tl.arange(0, COPIES)[:, None] * K + c) * pitch(D)
     for first in range(0, D + 1, COLUMNS):
@@ -81,6 +88,7 @@ def update_kernel(
 def measure_kernel(
     points, centres, labels, inertia, n, D: tl.constexpr, BLOCK: tl.constexpr, COLUMNS: tl.constexpr
 ):
+    # A program owns a block of points, and adds their squared distances to the inertia at once.
     rows = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     own = tl.load(labels + rows, mask=rows < n, other=0)
     distances = squared_distances(
@@ -89,19 +97,19 @@ def measure_kernel(
     tl.atomic_add(inertia, tl.sum(tl.where(rows < n, distances, 0.0).to(tl.float64)), sem="relaxed")
 
 
-def _search(job: Job[Params]) -> ModuleType:
+def _regime(job: Job[Params]) -> ModuleType:
     k, d = job.shapes["start"]
     if few_triton.fits(k, d):
         return few_triton
-    return direct_triton if direct_triton.fits(k, d) else filter_triton
+    return narrow_triton if narrow_triton.fits(k, d) else product_triton
 
 
 def uses_tensor_cores(job: Job[Params]) -> bool:
-    return _search(job) is filter_triton
+    return _regime(job) is product_triton
 
 
 def unused_files(job: Job[Params]) -> list[str]:
-    return [name for search, names in FILES.items() if search is not _search(job) for name in names]
+    return [name for regime, names in FILES.items() if regime is not _regime(job) for name in names]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -114,7 +122,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     return {
         "sums": Buffer((copies, k, pitch(d)), "float64"),
         "changed": Buffer((1,), "int32"),
-        **(filter_triton.scratch(job) if uses_tensor_cores(job) else {}),
+        **(product_triton.scratch(job) if uses_tensor_cores(job) else {}),
     }
 
 
@@ -133,4 +141,4 @@ def run(job: Job[Params]) -> dict[str, int]:
         )
 
     begin_kernel[(k,)](a.start, a.centres, a.sums, a.changed, a.inertia, d, k, copies, columns)
-    return lloyd(job, _search(job).assigner(job), update, measure, a.sums)
+    return lloyd(job, _regime(job).assigner(job), update, measure, a.sums)

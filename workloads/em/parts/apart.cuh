@@ -1,11 +1,15 @@
-// Any shape, with the shares in global memory between E and M. Both kernels give a thread a tile in
-// registers, as a matrix product does, so that each 16-byte load feeds dozens of operations.
+// The `apart` regime, for any shape: E writes the shares to global memory, and M reads them.
+//
+// Both kernels give a thread a small tile of results in registers, as a fast matrix product does.
+// Each 16-byte load then feeds dozens of operations, where the simple variant's loads feed one or
+// two.
 
 struct alignas(16) Four {
   float at[4];
 };
 
-// Coordinates j to j + 3. Past the end they are zeros, and what is made of them is dropped.
+// Coordinates j to j + 3. Those past the end are zeros, and results made from them are never
+// stored.
 __device__ Four load_four(const float* __restrict__ row, int j) {
   Four four;
 #pragma unroll
@@ -15,8 +19,9 @@ __device__ Four load_four(const float* __restrict__ row, int j) {
   return four;
 }
 
-// Adds the squares of a whitened point, for HELD points and four components. Diagonal covariances
-// take all columns at once, and full ones a row i of their triangle at a time.
+// Add to ‖whitening·(x − mean)‖², for a tile of HELD points by four components. With full
+// covariances, a call adds the square from row i of the triangular whitening matrix. With diagonal
+// ones, a single call with i = D − 1 adds all columns.
 __device__ void add_squares(const float* const (&point)[HELD], const float* __restrict__ model,
                             int i, float (&distance)[HELD][4]) {
   float whitened[HELD][4] = {};
@@ -45,8 +50,9 @@ __device__ void add_squares(const float* const (&point)[HELD], const float* __re
   }
 }
 
-// LANES lanes share HELD points, and each takes four components at a time. Scores wait in `shares`
-// until their point's total is known, and only the thread that wrote one reads it again.
+// E. LANES lanes share HELD points, and each lane scores four components at a time. A score becomes
+// a share only once all of its point's scores are known, so until then it is parked in `shares`.
+// Only the thread that wrote it reads it back, so no barrier is needed.
 extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     expect(const float* __restrict__ points, const float* __restrict__ model, float* shares,
            double* log_likelihoods, int step, double rows, int n) {
@@ -58,7 +64,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
   for (int p = 0; p < HELD; ++p)
     point[p] = points + min(first + p * SLOTS, n - 1) * D, top[p] = NEVER;
 
-  Four scores[HELD];  // Those of the last group need not wait in memory.
+  Four scores[HELD];  // The last group's scores stay here, and are never parked.
 #pragma unroll 1
   for (int c = own; c < PADDED; c += GROUP) {
 #pragma unroll
@@ -76,6 +82,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     }
   }
 
+  // Softmax: a share is exp(score − highest score), over the total of those for its point.
   double log_likelihood = 0;
 #pragma unroll
   for (int p = 0; p < HELD; ++p) {
@@ -105,8 +112,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
 
 __device__ void prefetch(const float* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
 
-// A thread walks a run of rows with a tile of sums: four columns by four components, or, of one
-// full covariance, four columns by four more. Its neighbours have other tiles of the same run.
+// M. A thread walks a run of RUN rows with a 4 × 4 tile of sums in registers, and uses atomics only
+// at the end. With diagonal covariances the tile is components by columns. With full ones it is a
+// piece of one component's lower triangle. Neighbouring threads have other tiles of the same run,
+// so they read the same rows.
 extern "C" __global__ void __launch_bounds__(BLOCK)
     maximise(const float* __restrict__ points, const float* __restrict__ model,
              const float* __restrict__ shares, double* sums, int n) {
@@ -119,7 +128,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
   int i = 0, j = tile % BLOCKS * 4;
   while (FULL && j > i) i += 4, j -= i;  // The tile's corner in the triangle.
 
-  // Of the tile's row r and column e. A full covariance has one mean for rows, and one for columns.
+  // Index [r][e] is row r and column e of the tile. A full covariance also needs its rows' means.
   float mean[4][4], row_mean[4], counts[4] = {}, firsts[4][4] = {}, seconds[4][4] = {};
 #pragma unroll
   for (int m = 0; m < 16; ++m) {
@@ -142,7 +151,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
     }
     points += D, shares += PADDED;
   };
-  // The compiler puts each load just before its use, so rows are asked into the cache early.
+  // Prefetch rows into the cache AHEAD of their use. Ordinary early loads would not do, because the
+  // compiler moves each to just before its use.
   int p = 0;
 #pragma unroll 4
   for (; p < count - AHEAD; ++p) {

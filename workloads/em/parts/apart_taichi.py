@@ -1,8 +1,8 @@
 # mypy: ignore-errors
-"""E and M for any shape, with the shares in global memory between them.
+"""The `apart` regime, for any shape: E writes the shares to global memory, and M reads them.
 
-Both give a thread a tile in registers, as a matrix product does, so each load feeds many
-operations. Neighbouring lanes take neighbouring components, so their loads coalesce.
+Both give a thread a small tile of results in registers, as a fast matrix product does, so each load
+feeds many operations. Neighbouring lanes take neighbouring components, so their loads coalesce.
 """
 
 import taichi as ti
@@ -28,8 +28,9 @@ IN_FLIGHT = 4  # Rows or columns whose loads a thread issues together.
 def distances(
     points: ti.template(), state: ti.template(), starts, c, held: ti.template(), plan: ti.template()
 ):
-    """Squares of whitened points, for a tile of points × components. Diagonal covariances take all
-    columns at once, and full ones a row i of their triangle at a time."""
+    """‖whitening·(x − mean)‖², for a tile of points × components. Full covariances go through their
+    triangular whitening matrix a row i at a time. Diagonal ones need a single turn.
+    """
     padded, lanes = ti.static(plan.padded_k, plan.lanes)
     unrolled = ti.static(IN_FLIGHT if plan.d % IN_FLIGHT == 0 else 1)
     squares = ti.Matrix.zero(ti.f32, held, TILE)
@@ -63,8 +64,11 @@ def expect(
     held: ti.template(),
     plan: ti.template(),
 ):
-    """The lanes of a team share `held` points. Scores wait in `shares` until their point's total is
-    known, and only the thread that wrote one reads it again."""
+    """E. `lanes` threads share `held` points, and each scores TILE components at a time.
+
+    A score becomes a share only once all of its point's scores are known, so until then it is
+    parked in `shares`. Only the thread that wrote it reads it back, so no barrier is needed.
+    """
     finish(state, sums, fresh, step, rows, reg, plan)
     padded, lanes = ti.static(plan.padded_k, plan.lanes)
     ti.loop_config(block_dim=THREADS)
@@ -105,8 +109,11 @@ def expect(
 @TaichiLauncher
 @ti.kernel
 def maximise(points: Array, state: Array, sums: Array, shares: Array, plan: ti.template()):
-    """A thread walks a run of rows with a tile of sums: four columns by four components, or, of one
-    full covariance, four columns by four more. Its neighbours have other tiles of the same run."""
+    """M. A thread walks a run of rows with a 4 × 4 tile of sums, and uses atomics only at the end.
+
+    With diagonal covariances the tile is components by columns. With full ones it is a piece of one
+    component's lower triangle. Neighbouring threads have other tiles of the same run.
+    """
     d, padded, full = ti.static(plan.d, plan.padded_k, plan.full)
     across = ti.static(plan.k if full else (plan.k + TILE - 1) // TILE)
     ti.loop_config(block_dim=THREADS)
@@ -143,7 +150,8 @@ def maximise(points: Array, state: Array, sums: Array, shares: Array, plan: ti.t
                     firsts[r, :] += share * gaps
                     seconds[r, :] += share * gaps * other
             first += IN_FLIGHT
-        # Copies, since a tile that is indexed at run time cannot stay in registers.
+        # The loop below indexes at run time, which forces a tile out of registers. It gets copies,
+        # so that the tiles of the hot loop above stay there.
         all_counts, all_firsts, all_seconds = counts, firsts, seconds
         for m in range(TILE * TILE):
             r, e = m // TILE, m % TILE

@@ -1,7 +1,8 @@
-"""E and M for diagonal covariances of any shape, with the shares in memory between them.
+"""The `apart` regime for diagonal covariances: E writes the shares to memory, and M reads them.
 
-Both kernels are sums of outer differences, so a thread holds a tile in registers as in a matrix
-product. Expanding the squares would let `tl.dot` do it, but cancels for a tight component.
+A thread holds a small tile of results in registers, as in a fast matrix product, so each load feeds
+many operations. `tl.dot` could do the work if (x − mean)² were expanded to x² − 2x·mean + mean²,
+but those terms cancel and lose their digits when a component is tight.
 """
 
 import triton
@@ -22,8 +23,9 @@ def expect_kernel(
     BLOCK: tl.constexpr,
     GROUP: tl.constexpr,
 ):
-    # A program scores a block of points against a group of components at a time, a column at a
-    # time. Scores of all groups but the last wait in `shares` until their point's total is known.
+    # A program owns a block of points, and scores it against a group of components at a time. A
+    # score becomes a share only once all of its point's scores are known, so all groups but the
+    # last are parked in `shares` until then.
     block = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     point, p = points + tl.minimum(block, n - 1) * D, block[:, None]
     own = shares + tl.minimum(p, n - 1) * K
@@ -32,8 +34,9 @@ def expect_kernel(
     WAITING: tl.constexpr = (K - 1) // GROUP * GROUP
     for first in range(0, K, GROUP):
         c = first + tl.arange(0, GROUP)[None, :]
-        # A tile takes its layout from a load. This one gives a thread four components of a few
-        # points, where plain zeros would give it one of many, and three times the loads.
+        # These are zeros, made from a load because Triton picks a tile's layout over threads from
+        # its loads. This layout gives a thread four components of a few points. `tl.zeros` would
+        # give it one component of many points, which takes three times the loads.
         distances = 0 * tl.load(model + K + c + 0 * p, mask=c < K, other=0.0)
         for j in tl.range(D, loop_unroll_factor=4):
             mean = tl.load(model + (1 + j) * K + c, mask=c < K, other=0.0)
@@ -43,6 +46,7 @@ def expect_kernel(
         scores = tl.load(model + c, mask=c < K, other=float("-inf")) - distances
         if first < WAITING:
             tl.store(own + c, scores, mask=p < n)
+        # A running log-sum-exp: `total` is relative to `top`, so it is rescaled when that rises.
         higher = tl.maximum(top, tl.max(scores, axis=1, keep_dims=True))
         powers = tl.sum(tl.exp(scores - higher), axis=1, keep_dims=True)
         top, total = higher, total * tl.exp(top - higher) + powers

@@ -24,8 +24,9 @@ MOST_FULL, MOST_DIAGONAL = 128, 2048  # Columns: a component has to fit in one p
 
 @triton.jit
 def eliminate(matrix, least, D: tl.constexpr, COLUMNS: tl.constexpr):
-    """Elimination on [matrix | identity], done in one tile. Gives the pivots, and the inverse of
-    the unit triangular factor."""
+    """Gaussian elimination of [matrix | identity], with both halves kept in one tile. Returns the
+    pivots, each at least `least`, and the inverse of the unit triangular factor.
+    """
     columns = tl.arange(0, COLUMNS)
     i, j = columns[:, None], columns[None, :]
     pivots = tl.full([COLUMNS], 1.0, tl.float64)
@@ -88,6 +89,7 @@ def finish_kernel(
     tl.store(sums + cells * K + c, 0.0, mask=inside)
     tl.store(log_likelihoods + step, 0.0)
 
+    # Factor the covariance into the model that the next E reads.
     pivots = tl.sum(tl.where(i == j, covariance, 0.0), axis=1).to(tl.float64)
     pivots, unit = tl.where(columns < D, pivots, 1.0), 1.0
     if FULL:

@@ -1,8 +1,9 @@
 # mypy: ignore-errors
-"""E and M in one loop, for few components and short points.
+"""The `fused` regime: E and M in one loop, for few components of few columns.
 
-A lane owns a component, whose parameters and sums stay in its registers for the whole launch. The
-lanes of a point normalise their scores by shuffles, so the shares never reach memory.
+A lane owns a component, whose parameters and sums stay in its registers for the whole launch.
+Adjacent lanes read the same point, each scores it against its own component, and shuffles turn the
+scores into shares. So the shares never reach memory, and M reuses E's x − mean.
 """
 
 import taichi as ti
@@ -10,22 +11,23 @@ from taichi.lang.simt import block
 
 from crosskernel.kit import TaichiLauncher
 
+from ..plan import Plan
 from .state_taichi import THREADS, Array, add_log_likelihood, finish, max_over, sum_over, turns
 
 
-def triangle(plan):
+def triangle(plan: Plan) -> list[tuple[int, int, int]]:
     """The entries of a covariance that are used: each one's cell in a row, its i and its j."""
     d, pairs = plan.d, [(i, j) for i in range(plan.d) for j in range(i + 1) if plan.full or i == j]
     return [(1 + d + (i * d + j if plan.full else i), i, j) for i, j in pairs]
 
 
-def used_cells(plan):
+def used_cells(plan: Plan) -> list[int]:
     return [*range(1 + plan.d), *(entry[0] for entry in triangle(plan))]
 
 
 @ti.func
 def load_point(points: ti.template(), p, plan: ti.template()):
-    """Rows past the end repeat the last."""
+    """Point p's coordinates. Rows past the end repeat the last."""
     row = min(p, points.shape[0] - 1) * plan.d
     return ti.Vector([points[0, row + j] for j in ti.static(range(plan.d))])
 
@@ -73,13 +75,15 @@ def accumulate(
         moments, log_likelihood = ti.Vector([0.0] * ti.static(len(used_cells(plan)))), ti.f64(0.0)
         # A warp's lanes leave the loop together, since they all take part in its shuffles.
         first, own = (thread & -32) // lanes, (thread & 31) // lanes
-        coming = load_point(points, first + own, plan)
+        next_point = load_point(points, first + own, plan)
         while first < n:
+            # A log-likelihood is top + log(total). Multiplying the totals saves logarithms.
             tops, totals = 0.0, 1.0
             for _ in ti.static(range(batch)):
-                inside, gap = first + own < n, coming - mean
+                inside, gap = first + own < n, next_point - mean
                 first += stride
-                coming = load_point(points, first + own, plan)  # Few warps fit, so each asks early.
+                # Load the next point early: too few warps are resident to hide the wait.
+                next_point = load_point(points, first + own, plan)
                 whitened = ti.Vector([0.0] * d)
                 for m, entry in ti.static(enumerate(entries)):
                     whitened[entry[1]] += whitening[m] * gap[entry[2]]

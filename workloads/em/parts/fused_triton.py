@@ -1,6 +1,13 @@
 # Triton grows tuples as it compiles, which mypy cannot follow.
 # mypy: disable-error-code="assignment, misc"
-"""E and M in one kernel, for few components and short points."""
+"""The `fused` regime: E and M in one kernel, for few components of few columns.
+
+A thread owns a component, whose parameters and sums stay in its registers for the whole launch.
+LANES adjacent threads read the same point, each scores it against its own component, and a softmax
+across them gives the shares. So the shares never reach memory, and M reuses E's x − mean. Triton
+has no arrays private to a thread, so each value is a tile with one element for each thread, and
+vectors and matrices are tuples of such tiles.
+"""
 
 import triton
 import triton.language as tl
@@ -23,7 +30,9 @@ def load_point(points, p, n, D: tl.constexpr):
 
 @triton.jit
 def score(point, own, D: tl.constexpr, FULL: tl.constexpr):
-    """`own` is the constant, the mean, and the rows of the whitening triangle."""
+    """E: the point's log density, and its differences from the mean. `own` is the component's
+    constant, its mean, and the rows of its triangular whitening matrix.
+    """
     gaps, distance = (), 0.0
     for i in tl.static_range(D):
         gaps += (point[i] - own[1][i],)
@@ -36,7 +45,9 @@ def score(point, own, D: tl.constexpr, FULL: tl.constexpr):
 
 @triton.jit
 def added(sums, share, gaps, D: tl.constexpr, FULL: tl.constexpr):
-    """`sums` is the count, the first moments, and the rows of the second moments' triangle."""
+    """M: `sums` with one more point added. They are the count, the first moments, and the rows of
+    the second moments' triangle.
+    """
     firsts, seconds = (), ()
     for i in tl.static_range(D):
         weighted, row = share * gaps[i], ()
@@ -49,7 +60,7 @@ def added(sums, share, gaps, D: tl.constexpr, FULL: tl.constexpr):
 
 @triton.jit
 def softmax(scores, SLOTS: tl.constexpr, LANES: tl.constexpr):
-    """Over each point's lanes. Gives the shares, the top score, and the total relative to it."""
+    """Softmax over each point's lanes. Returns the shares, the top score, and Σexp(score − top)."""
     table = scores.reshape(SLOTS, LANES)
     top = tl.max(table, axis=1, keep_dims=True)
     powers = tl.exp(table - top)
@@ -59,6 +70,7 @@ def softmax(scores, SLOTS: tl.constexpr, LANES: tl.constexpr):
 
 @triton.jit
 def flush(cell, tile, K: tl.constexpr, SLOTS: tl.constexpr, LANES: tl.constexpr):
+    """Add one cell of every component's sums to global memory, totalled over the program."""
     c, total = tl.arange(0, LANES), tl.sum(tile.reshape(SLOTS, LANES), axis=0)
     tl.atomic_add(cell + c, total.to(tl.float64), c < K, "relaxed")
 
@@ -79,9 +91,9 @@ def fused_kernel(
     LANES: tl.constexpr,
     BATCH: tl.constexpr,
 ):
-    # A thread owns a component, whose parameters and sums stay in registers as tuples of tiles, so
-    # the shares never reach memory. Tiles are flat, which keeps the LANES threads of a point in one
-    # warp: given two axes, Triton spreads them over warps, and reduces through shared memory.
+    # A program works on SLOTS points at once. Tiles are 1-D, which keeps the LANES threads of a
+    # point in one warp. Given two axes, Triton spreads them over warps, and the softmax would go
+    # through shared memory.
     zeros = tl.zeros([SLOTS * LANES], tl.float32)
     slot, c = tl.arange(0, SLOTS * LANES) // LANES, tl.arange(0, SLOTS * LANES) % LANES
     column = model + tl.minimum(c, K - 1)
@@ -97,14 +109,16 @@ def fused_kernel(
     moments, log_likelihood = (zeros, (zeros,) * D, seconds), tl.zeros([SLOTS, 1], tl.float64)
 
     first, stride = tl.program_id(0) * SLOTS, tl.num_programs(0) * SLOTS
-    coming = load_point(points, first + slot, n, D)
+    next_point = load_point(points, first + slot, n, D)
     while first < n:
+        # A log-likelihood is top + log(total). Multiplying the totals saves logarithms.
         tops, totals = 0.0, 1.0
         for _ in tl.static_range(BATCH):
             inside = (first + slot < n, first + tl.arange(0, SLOTS)[:, None] < n)
             first += stride
-            # So many registers leave room for few warps, so each asks for its next point early.
-            point, coming = coming, load_point(points, first + slot, n, D)
+            # Load the next point before using this one. With so many registers in use, too few
+            # other warps are resident to hide the wait for memory.
+            point, next_point = next_point, load_point(points, first + slot, n, D)
             scores, gaps = score(point, own, D, FULL)
             share, top, total = softmax(scores, SLOTS, LANES)
             moments = added(moments, tl.where(inside[0], share, 0.0), gaps, D, FULL)

@@ -39,7 +39,7 @@ def prepare(mixture: np.ndarray, d: int, full: bool) -> Model:
 
 
 def score(points: np.ndarray, model: Model) -> np.ndarray:
-    """Components × points."""
+    """Log densities, as components × points."""
     gaps = np.ascontiguousarray(points.T) - model.means[:, :, None]
     full = model.whitening.ndim == 3
     whitened = model.whitening @ gaps if full else model.whitening[:, :, None] * gaps

@@ -1,9 +1,13 @@
-"""E and M for large full covariances: each is a float32 matrix product for every component."""
+"""The `apart` regime for full covariances, as float32 matrix products.
+
+For one component, whitening a block of points is a matrix product, and so is summing their weighted
+outer products. `tl.dot` does both, reusing each loaded value many times.
+"""
 
 import triton
 import triton.language as tl
 
-LEAST_SIDE = 16  # Of a tile in `tl.dot`.
+LEAST_SIDE = 16  # The shortest side of a tile that `tl.dot` accepts.
 
 
 @triton.jit(do_not_specialize=["step", "rows", "n"])

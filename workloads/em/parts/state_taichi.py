@@ -1,11 +1,12 @@
 # mypy: ignore-errors
-"""What lasts from step to step in the tuned Taichi kernels, and the finish that renews it.
+"""The state that lasts from step to step, and `finish`, which refits the components in it.
 
-Each array argument adds to a call's cost, so one flat array holds the model, the mixture and the
-previous mixture. The model gives a log density as constant − ‖whitening·(x − mean)‖². It and `sums`
-are transposed, so that lanes read and add to neighbouring components.
+Every array argument makes a Taichi call slower, so one flat array holds the model, then the
+mixture, then the previous mixture. The model gives a log density as constant − ‖whitening·(x −
+mean)‖². It and `sums` are stored transposed, so that neighbouring lanes use neighbouring
+components.
 
-Taichi checks no bounds, so the kernels read `points[0, at]` as the flat array that it is.
+Taichi checks no bounds, so the kernels use `points[0, at]` to index the points as a flat array.
 """
 
 import math
@@ -15,6 +16,7 @@ from taichi.lang.simt import block, warp
 
 from crosskernel.kit import TaichiLauncher
 
+from ..plan import Plan
 from ..workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG
 
 Array = ti.types.ndarray()
@@ -23,11 +25,11 @@ LOG_TAU = math.log(2 * math.pi)
 NEVER = -3e38  # In place of minus infinity, which fast_math assumes away.
 
 
-def mixture_at(plan):
+def mixture_at(plan: Plan) -> int:
     return plan.width * plan.padded_k
 
 
-def previous_at(plan):
+def previous_at(plan: Plan) -> int:
     return mixture_at(plan) + plan.k * plan.width
 
 
@@ -38,6 +40,7 @@ def cell(i, j, plan: ti.template()):
 
 @ti.func
 def swapped(value, step):
+    """The value held by the lane whose number is this one's XOR `step`."""
     return ti.bit_cast(
         warp.shfl_xor_i32(ti.u32(0xFFFFFFFF), ti.bit_cast(value, ti.i32), step), ti.f32
     )
@@ -45,7 +48,7 @@ def swapped(value, step):
 
 @ti.func
 def sum_over(value, first: ti.template(), stop: ti.template()):
-    """Across the lanes whose numbers differ in the bits from `first` up to `stop`."""
+    """Sum over lanes that are `first` apart, within each group of `stop`. All get the total."""
     for step in ti.static([s for s in (1, 2, 4, 8, 16) if first <= s < stop]):
         value += swapped(value, step)
     return value
@@ -94,9 +97,13 @@ def turns(count, t):
 
 @ti.func
 def finish(state: ti.template(), sums: ti.template(), fresh, step, rows, reg, plan: ti.template()):
-    """If a step is starting, a block refits each component and factors its covariance in float64,
-    in the spent sums. Elimination on [covariance | identity] is done in one matrix: the pivots end
-    on the diagonal, and below it the inverse of the unit triangular factor."""
+    """A block owns a component: it refits it, then factors its covariance in float64.
+
+    This happens only if `fresh`, which marks a step's first chunk of points. Once read, the sums
+    serve as the workspace for a Gaussian elimination of [covariance | identity]. Both halves fit in
+    one matrix: the pivots end on its diagonal, and below them the inverse of the unit triangular
+    factor.
+    """
     d, width, padded = ti.static(plan.d, plan.width, plan.padded_k)
     ti.loop_config(block_dim=THREADS)
     for thread in range(plan.k * THREADS):
@@ -109,6 +116,7 @@ def finish(state: ti.template(), sums: ti.template(), fresh, step, rows, reg, pl
                 at = turn * THREADS + t
                 sums[at, c] = state[ti.static(mixture_at(plan)) + c * width + at]
             block.sync()
+            # Eliminate, with one barrier for each column.
             for j in range(d - 1 if ti.static(plan.full) else 0):
                 for turn in range(turns((d - 1 - j) * d, t)):
                     i, m = j + 1 + (turn * THREADS + t) // d, (turn * THREADS + t) % d
@@ -116,6 +124,7 @@ def finish(state: ti.template(), sums: ti.template(), fresh, step, rows, reg, pl
                     reduced = sums[cell(i, m, plan), c] - factor * sums[cell(j, m, plan), c]
                     sums[cell(i, m, plan), c] = -factor if m == j else reduced
                 block.sync()
+            # Write the model's whitening matrix and mean.
             for turn in range(turns(width - 1 - d, t)):
                 m = turn * THREADS + t
                 i, j = m // d if ti.static(plan.full) else m, m % d
@@ -143,7 +152,7 @@ def finish(state: ti.template(), sums: ti.template(), fresh, step, rows, reg, pl
 @TaichiLauncher
 @ti.kernel
 def begin(start: Array, state: Array, log_likelihoods: Array, plan: ti.template()):
-    """The model's padding takes no share."""
+    """Copy the start into the state. Padding components get a constant that wins no share."""
     for at, c in ti.ndrange(plan.width, plan.padded_k):
         state[at * plan.padded_k + c] = NEVER if at == 0 else 0.0
         if c < plan.k:

@@ -1,6 +1,11 @@
 # Triton grows tuples as it compiles, which mypy cannot follow.
 # mypy: disable-error-code="assignment, misc"
-"""Assigning to a few centres, which fit in registers together with their sums."""
+"""The `few` regime: so few centres that they and their sums all fit in registers.
+
+There is little arithmetic for each byte, so the aim is to read the points once, at full bandwidth.
+A program is one warp. It walks many blocks of points, and uses atomics only once, at its end. A row
+is cut into slabs of 8 columns, each a tile of its own.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,16 +18,18 @@ from crosskernel.kit import Job, TritonLauncher, blocks
 from ..workload import Params
 from .tiles_triton import pitch, relabel, tile_rows
 
-SLAB = 8  # Columns in a 32-byte sector.
-ELEMENTS = 64  # In a slab of a block: two for each thread.
-MOST_SLABS = 32  # Of all centres and their counts. Each takes up to four of a thread's registers.
+SLAB = 8  # Columns in a slab: 32 bytes, the sector that the cache fetches at once.
+ELEMENTS = 64  # Values in one slab of a block of points: two for each thread.
+MOST_SLABS = 32  # Slabs of all centres, plus their counts. Each costs a thread up to 4 registers.
 RESIDENT_WARPS = 12  # As many as a multiprocessor's registers hold, at 168 a thread.
-MOST_STEPS = 128  # A float32 sum of this many terms is good to 4e-6 at worst.
+MOST_STEPS = 128  # Blocks that a program sums in float32, which errs by 4e-6 at worst.
 
 
 @triton.jit
 def load_slabs(rows, wanted, D: tl.constexpr, SLAB: tl.constexpr):
-    """Tiles are powers of two, so a row of 34 is five tiles of 8 rather than one of 64."""
+    """Load rows as a tuple of slabs. A tile's width must be a power of two, so 34 columns waste
+    less as five tiles of 8 than as one of 64.
+    """
     slabs = ()
     for first in tl.static_range(0, D, SLAB):
         columns = first + tl.arange(0, SLAB)[None, :]
@@ -45,8 +52,8 @@ def few_kernel(
     BLOCK: tl.constexpr,
     SLAB: tl.constexpr,
 ):
-    # A program is one warp, which walks many blocks of points and adds to the global sums once.
-    # Four threads share a point, so loads fill sectors and a distance costs two shuffles.
+    # Four threads share a point, so that their loads fill a sector. Adding up their parts of a
+    # distance then costs two shuffles.
     SLABS: tl.constexpr = (D + SLAB - 1) // SLAB
     centre, residuals, counts = (), (), ()
     for c in tl.static_range(K):
@@ -56,13 +63,14 @@ def few_kernel(
 
     first = tl.program_id(0).to(tl.int64) * BLOCK
     rows = first + tl.arange(0, BLOCK)[:, None]
-    coming = load_slabs(points + rows * D, rows < n, D, SLAB)
+    next_point = load_slabs(points + rows * D, rows < n, D, SLAB)
     while first < n:
         rows = first + tl.arange(0, BLOCK)[:, None]
         first += tl.num_programs(0) * BLOCK
-        # So many registers leave room for few warps, so each asks for its next block early.
+        # Load the next block before using this one. With so many registers in use, too few other
+        # warps are resident to hide the wait for memory.
         ahead = first + tl.arange(0, BLOCK)[:, None]
-        point, coming = coming, load_slabs(points + ahead * D, ahead < n, D, SLAB)
+        point, next_point = next_point, load_slabs(points + ahead * D, ahead < n, D, SLAB)
 
         least = tl.full([BLOCK, 1], float("inf"), tl.float32)
         best = tl.zeros([BLOCK, 1], tl.int32)
@@ -76,7 +84,8 @@ def few_kernel(
             least = tl.minimum(distance, least)
         relabel(labels, rows, rows < n, best, changed, mark)
 
-        # Residuals are small, so their float32 sums lose little.
+        # Sum the residuals, point − centre, which are small and so lose little in float32.
+        # Registers cannot be indexed by a label, so every centre adds `hit`, 0 or 1, times it.
         own = load_slabs(centres + best * D, True, D, SLAB)
         added, counted = (), ()
         for c in tl.static_range(K):
@@ -87,6 +96,7 @@ def few_kernel(
         residuals, counts = added, counted
 
     for c in tl.static_range(K):
+        # Residuals + count × centre is the sum of the points.
         totals = sums + (tl.program_id(0) % COPIES * K + c) * pitch(D)
         count = tl.sum(counts[c]).to(tl.float64)
         tl.atomic_add(totals + D, count, sem="relaxed")

@@ -1,146 +1,21 @@
 # mypy: ignore-errors
-"""A pass in which a thread holds whole points in registers, and all centres are in shared memory.
+"""The `narrow` regime: points of few columns.
 
-A block owns a run of rows. It sums their residuals from their centres, which are small, in float32
-in shared memory, and adds those to the float64 sums once, at its end.
+A thread holds several points in registers, so each centre that it reads from shared memory serves
+them all. Centres are ranked by the score |c|² - 2x·c, the squared distance less |x|², with x and c
+taken from an origin near the data. That is half the work of a distance, but rounds worse. So scores
+only pick the best group of 8 centres, and true distances pick the centre within it. If a second
+group scores within rounding error, all centres are measured.
 """
 
 import taichi as ti
-from taichi.lang.simt import block, warp
+from taichi.lang.simt import block
 
 from crosskernel.kit import TaichiLauncher
 
+from .block_sums_taichi import centre_at, flush, load, nearest, share, tally
 from .plan_taichi import GROUP
-from .state_taichi import CENTRES, FAR, ORIGIN, ROUNDING, Array, label, small, sums_row, update
-
-DRAIN = 128  # A float32 sum takes about this many terms, which bounds its error.
-
-
-@ti.func
-def centre_at(c, plan: ti.template()):
-    return small(c * plan.pitch + ti.bit_shr(c, 3) * (plan.group_pitch - GROUP * plan.pitch))
-
-
-@ti.func
-def load(shared: ti.template(), state: ti.template(), t, plan: ti.template()):
-    """Fetch the centres, repeating the last to fill its group, and clear the block's sums."""
-    centres, sums, counts = ti.static(shared)
-    threads = ti.static(plan.threads)
-    for step in range((plan.groups * GROUP * plan.d - t + threads - 1) // threads):
-        c, j = (step * threads + t) // plan.d, (step * threads + t) % plan.d
-        centres[centre_at(c, plan) + j] = ti.f32(state[CENTRES + min(c, plan.k - 1), j])
-    for step in range((plan.k * plan.copies - t + threads - 1) // threads):
-        slot = small(step * threads + t)
-        counts[slot] = 0
-        for j in range(plan.d):
-            sums[j * plan.k * plan.copies + slot] = 0
-    block.sync()
-
-
-@ti.func
-def nearest(
-    point: ti.template(), centres: ti.template(), first, count: ti.template(), plan: ti.template()
-):
-    """By direct differences, among `count` centres from the start of group `first`."""
-    best, least = 0, FAR
-    for c in range(count):
-        at, distance = small(first * plan.group_pitch) + centre_at(c, plan), 0.0
-        for j in ti.static(range(plan.d)):
-            difference = point[j] - centres[at + j]
-            distance += difference * difference
-        if distance < least:
-            best, least = c, distance
-    return min(first * GROUP + best, plan.k - 1), least
-
-
-@ti.func
-def tally(
-    shared: ti.template(),
-    state: ti.template(),
-    point: ti.template(),
-    c,
-    thread,
-    plan: ti.template(),
-):
-    """Add a point to its lane's copy of the sums, and move a sum that is full to global memory."""
-    centres, sums, counts = ti.static(shared)
-    slot, at = small(c * plan.copies + (thread & (plan.copies - 1))), centre_at(c, plan)
-    residual = [point[j] - centres[at + j] for j in ti.static(range(plan.d))]
-    for j in ti.static(range(plan.d)):
-        ti.atomic_add(sums[j * plan.k * plan.copies + slot], residual[j])
-    if ti.atomic_add(counts[slot], 1) & (DRAIN - 1) == DRAIN - 1:
-        j = 0
-        while j < plan.d:
-            part = sums[j * plan.k * plan.copies + slot]
-            ti.atomic_sub(sums[j * plan.k * plan.copies + slot], part)
-            state[sums_row(thread // plan.threads, c, plan), j] += part
-            j += 1
-
-
-@ti.func
-def flush(shared: ti.template(), state: ti.template(), b, t, plan: ti.template()):
-    """Add the block's sums to the global ones, as sums of points rather than of residuals."""
-    centres, sums, counts = ti.static(shared)
-    threads = ti.static(plan.threads)
-    block.sync()
-    for step in range((plan.k * plan.d - t + threads - 1) // threads):
-        c, j = (step * threads + t) // plan.d, (step * threads + t) % plan.d
-        count, residual = 0, 0.0
-        for turn in range(plan.copies):
-            slot = small(c * plan.copies) + ((turn + t) & (plan.copies - 1))  # A bank for each.
-            count += counts[slot]
-            residual += sums[j * plan.k * plan.copies + slot]
-        if count:
-            centre = ti.f64(centres[centre_at(c, plan) + j])
-            state[sums_row(b, c, plan), j] += residual + count * centre
-            if j == 0:
-                state[sums_row(b, c, plan), plan.d] += count
-    block.sync()
-
-
-@ti.func
-def share(n, b, unit, plan: ti.template()):
-    """Block b's rows: an equal number of whole units."""
-    rows = (n + unit * plan.blocks - 1) // (unit * plan.blocks) * unit
-    return b * rows, min((b + 1) * rows, n)
-
-
-@ti.func
-def assign_few(
-    points: ti.template(),
-    labels: ti.template(),
-    state: ti.template(),
-    watch: ti.template(),
-    plan: ti.template(),
-):
-    """With few centres, memory is the limit. A warp copies 32 rows to shared memory with coalesced
-    loads, all in flight at once, and each lane then measures one row against every centre."""
-    d, threads = ti.static(plan.d, plan.threads)
-    ti.loop_config(block_dim=threads)
-    for thread in range(plan.blocks * threads):
-        centres = block.SharedArray((plan.groups * plan.group_pitch,), ti.f32)
-        sums = block.SharedArray((d * plan.k * plan.copies,), ti.f32)
-        counts = block.SharedArray((plan.k * plan.copies,), ti.i32)
-        staged = block.SharedArray((threads * plan.row_pitch,), ti.f32)
-        b, t, lane = thread // threads, thread & (threads - 1), thread & 31
-        load((centres, sums, counts), state, t, plan)
-        first, stop = share(points.shape[0], b, 32, plan)
-        first += t - lane
-        while first < stop:
-            at, last = first * d + lane, stop * d - 1
-            values = [points[0, min(at + 32 * j, last)] for j in ti.static(range(d))]
-            for j in ti.static(range(d)):
-                padding = (lane + 32 * j) // d if ti.static(plan.row_pitch > d) else 0
-                staged[(t & -32) * plan.row_pitch + lane + 32 * j + padding] = values[j]
-            warp.sync(ti.u32(0xFFFFFFFF))
-            point = [staged[t * plan.row_pitch + j] for j in ti.static(range(d))]
-            warp.sync(ti.u32(0xFFFFFFFF))
-            if first + lane < stop:
-                c, _ = nearest(point, centres, 0, plan.k, plan)
-                label(labels, state, first + lane, c, watch, plan)
-                tally((centres, sums, counts), state, point, c, thread, plan)
-            first += threads
-        flush((centres, sums, counts), state, b, t, plan)
+from .state_taichi import FAR, ORIGIN, ROUNDING, Array, label, small, update
 
 
 @ti.func
@@ -171,9 +46,7 @@ def assign_narrow(
     watch: ti.template(),
     plan: ti.template(),
 ):
-    """A thread holds several short points, so each centre read from shared memory serves them all.
-    About the origin, |c|² - 2x·c costs one multiply-add a coordinate but is inexact, so it only
-    picks a group. Direct differences settle that group, or all of them if another comes close."""
+    """Fill the table of the scores' terms, then filter, settle and sum the block's points."""
     d, held, threads = ti.static(plan.d, plan.held, plan.threads)
     ti.loop_config(block_dim=threads)
     for thread in range(plan.blocks * threads):
@@ -196,6 +69,7 @@ def assign_narrow(
         first += (t - lane) * held + lane
         while first < stop:
             rows = [min(first + 32 * p, stop - 1) * d for p in ti.static(range(held))]
+            # The points less the origin: for each column, a vector over the thread's points.
             shifted = [
                 ti.Vector([points[0, rows[p] + j] for p in ti.static(range(held))]) - origin[j]
                 for j in ti.static(range(d))
@@ -205,7 +79,8 @@ def assign_narrow(
                 i = first + 32 * p
                 point = ti.Vector([points[0, i * d + j] for j in ti.static(range(d))])
                 c, distance = nearest(point, centres, group[p], GROUP, plan)
-                # A centre as near as c scores at most distance - length, plus rounding.
+                # A centre as near as c would score at most distance - length, plus rounding. If the
+                # second group does, it may hold a nearer one.
                 length = (point - origin).norm_sqr()
                 rounding = (d + 4) * ROUNDING * (10 * length + 4 * distance)
                 if second[p] <= distance - length + rounding:
@@ -230,7 +105,4 @@ def advance(
     """Each top-level loop is a launch of its own, so this is two launches for each pass."""
     for _ in ti.static(range(passes)):
         update(state, fresh, plan)
-        if ti.static(plan.kernel == "few"):
-            assign_few(points, labels, state, watch, plan)
-        else:
-            assign_narrow(points, labels, state, watch, plan)
+        assign_narrow(points, labels, state, watch, plan)

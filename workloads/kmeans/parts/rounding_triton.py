@@ -1,20 +1,22 @@
-"""Vectors in float16, with a bound on what that does to their distances.
+"""Rounding points and centres to float16 for the `product` regime, with a bound on the error.
 
-Each is moved to an origin near the data, scaled, clamped and rounded. If rounding moves x by δx and
-c by δc, then 2x·c is off by about 2‖δx‖‖c‖ + 2‖x‖‖δc‖ at most, which for any t is at most
-slack(x) + slack(c), where slack(v) = t‖v‖² + ‖δv‖²/t. So with length(v) = ‖v‖² - slack(v),
+Each vector is shifted to an origin near the data, scaled, clamped and rounded. If rounding moves x
+by δx and c by δc, then 2x·c is off by at most about 2‖δx‖‖c‖ + 2‖x‖‖δc‖. For any t > 0, that is at
+most slack(x) + slack(c), where slack(v) = t‖v‖² + ‖δv‖²/t. This form is useful because each term
+depends on one vector only, and so is computed once. With length(v) = ‖v‖² - slack(v),
 
     score = length(x) + length(c) - 2x·c
 
-is below the squared distance, and by no more than margin(x) + margin(c), a margin being two slacks.
+is never above the squared distance. It is below it by at most margin(x) + margin(c), where
+margin(v) = 2·slack(v).
 """
 
 import triton
 import triton.language as tl
 
-SPAN = tl.constexpr(8.0)  # Of the start centres once scaled, which leaves room above and below.
-LIMIT = tl.constexpr(2.0**14)  # Twice this fits in float16.
-TYPICAL = tl.constexpr(2.0**-12)  # t. The slack is least where this is ‖δv‖/‖v‖.
+SPAN = tl.constexpr(8.0)  # The starting centres' range once scaled: well inside float16's.
+LIMIT = tl.constexpr(2.0**14)  # Where values are clamped, so that -2c still fits in float16.
+TYPICAL = tl.constexpr(2.0**-12)  # The t above. The slack is least when t equals ‖δv‖/‖v‖.
 FAR = tl.constexpr(1e30)  # The length of padding, far above every score and margin.
 
 
@@ -22,7 +24,8 @@ FAR = tl.constexpr(1e30)  # The length of padding, far above every score and mar
 def frame_kernel(
     start, frame, D: tl.constexpr, K: tl.constexpr, BLOCK: tl.constexpr, COLUMNS: tl.constexpr
 ):
-    # One program writes the origin, which is the start centres' mean, and after it the scale.
+    # One program writes the frame: frame[:D] is the origin, the starting centres' mean, and
+    # frame[D] is the scale.
     span = 0.0
     for first in range(0, D, COLUMNS):
         columns = first + tl.arange(0, COLUMNS)
@@ -74,5 +77,6 @@ def round_kernel(
     # The slack also covers float32 sums of D terms, a score's bits given to a tag, and underflow.
     slack = squares * (TYPICAL + (D + 16 + 2 * TAGS) * 2.0**-22) + errors * (1.01 / TYPICAL) + 1e-30
     tl.store(lengths + rows, tl.where(rows < n, squares - slack, FAR))
-    # Clamping shortens distances, so a score stays below its distance, but by any amount.
+    # A clamped vector's scores are still below its distances, but by an unknown amount. Its margin
+    # is therefore huge, which sends it to the exact search.
     tl.store(margins + rows, tl.where(squares < LIMIT * LIMIT, 2 * slack, FAR / 4))

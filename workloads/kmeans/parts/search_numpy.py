@@ -1,8 +1,10 @@
 """Exact nearest centres from a float32 matrix product, in three NumPy calls a block.
 
-A point's k scores are laid out as a near-square grid. The least score lies in the row with the
-least minimum and in the column with the least minimum, so after two vectorised reductions only
-about 2√k values a point are left. Any rival within rounding shows as a second row or column.
+The product gives scores, ‖c‖² − 2x·c: the squared distance less ‖x‖². In place of `argmin`, a
+point's k scores are laid out as a near-square grid, and reduced to the minimum of each row and of
+each column. The least score lies where the least row and the least column cross, so only about 2√k
+values a point are left to examine. If a second row or column is within rounding error of the least,
+the centres at those crossings are measured exactly.
 """
 
 import math
@@ -13,7 +15,7 @@ import numpy as np
 from crosskernel.kit import blocks
 
 _NEVER = 1e38  # The score of a cell of the grid that has no centre.
-_TIGHT = 1e-3  # Squared distances, as a share of squared lengths.
+_TIGHT = 1e-3  # Clusters are tight if squared distances are below this fraction of ‖x‖².
 _SETTLE_ELEMENTS = 1 << 18  # Bounds the temporaries where most points are in doubt.
 
 
@@ -31,7 +33,9 @@ def rounding(d: int) -> float:
 
 
 def lift(points: np.ndarray, origin: np.ndarray, tiles: np.ndarray, slack: np.ndarray) -> None:
-    """Store (x − origin, 1) as the columns of `tiles`, and each point's own part of the slack."""
+    """Store (x − origin, 1) as the columns of `tiles`. `slack` gets the part of a score's rounding
+    error that depends only on the point.
+    """
     d, tile = points.shape[1], tiles.shape[2]
     whole, rest = divmod(len(points), tile)
     columns = points[: whole * tile].reshape(whole, tile, d).transpose(0, 2, 1)
@@ -93,16 +97,16 @@ def search(
     for first in range(0, len(doubts), step):
         rows = doubts[first : first + step]
         marks = near[rows // tile, :, rows % tile]
-        rivals = (marks[:, :height, None] & marks[:, None, height:]).reshape(len(rows), -1)
-        labels[rows] = _settle(points[rows], centres, rivals[:, :k])
+        candidates = (marks[:, :height, None] & marks[:, None, height:]).reshape(len(rows), -1)
+        labels[rows] = _settle(points[rows], centres, candidates[:, :k])
     return labels, bool(tight)
 
 
-def _settle(points: np.ndarray, centres: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Measure to each point's rivals by direct differences. The lowest index wins a tie."""
+def _settle(points: np.ndarray, centres: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """The nearest of each point's candidates, in float64. The lowest index wins a tie."""
     k, d = centres.shape
-    distances = np.full(rivals.shape, np.inf)
-    pairs, step = np.flatnonzero(rivals), blocks(_SETTLE_ELEMENTS, d)
+    distances = np.full(candidates.shape, np.inf)
+    pairs, step = np.flatnonzero(candidates), blocks(_SETTLE_ELEMENTS, d)
     for first in range(0, len(pairs), step):
         point, centre = np.divmod(pairs[first : first + step], k)
         gaps = np.subtract(points[point], centres[centre], dtype=np.float64)

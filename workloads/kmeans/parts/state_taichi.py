@@ -1,11 +1,13 @@
 # mypy: ignore-errors
-"""What lasts from pass to pass, and the kernels that start and end a run.
+"""The state that lasts from pass to pass, and the kernels that start and end a run.
 
-Taichi looks up each array argument's place on every call, so all of it is in one float64 array
-of d + 1 columns. Row 0 is an origin near the data and, last, whether a label changed. Then come k
-rows of centres, and then replicas of k rows of sums, each ending in its count.
+Every array argument makes a Taichi call slower, so the state is one float64 array of d + 1 columns:
 
-Taichi checks no bounds, so the tuned kernels read `points[0, at]` as the flat array that it is.
+    row ORIGIN     a point near the data; its last column says whether a label changed
+    next k rows    the centres
+    the rest       copies (replicas) of k rows of sums, each row ending in its count
+
+Taichi checks no bounds, so the kernels use `points[0, at]` to index the points as a flat array.
 """
 
 import taichi as ti
@@ -22,8 +24,11 @@ IN_FLIGHT = 8  # Loads that a thread issues before it needs the first.
 
 @ti.func
 def small(index):
-    """An index into shared memory, unchanged. Taichi's integers wrap, so only with this proof that
-    a sum cannot will LLVM fold constant offsets into addresses and merge neighbouring loads."""
+    """Return an index into shared memory unchanged, but show the compiler that it is small.
+
+    Taichi's integers wrap on overflow. LLVM folds constant offsets into addresses, and merges
+    neighbouring loads, only if it can prove that the index does not.
+    """
     return index & 0xFFFF
 
 
@@ -35,6 +40,7 @@ def sums_row(block, c, plan: ti.template()):
 
 @ti.func
 def merged(state: ti.template(), c, j, plan: ti.template()):
+    """Column j of centre c's sums, added up over the replicas."""
     total = ti.f64(0.0)
     for replica in range(plan.replicas):
         total += state[sums_row(replica, c, plan), j]
@@ -50,7 +56,7 @@ def moved(state: ti.template(), c, j, plan: ti.template()):
 
 @ti.func
 def add_lanes(value, mask, lanes: ti.template()):
-    """The total over each run of `lanes` lanes, in all of them."""
+    """Sum a value over each group of `lanes` adjacent lanes. All of them get the total."""
     for step in ti.static([1 << bit for bit in range(lanes.bit_length() - 1)]):
         other = ti.simt.warp.shfl_xor_i32(ti.u32(mask), ti.bit_cast(value, ti.i32), step)
         value += ti.bit_cast(other, ti.f32)
@@ -67,7 +73,9 @@ def label(labels: ti.template(), state: ti.template(), i, c, watch, plan: ti.tem
 
 @ti.func
 def update(state: ti.template(), fresh: ti.template(), plan: ti.template()):
-    """If a pass is starting, a warp moves each centre by the last pass's sums and clears them."""
+    """A warp owns a centre: it moves it to the mean from the last pass's sums, and clears them.
+    This happens only if `fresh`, which marks a pass's first chunk of points.
+    """
     ti.loop_config(block_dim=32)
     for thread in range(32 * plan.k):
         c, lane = thread >> 5, thread & 31
@@ -111,6 +119,7 @@ def finish(
     inertia: Array,
     plan: ti.template(),
 ):
+    """Apply the last pass's update, and write the results out of the state."""
     for c, j in ti.ndrange(plan.k, plan.d):
         centres[c, j] = moved(state, c, j, plan)
         chosen_by[c, j] = ti.f32(state[CENTRES + c, j])
@@ -122,7 +131,9 @@ def finish(
 @TaichiLauncher
 @ti.kernel
 def measure(points: Array, centres: Array, labels: Array, inertia: Array, plan: ti.template()):
-    """Threads stride over the coordinates of all points as one list, so that loads coalesce."""
+    """Total the inertia. Threads stride over the coordinates of all points as one flat list, so
+    neighbouring threads read neighbouring addresses.
+    """
     threads = ti.static(256 * plan.blocks)
     ti.loop_config(block_dim=256)
     for thread in range(threads):

@@ -1,4 +1,4 @@
-"""What the tuned Triton kernels share: distances, labels, sums and a quick launch."""
+"""What the tuned Triton regimes share: exact distances, storing labels, and adding to the sums."""
 
 import triton
 import triton.language as tl
@@ -11,14 +11,18 @@ def tile_columns(d: int) -> int:
 
 
 def tile_rows(elements: int, columns: int) -> int:
-    """The interpreter pays by the operation, not the element, so it gets taller tiles."""
+    """The rows of a tile. Triton's interpreter takes its time for each operation, not for each
+    element, so it gets taller tiles.
+    """
     rows = elements // columns
     return max(rows, 128) if triton.knobs.runtime.interpret else rows
 
 
 @triton.constexpr_function
 def pitch(d):
-    """A row of `sums` holds d sums and a count, in one 32-byte sector or in whole pairs."""
+    """The length of a row of `sums`: d sums and a count, padded to one 32-byte sector of the cache
+    or to whole pairs of sectors.
+    """
     return 4 if d < 4 else (d + 8) // 8 * 8
 
 
@@ -26,7 +30,9 @@ def pitch(d):
 def squared_distances(
     points, rows, centres, chosen, wanted, D: tl.constexpr, COLUMNS: tl.constexpr
 ):
-    """From each row to its chosen centre, by direct differences. Only wanted centres are read."""
+    """The squared distance from each row to its `chosen` centre, as Σ(x − c)². Where `wanted` is
+    false, the centre is not read and the result means nothing.
+    """
     squares = tl.zeros([max(rows.shape[0], chosen.shape[0]), COLUMNS], tl.float32)
     for first in range(0, D, COLUMNS):
         columns = first + tl.arange(0, COLUMNS)[None, :]
@@ -39,6 +45,7 @@ def squared_distances(
 
 @triton.jit
 def relabel(labels, rows, inside, best, changed, mark):
+    """Store the labels. `mark` is 0 unless the run stops on convergence: see lloyd.py."""
     if mark != 0:
         moved = inside & (tl.load(labels + rows, mask=inside, other=0) != best)
         tl.store(changed, mark, mask=tl.sum(moved) > 0)
@@ -58,18 +65,22 @@ def add_points(
     COPIES: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
-    # Sums are float64, so they stay right however many points share a centre.
-    # The cache does one atomic addition for a whole sector, so neighbouring threads take
-    # neighbouring columns, and the count rides along if the tile has room. Neighbouring rows
-    # often share a centre, so they go to different copies of the sums.
+    """Add each point to the float64 sums of its centre, `best`, with atomics.
+
+    The cache does the atomic additions to one sector together, so neighbouring threads take
+    neighbouring columns. Columns past the last load as 1, so column D adds to the count for free if
+    the tile has room. Neighbouring rows often share a centre, so they use different copies.
+    """
     totals = sums + (((rows % COPIES).to(tl.int32) * K + best) * pitch(D))[:, None]
     for first in range(0, D, COLUMNS):
         columns = first + tl.arange(0, COLUMNS)[None, :]
         mask = inside[:, None] & (columns < D)
         tile = tl.load(points + rows[:, None] * D + columns, mask=mask, other=1.0)
-        # Filling the count's sector, whose padding is never read, saves masking narrow tiles.
+        # Write to the end of the count's sector. That padding is never read, and tiles of four
+        # columns then need no mask on them.
         mask = inside[:, None] & (columns < (D + 4) // 4 * 4)
-        # Promising no more than 8-byte alignment stops Triton giving a thread two neighbours.
+        # Declare only 8-byte alignment. With more, Triton gives one thread two adjacent columns,
+        # and a sector then takes two instructions.
         targets = tl.multiple_of(totals + columns, [8, 8])
         tl.atomic_add(targets, tile.to(tl.float64), mask, "relaxed")
     if D % COLUMNS == 0:

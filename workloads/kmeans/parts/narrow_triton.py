@@ -1,6 +1,10 @@
 # Triton grows tuples as it compiles, which mypy cannot follow.
 # mypy: disable-error-code="assignment, misc"
-"""Assigning short points: every distance is measured directly, from registers."""
+"""The `narrow` regime: points of few columns, held in registers.
+
+A program owns a block of points, several for each thread. Each centre is loaded once and measured
+against all of a thread's points, and the search needs nothing from other threads.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +21,7 @@ WARPS = 4
 
 
 @triton.jit(do_not_specialize=["mark", "n"])
-def direct_kernel(
+def narrow_kernel(
     points,
     centres,
     labels,
@@ -31,8 +35,8 @@ def direct_kernel(
     BLOCK: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
-    # A thread keeps several points in registers, a tensor for each column, so a centre is loaded
-    # once for all of them and the search needs nothing from other threads.
+    # `point` is a tuple with a tensor for each column. In one 2-D tile, Triton would spread a
+    # point's columns over threads, and every distance would need shuffles.
     rows = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     inside = rows < n
     point = ()
@@ -62,11 +66,11 @@ def fits(k: int, d: int) -> bool:
 def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
     a, (k, d) = job.arrays, job.shapes["start"]
     block, columns = 32 * WARPS * job.tuning["points"], tile_columns(max(d, 4))
-    direct = TritonLauncher(direct_kernel, num_warps=WARPS)
+    launch = TritonLauncher(narrow_kernel, num_warps=WARPS)
 
     def assign(points: Any, labels: Any, mark: int) -> None:
         n = points.shape[0]
-        direct(
+        launch(
             blocks(n, block),
             points,
             a.centres,

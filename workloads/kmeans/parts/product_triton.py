@@ -1,8 +1,16 @@
-"""Assigning long points: tensor cores shortlist centres in float16, and float32 settles the rest.
+"""The `product` regime: many columns and many centres.
 
-A centre leaves the shortlist only if it loses by more than rounding can explain, so rounding
-decides how much is left to settle, and never a label. Centres whose indices are equal modulo
-CLASSES form a class, and a tag says which of its class a centre is.
+Scoring every point against every centre is a matrix product, so `product_kernel` does it on tensor
+cores, in float16. That is too coarse to give labels, so it only makes a shortlist for each point,
+which `settle_kernel` measures in float32. A centre is left off only if it loses by more than
+rounding can explain: see rounding_triton.py. Three words recur:
+
+    class   the centres whose indices are equal modulo CLASSES
+    tag     a centre's place in its class: index // CLASSES
+    key     a score's bits as an integer, with the lowest replaced by the centre's tag
+
+A point keeps only the two least keys of each class. If both are close to the best score, a third
+might be too, so that whole class is measured.
 """
 
 from collections.abc import Callable
@@ -28,18 +36,19 @@ class Tiling(NamedTuple):
     stages: int
 
 
-# Few classes are quick to reduce, and many make a crowded one rare, which matters more when a
-# distance is long. Registers bound block × (centres + 2·classes).
-NARROW = Tiling(block=256, centres=32, classes=8, stages=3)
-WIDE = Tiling(block=128, centres=64, classes=32, stages=2)
+# Fewer classes are quicker to reduce. With more, a whole class is measured less often, which
+# matters more for long rows. Registers bound block × (centres + 2·classes).
+SHORT_ROWS = Tiling(block=256, centres=32, classes=8, stages=3)
+LONG_ROWS = Tiling(block=128, centres=64, classes=32, stages=2)
 
 
 @triton.jit
 def two_least(scores, tag, CLASSES: tl.constexpr, tags):
-    """Each class's two least keys. A key is a score's bits, with the lowest given to its tag.
+    """Each class's two least keys in a tile of scores, found by halving the tile recursively.
 
-    Keys sort as integers, of which Hopper takes the least of three at once. They misorder negative
-    scores, but those are all on the shortlist. Halving a tile moves nothing between threads.
+    Halving moves no data between threads. Keys are integers because Hopper takes the least of three
+    integers in one instruction. Negative scores then sort in reverse, which is harmless: they are
+    all on the shortlist.
     """
     HALF: tl.constexpr = scores.shape[1] // 2
     left, right = scores.reshape(scores.shape[0], 2, HALF).permute(0, 2, 1).split()
@@ -56,6 +65,7 @@ def two_least(scores, tag, CLASSES: tl.constexpr, tags):
 
 @triton.jit
 def merge(least, second, other_least, other_second):
+    """The two least of two sorted pairs."""
     second = tl.minimum(tl.minimum(second, other_second), tl.maximum(least, other_least))
     return tl.minimum(least, other_least), second
 
@@ -71,7 +81,7 @@ def take_least(keys, CLASSES: tl.constexpr, tags):
 
 
 @triton.jit
-def filter_kernel(
+def product_kernel(
     point_halves,
     point_lengths,
     point_margins,
@@ -79,8 +89,8 @@ def filter_kernel(
     centre_lengths,
     centre_margins,
     leaders,
-    rivals,
-    crowds,
+    runners_up,
+    class_masks,
     tags,
     WIDTH: tl.constexpr,
     K: tl.constexpr,
@@ -89,8 +99,9 @@ def filter_kernel(
     CENTRES: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
-    # A program owns a block of points, and multiplies it by a tile of centres at a time. For each
-    # point it names a leader, a rival if one is close, and the classes that may hold further ones.
+    # A program owns a block of points, and multiplies it by a tile of centres at a time. A point's
+    # shortlist is the best-scoring centre (the leader), the runner-up if it is close, and a bit
+    # mask of the classes that must be measured whole.
     rows = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     columns = tl.arange(0, COLUMNS)
     points = point_halves + rows[:, None] * WIDTH + columns[None, :]
@@ -109,23 +120,30 @@ def filter_kernel(
         else:
             for column in range(0, WIDTH, COLUMNS):
                 scores = tl.dot(tl.load(points + column), tl.load(centres + column), scores)
-        # `tags` is a run-time value so that adding a tag stays off the unit that compares.
+        # `tags`, the number of possible tags, is deliberately not a constexpr. The compiler then
+        # adds a tag with arithmetic, and leaves the busier logic unit to the comparisons.
         tile_least, tile_second = two_least(scores, 0, CLASSES, tags)
         least, second = merge(least, second, tile_least + first // CLASSES, tile_second)
 
     key, leader, least = take_least(least, CLASSES, tags)
     margin = tl.load(point_margins + rows) + tl.load(centre_margins + leader)
-    bar = (key.to(tl.float32, bitcast=True) + margin).to(tl.int32, bitcast=True)
-    key, rival, least = take_least(least, CLASSES, tags)
-    crowded = tl.minimum(least, second) <= bar[:, None]
+    # A centre whose key is above this cannot be nearer than the leader.
+    threshold = (key.to(tl.float32, bitcast=True) + margin).to(tl.int32, bitcast=True)
+    key, runner_up, least = take_least(least, CLASSES, tags)
+    whole_class = tl.minimum(least, second) <= threshold[:, None]
     tl.store(leaders + rows, leader)
-    tl.store(rivals + rows, tl.where(key <= bar, rival, leader))
-    tl.store(crowds + rows, tl.sum(crowded.to(tl.int32) << tl.arange(0, CLASSES)[None, :], axis=1))
+    tl.store(runners_up + rows, tl.where(key <= threshold, runner_up, leader))
+    tl.store(
+        class_masks + rows,
+        tl.sum(whole_class.to(tl.int32) << tl.arange(0, CLASSES)[None, :], axis=1),
+    )
 
 
 @triton.jit
 def rank(points, rows, centres, chosen, wanted, D: tl.constexpr, COLUMNS: tl.constexpr):
-    """Distance, then index, in one integer: the least is the nearest, and the lowest of a tie."""
+    """Measure the chosen centres. Pack the distance into the high 32 bits and the index into the
+    low, so that a minimum picks the nearest centre, and the lowest index on a tie.
+    """
     distance = squared_distances(points, rows, centres, chosen, wanted, D, COLUMNS)
     return distance.to(tl.int32, bitcast=True).to(tl.int64) << 32 | chosen
 
@@ -135,8 +153,8 @@ def settle_kernel(
     points,
     centres,
     leaders,
-    rivals,
-    crowds,
+    runners_up,
+    class_masks,
     labels,
     sums,
     changed,
@@ -154,17 +172,17 @@ def settle_kernel(
     places = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     inside, rows = places < n, tl.minimum(places, n - 1)
     leader = tl.load(leaders + rows)
-    rival = tl.load(rivals + rows)
-    crowd = tl.where(inside, tl.load(crowds + rows), 0)
-    doubtful = (rival != leader) | (crowd != 0)
+    runner_up = tl.load(runners_up + rows)
+    class_mask = tl.where(inside, tl.load(class_masks + rows), 0)
+    doubtful = (runner_up != leader) | (class_mask != 0)
     best = tl.minimum(
         rank(points, rows, centres, leader, doubtful, D, COLUMNS),
-        rank(points, rows, centres, rival, doubtful, D, COLUMNS),
+        rank(points, rows, centres, runner_up, doubtful, D, COLUMNS),
     )
 
-    if tl.max((crowd != 0).to(tl.int32)) != 0:
+    if tl.max((class_mask != 0).to(tl.int32)) != 0:
         for c in range(CLASSES):
-            if tl.max(crowd >> c & 1) != 0:
+            if tl.max(class_mask >> c & 1) != 0:
                 for member in tl.range(0, K, CLASSES, loop_unroll_factor=4):
                     chosen = tl.minimum(member + c, K - 1) + tl.arange(0, 1)
                     found = rank(points, rows, centres, chosen, chosen < K, D, COLUMNS)
@@ -176,7 +194,7 @@ def settle_kernel(
 
 
 def _tiling(d: int) -> Tiling:
-    return NARROW if d <= 16 else WIDE
+    return SHORT_ROWS if d <= 16 else LONG_ROWS
 
 
 def _columns(d: int) -> int:
@@ -198,7 +216,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
         "centre_halves": Buffer((k, width), "float16"),
         **dict.fromkeys(("point_lengths", "point_margins"), Buffer((n,))),
         **dict.fromkeys(("centre_lengths", "centre_margins"), Buffer((k,))),
-        **dict.fromkeys(("leaders", "rivals", "crowds"), Buffer((n,), "int32")),
+        **dict.fromkeys(("leaders", "runners_up", "class_masks"), Buffer((n,), "int32")),
     }
 
 
@@ -210,9 +228,9 @@ def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
     settle_block = tile_rows(job.tuning["settle_elements"], settle_columns)
     rounded_points = a.point_halves, a.point_lengths, a.point_margins
     rounded_centres = a.centre_halves, a.centre_lengths, a.centre_margins
-    shortlists = a.leaders, a.rivals, a.crowds
+    shortlists = a.leaders, a.runners_up, a.class_masks
     round_points, round_centres = TritonLauncher(round_kernel), TritonLauncher(round_kernel)
-    shortlist = TritonLauncher(filter_kernel, num_stages=stages)
+    shortlist = TritonLauncher(product_kernel, num_stages=stages)
     settle = TritonLauncher(settle_kernel, num_warps=1)
     rounded = False
 

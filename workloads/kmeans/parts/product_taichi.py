@@ -1,8 +1,13 @@
 # mypy: ignore-errors
-"""A pass for any shape, as a float32 matrix product whose near ties are settled afterwards.
+"""The `product` regime: any shape, as a float32 matrix product.
 
-About the origin, a centre's score is |c|² - 2x·c. A block owns 128 points and walks over tiles of
-centres. A team of 8 threads shares 8 points, and each member scores an eighth of the centres.
+Centres are ranked by the score |c|² - 2x·c, the squared distance less |x|², with x and c taken from
+an origin near the data. Scores within rounding error of the best are then settled by true
+distances.
+
+A block owns 128 points, and walks over tiles of centres. A team of 8 threads shares 8 points, and
+each member scores an eighth of the centres. A thread thus keeps a tile of 8 × `held` scores in
+registers, and each value that it reads from shared memory feeds many multiply-adds.
 """
 
 import taichi as ti
@@ -26,9 +31,11 @@ from .state_taichi import (
 )
 
 THREADS = 128  # With more, Taichi's launch bounds allow too few registers for the scores.
-ROWS = 128  # Of a block: TEAM for each team.
+ROWS = 128  # The points of a block: TEAM for each team.
 Four = ti.types.vector(4, ti.f32)  # Read from shared memory by one instruction.
-PITCH = ROWS // 4 + 1  # In fours. With the extra one, transposing stores meet in no bank.
+# Fours from one column of the points to the next in shared memory. The extra one avoids bank
+# conflicts when rows are stored as columns.
+PITCH = ROWS // 4 + 1
 
 
 @ti.func
@@ -50,7 +57,7 @@ def prepare(state: ti.template(), table: ti.template(), plan: ti.template()):
 
 @ti.func
 def centre_of(member, index):
-    """A member's centres come in fours, so that it reads 16 bytes at a time without conflicts."""
+    """A member's `index`th centre. They come in fours, so that it reads 16 bytes at a time."""
     return (index >> 2) * 4 * TEAM + 4 * member + (index & 3)
 
 
@@ -85,6 +92,7 @@ def score(
         next_rows = [points[0, starts[p] + j] for p in ti.static(range(TEAM))]
         next_columns = [table[at + THREADS * i] for i in ti.static(range(loads))]
         filling = (step & 1) * DEPTH
+        # Multiply the slab that the last step stored, while the loads above are in flight.
         if step > 0:
             for depth in range(DEPTH):
                 level = small((filling ^ DEPTH) + depth)
@@ -99,6 +107,7 @@ def score(
         for i in ti.static(range(loads)):
             columns[(filling * plan.width + t + THREADS * i) >> 2][t & 3] = next_columns[i]
         slab += 1
+        # After a tile's last slab, its scores are complete: keep each point's two lowest.
         if slab == plan.slabs:
             for i in ti.static(range(plan.held)):
                 c = tile * plan.width + 4 * member + (i // 4 * 4 * TEAM + i % 4)
@@ -114,7 +123,7 @@ def score(
 
 @ti.func
 def squared_distance(points: ti.template(), i, state: ti.template(), row, t, plan: ti.template()):
-    """From point i to a row of the state, by direct differences. The whole team takes part."""
+    """The squared distance from point i to a row of the state. The team shares the columns."""
     total = 0.0
     for step in range((plan.d + TEAM - 1) // TEAM):
         j = TEAM * step + (t & 7)
@@ -127,7 +136,9 @@ def squared_distance(points: ti.template(), i, state: ti.template(), row, t, pla
 def settle(
     points: ti.template(), i, state: ti.template(), found: ti.template(), at, t, plan: ti.template()
 ):
-    """Point i's nearest centre, from what each member of the team found, which starts at `at`."""
+    """Point i's nearest centre. From `at` on, `found` has each member's best centre and two lowest
+    scores. If no other score is within rounding of the lowest, nothing more is measured.
+    """
     best, least, second = ti.static(found)
     winner, lowest, runner_up = 0, FAR, FAR
     for member in range(TEAM):
@@ -143,9 +154,11 @@ def settle(
         nearest = FAR
         for member in range(TEAM):
             # If a member's second is close too, so may its third be: all its centres are measured.
-            every = second[at + member] <= limit
-            for index in range(plan.tiles * plan.held if every else least[at + member] <= limit):
-                c = centre_of(member, index) if every else best[at + member]
+            measure_all = second[at + member] <= limit
+            for index in range(
+                plan.tiles * plan.held if measure_all else least[at + member] <= limit
+            ):
+                c = centre_of(member, index) if measure_all else best[at + member]
                 if c < plan.k:
                     distance = squared_distance(points, i, state, CENTRES + c, t, plan)
                     if distance < nearest or (distance == nearest and c < winner):
