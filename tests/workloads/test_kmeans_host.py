@@ -145,9 +145,9 @@ def test_busy_work_is_enough_for_16_threads(k, d):
 @pytest.mark.parametrize(
     ("k", "d", "unused"),
     [
-        (64, 3, {"few.cuh", "product.cuh"}),
-        (5, 34, {"narrow.cuh", "product.cuh"}),
-        (1_024, 128, {"narrow.cuh", "few.cuh"}),
+        (64, 3, {"parts/few.cuh", "parts/product.cuh"}),
+        (5, 34, {"parts/narrow.cuh", "parts/product.cuh"}),
+        (1_024, 128, {"parts/narrow.cuh", "parts/few.cuh"}),
     ],
 )
 def test_effort_leaves_out_the_other_regimes(k, d, unused):
