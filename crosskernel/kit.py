@@ -13,7 +13,9 @@ from .io.pictures import exhibit, is_image, read_image, write_image
 from .io.tables import Table, TableParams, binary, read_stacked, read_table, wording
 from .io.tables.encoding import TextFile, survey
 from .io.tables.extremes import extremes_of
+from .launchers import c_compiler
 from .launchers import cuda as cuda_launcher
+from .launchers.c import OpenACC, OpenMP
 from .launchers.cuda import Kernels
 from .launchers.triton import TritonLauncher
 from .model.backend import Backend, Device, Hardware, Mode, Transfers
@@ -69,6 +71,8 @@ __all__ = [
     "Memory",
     "Mode",
     "OnHost",
+    "OpenACC",
+    "OpenMP",
     "Peer",
     "Problem",
     "Rows",
@@ -87,6 +91,7 @@ __all__ = [
     "as_spreadsheet_text",
     "binary",
     "blocks",
+    "c_compiler",
     "close",
     "cuda_extra",
     "cuda_launcher",

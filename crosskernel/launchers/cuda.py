@@ -10,34 +10,17 @@ CuPy itself checks nothing: it would pass a Python float as a double, and ignore
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..model.sources import INCLUDE
+from .declarations import COMMENT, Macros, Parameter, defining, parameters_of, read_with_headers
 
 Launch = Callable[[tuple[int, ...], tuple[int, ...], int, tuple[Any, ...]], None]
 Builder = Callable[[str, tuple[str, ...]], Callable[[str], Launch]]  # (source, options)(kernel)
 SYMBOL = "&"  # A builder's launch of "&name" copies its one argument into that variable.
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DECLARATION = re.compile(r"__global__[^{;]*?\b(\w+)\s*\(([^()]*)\)\s*\{")
-_QUALIFIER = re.compile(r"\b(const|volatile|__restrict__)\b|\*|\w+\s*$")
-_TYPES = {
-    "float": "float32",
-    "double": "float64",
-    "half": "float16",
-    "int": "int32",
-    "uint": "uint32",
-    "unsigned": "uint32",
-    "unsigned int": "uint32",
-    "long long": "int64",
-    "unsigned long long": "uint64",
-    "unsigned char": "uint8",
-}
 _builders: list[Builder] = []
 
 
@@ -50,45 +33,19 @@ def use(builder: Builder) -> None:
 
 
 class Kernels:
-    def __init__(self, beside: str, options: tuple[str, ...] = ()) -> None:
-        self._beside, self._options = beside, options
+    def __init__(self, beside: str, macros: Macros = ()) -> None:
+        self._beside, self._macros = beside, macros
 
-    def __call__(self, **constants: int) -> "Kernels":
+    def __call__(self, **constants: int | str) -> "Kernels":
         return _specialised(self._beside, tuple(constants.items()))
 
     def copy_to_symbol(self, name: str, array: Any) -> None:
         """Copy a device array into a `__constant__` variable, in order with the launches."""
-        _symbol(self._beside, self._options, name)[1, 1](array)
+        _symbol(self._beside, self._macros, name)[1, 1](array)
 
     def __getattr__(self, name: str) -> "Kernel":
-        kernel = vars(self)[name] = _kernel(self._beside, self._options, name)
+        kernel = vars(self)[name] = _kernel(self._beside, self._macros, name)
         return kernel
-
-
-@dataclass(frozen=True)
-class Parameter:
-    declaration: str
-    dtype: np.dtype | None  # None for a type that is not known here.
-
-    @classmethod
-    def declared(cls, text: str) -> "Parameter":
-        c_type = " ".join(_QUALIFIER.sub(" ", text).split()).rstrip("24")  # float4 holds floats.
-        return cls(text, np.dtype(_TYPES[c_type]) if c_type in _TYPES else None)
-
-    @property
-    def is_pointer(self) -> bool:
-        return "*" in self.declaration
-
-    def objection(self, value: Any) -> str:
-        """What is wrong with this argument, if anything."""
-        if not self.is_pointer:
-            unfit = self.dtype is None or (self.dtype.kind != "f" and isinstance(value, float))
-            return repr(value) if unfit else ""
-        if not hasattr(value, "flags"):
-            return f"a value of type {type(value).__name__}"
-        if self.dtype is not None and value.dtype != self.dtype:
-            return f"an array of {value.dtype}"
-        return "" if value.flags.c_contiguous else "a strided array"
 
 
 class Kernel:
@@ -132,41 +89,29 @@ class Kernel:
             raise TypeError(f'{self.name}: "{parameter.declaration}" was given {found}')
 
 
-def _read(path: Path) -> str:
-    """The source with local headers pasted in, so that the compiler's cache sees them change."""
-    text = path.read_text(encoding="utf-8")
-
-    def paste(include: re.Match[str]) -> str:
-        next_line = text.count("\n", 0, include.end()) + 2
-        return f'{_read(path.parent / include[1])}\n#line {next_line} "{path.name}"'
-
-    return f'#line 1 "{path.name}"\n{INCLUDE.sub(paste, text)}'
+@cache
+def _specialised(beside: str, macros: Macros) -> Kernels:
+    return Kernels(beside, macros)
 
 
 @cache
-def _specialised(beside: str, constants: tuple[tuple[str, int], ...]) -> Kernels:
-    return Kernels(beside, tuple(f"-D{name}={int(value)}" for name, value in constants))
+def _module(beside: str, macros: Macros) -> tuple[dict[str, str], Any]:
+    source = read_with_headers(Path(beside).with_suffix(".cu"))
+    declarations = dict(_DECLARATION.findall(COMMENT.sub("", source)))
+    return declarations, _builders[0](source, ("--std=c++17", *defining(macros)))
 
 
 @cache
-def _module(beside: str, options: tuple[str, ...]) -> tuple[dict[str, str], Any]:
-    source = _read(Path(beside).with_suffix(".cu"))
-    declarations = dict(_DECLARATION.findall(_COMMENT.sub("", source)))
-    return declarations, _builders[0](source, ("--std=c++17", *options))
-
-
-@cache
-def _kernel(beside: str, options: tuple[str, ...], name: str) -> Kernel:
+def _kernel(beside: str, macros: Macros, name: str) -> Kernel:
     if name.startswith("_"):
         raise AttributeError(name)
-    declarations, find = _module(beside, options)
+    declarations, find = _module(beside, macros)
     if name not in declarations:
         raise AttributeError(f"{Path(beside).stem}.cu has no kernel {name}")
-    parameters = [" ".join(text.split()) for text in declarations[name].split(",") if text.strip()]
-    return Kernel(name, [Parameter.declared(text) for text in parameters], find(name))
+    return Kernel(name, parameters_of(declarations[name], macros), find(name))
 
 
 @cache
-def _symbol(beside: str, options: tuple[str, ...], name: str) -> Kernel:
-    _, find = _module(beside, options)
+def _symbol(beside: str, macros: Macros, name: str) -> Kernel:
+    _, find = _module(beside, macros)
     return Kernel(name, [Parameter.declared("void* source")], find(SYMBOL + name))

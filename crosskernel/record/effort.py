@@ -37,6 +37,8 @@ _TOKEN = re.compile(
 
 # How a kernel written in Python reaches under its language, to the GPU's own instructions.
 _INTRINSIC = re.compile(r"inline_asm|\b(libdevice|(tl|language)\.extra|simt|call_internal)\b")
+# The same in C, whose portable vector types are no intrinsics.
+_C_INTRINSIC = re.compile(r"intrin\.h|arm_(neon|sve)\.h|__builtin_(ia32|neon)_|\b_*asm_*\b")
 _PYTHON_PROSE = re.compile(r'""".*?"""|#[^\n]*', re.DOTALL)
 
 _LAYOUT_TOKENS = {"NL", "NEWLINE", "INDENT", "DEDENT", "ENDMARKER"}
@@ -93,7 +95,9 @@ def measure_effort(
 
 @cache
 def uses_intrinsics(name: str, text: str) -> bool:
-    """Whether Python source has inline PTX or GPU intrinsics. In CUDA they are the language."""
+    """Whether Python or C has inline assembly or intrinsics. In CUDA they are the language."""
+    if name.endswith((".c", ".h")):
+        return bool(_C_INTRINSIC.search(_read(name, text).text))
     return _is_python(name) and bool(_INTRINSIC.search(_PYTHON_PROSE.sub("", text)))
 
 
