@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from .errors import InputError, Unavailable
+from .shortage import full_disk
 
 _folders: dict[str, list[str]] = {}  # By package: its own folder, then those that add to it.
 
@@ -83,7 +84,7 @@ def blaming(folder: Path) -> Iterator[None]:
     except (InputError, Unavailable):
         raise
     except Exception as error:
-        if place := last_line_in(folder, error):
+        if not full_disk(error) and (place := last_line_in(folder, error)):
             raise InputError(f"{place}: {type(error).__name__}: {error}") from error
         raise
 

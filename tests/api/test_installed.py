@@ -125,9 +125,10 @@ def test_other_projects_tests_never_meet_it(prefix, tmp_path):
     assert run(prefix / "bin" / "python", "-m", "pytest", cwd=tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "examples",
-    [RELEASE, pytest.param(ROOT / "examples", marks=pytest.mark.slow)],
+    [RELEASE, ROOT / "examples"],
     ids=lambda p: p.name,
 )
 def test_a_backend_from_another_package_is_checked_timed_and_counted(wheel, examples, tmp_path):

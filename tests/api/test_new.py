@@ -85,8 +85,8 @@ def edit(path, old, now):
 def test_pytest_runs_it_from_anywhere_and_says_where_it_is_wrong(mine, tmp_path):
     result = benchmark("--size=tiny", "--report-dir=right", target=mine, cwd=tmp_path)
     assert result.returncode == 0, result.stdout
-    # With no file of its own, the tuned row is the serial one, and must not claim more threads.
-    assert [(r["outcome"], r["threads"]) for r in csv_rows(tmp_path / "right")] == [("ok", "1")] * 2
+    # With no tuned file there is one row, which is serial and must not claim more threads.
+    assert [(r["outcome"], r["threads"]) for r in csv_rows(tmp_path / "right")] == [("ok", "1")]
     edit(mine / "numpy_simple.py", "np.exp(-x))", "np.exp(-x))\n    y[2, 5] = 7")
     result = crosskernel("run", mine, "--size=tiny", "--variant=simple", cwd=tmp_path)
     assert result.returncode == 1

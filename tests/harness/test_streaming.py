@@ -106,7 +106,7 @@ def test_no_buffer_is_reused_before_its_kernels_end(rows, chunk_rows, share, pas
 
 
 def staging_from(count):
-    return patch("crosskernel.harness.streaming.pipeline.LEAST_BYTES", count)
+    return patch("crosskernel.harness.scaling.streaming.pipeline.LEAST_BYTES", count)
 
 
 @settings(max_examples=25)
@@ -202,7 +202,8 @@ def test_a_large_file_stays_on_disk_and_travels_as_its_place(large_file, tmp_pat
     path, points = large_file
     problem = find_workload("kmeans").read([path], {"k": 2})
     pickles.save(problem.inputs["points"][1001:], tmp_path / "shard")
-    assert (tmp_path / "shard").stat().st_size < 1000
+    preamble = pickles.dumps(None)  # It grows with the workloads that this process has loaded.
+    assert (tmp_path / "shard").stat().st_size - len(preamble) < 1000
     assert np.array_equal(pickles.load(tmp_path / "shard"), points[1001:])
     assert place_of(points) is None and place_of(problem.inputs["points"][::2]) is None
 

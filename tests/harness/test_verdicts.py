@@ -48,13 +48,13 @@ def test_a_launch_parameter_never_shadows_a_workloads_setting(shadowed, settings
     validate([shadowed], options(*settings))
     (item,) = plan(shadowed, options(*settings))
     assert item.tuning == tuning
-    (item,) = tuning_session(shadowed, options(*settings), "", print).items
+    (item,) = tuning_session(shadowed, options(*settings), "", print).planned_rows
     assert item.tuning == tuning
 
 
 def test_a_sweep_tells_an_extent_from_a_launch_parameter(shadowed):
     sweeper = Sweeper(shadowed, options(), ["launch.rows=4,8", "rows=5,6"], "", print)
-    found = [(i.options.settings["rows"], i.tuning["rows"]) for i in sweeper.session.items]
+    found = [(i.options.settings["rows"], i.tuning["rows"]) for i in sweeper.session.planned_rows]
     assert found == [(5, 4), (6, 4), (5, 8), (6, 8)]
 
 

@@ -7,7 +7,7 @@ from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 from rich.console import Console
 
 from crosskernel.record.schema import Check, Point, Sweep
-from crosskernel.report import print_summary, sections, terminal
+from crosskernel.report import print_summary, terminal
 from crosskernel.report.analysis.standings import all_standings
 from crosskernel.report.document import (
     Chart,
@@ -21,10 +21,11 @@ from crosskernel.report.document import (
     Table,
     walk,
 )
+from crosskernel.report.sections import compose
 
 
 def blocks(kind, *runs):
-    return [block for block in walk(sections.compose(runs).sections) if isinstance(block, kind)]
+    return [block for block in walk(compose.compose(runs).sections) if isinstance(block, kind)]
 
 
 def said(*runs):
@@ -182,7 +183,7 @@ def test_the_commands_make_the_runs_and_then_the_report():
 
 def test_a_sweep_shows_its_study_and_its_failures_in_place_of_its_cases(monkeypatch):
     study = Table("curve", "The curve", [Column("Size")], [Line(["a thousand"])])
-    for module in (sections, terminal):
+    for module in (compose, terminal):
         shown = [Section("Study", [Paragraph("It crosses."), study])]
         monkeypatch.setattr(module, "study_sections", lambda _, shown=shown: shown)
     record = run(

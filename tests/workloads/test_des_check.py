@@ -7,6 +7,7 @@ from support import definition_of
 
 from crosskernel.model.catalogue import find_workload
 from crosskernel.system.modules import import_file
+from crosskernel.system.places import GENERATORS
 
 DES = find_workload("des")
 PERIOD, standard = definition_of(DES).PERIOD, definition_of(DES).standard
@@ -115,7 +116,7 @@ def test_the_circuits_are_the_boxes(box):
 
 
 def test_the_search_shrinks_a_circuit_and_keeps_it_right():
-    search = import_file(DES.folder / "synthesis.py").search
+    search = import_file(GENERATORS / "des_circuits.py").search
     first, walked = search(3, 1, 0, 0), search(3, 1, 0, 400)
     assert_is_box(3, first)
     assert_is_box(3, walked)
@@ -123,5 +124,5 @@ def test_the_search_shrinks_a_circuit_and_keeps_it_right():
 
 
 def test_every_table_has_its_formula():
-    formula = import_file(DES.folder / "formulas_taichi.py").formula
+    formula = import_file(DES.folder / "parts" / "formulas_taichi.py").formula
     assert [formula(table, 0xF0, 0xCC, 0xAA) & 255 for table in range(256)] == list(range(256))
