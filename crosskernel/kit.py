@@ -18,8 +18,10 @@ from .launchers import cuda as cuda_launcher
 from .launchers.c import OpenACC, OpenMP
 from .launchers.cuda import Kernels
 from .launchers.triton import TritonLauncher
+from .model import dtypes
 from .model.backend import Backend, Device, Hardware, Mode, Transfers
 from .model.checks.elements import close, exact, failed, worst_of
+from .model.dtypes import narrowed
 from .model.implementation import Peer
 from .model.job import Job, blocks, require_listed
 from .model.problem import (
@@ -95,6 +97,7 @@ __all__ = [
     "close",
     "cuda_extra",
     "cuda_launcher",
+    "dtypes",
     "empty",
     "exact",
     "exhibit",
@@ -109,6 +112,7 @@ __all__ = [
     "install",
     "interpreter_block",
     "is_image",
+    "narrowed",
     "need",
     "parallel_for",
     "read_image",

@@ -11,6 +11,9 @@ The folder's `workload.py` defines:
 
 and may define:
 
+    DTYPES                              the types that `--dtype` may choose, the default first. Its
+                                        cases and `read` then take `dtype=`. Without it, every
+                                        input of floats must be float32
     read(paths, params)                 a Problem from users' files
     answer(problem, outputs)            what `solve` prints, as JSON values
     write(problem, outputs, path)       what `solve --output` writes
@@ -36,8 +39,9 @@ from typing import Any, get_args
 from ..system.errors import InputError
 from ..system.modules import blaming, defined_in, import_file
 from ..system.places import folders_of
+from .dtypes import DEFAULT, is_float
 from .implementation import Implementation, Peer, Program
-from .problem import Size
+from .problem import Problem, Size
 from .sources import literal, parse, read_sources
 from .workload import Workload
 
@@ -47,13 +51,14 @@ DEFINITION = "workload.py"
 def load_workload(folder: Path) -> Workload:
     folder = folder.resolve()
     module = import_file(folder / DEFINITION)
+    call = partial(_call if hasattr(module, "DTYPES") else _call_in_float32, folder)
 
     def required(name: str) -> Any:
         return defined_in(module, name, str(folder / DEFINITION))
 
     def function(name: str, needed: bool = False) -> Any:
         found = required(name) if needed else getattr(module, name, None)
-        return found and partial(_call, folder, name, found)
+        return found and partial(call, name, found)
 
     ladders, cases = getattr(module, "LADDERS", {}), {}
     for case in required("CASES"):
@@ -62,7 +67,7 @@ def load_workload(folder: Path) -> Workload:
                 raise InputError(
                     f'{folder / DEFINITION}: the case "{case.name}" has no size "{size}"'
                 )
-        make = partial(_call, folder, f"the case {case.name}", case.make)
+        make = partial(call, f"the case {case.name}", case.make)
         cases[case.name] = dataclasses.replace(case, make=make)
     return Workload(
         name=folder.name,
@@ -118,6 +123,19 @@ def _call(folder: Path, name: str, function: Callable[..., Any], /, *args: Any, 
         result = function(*args, **more)
     if result is None and name != "write":
         raise InputError(f'{folder / DEFINITION}: "{name}" returns nothing')
+    return result
+
+
+def _call_in_float32(folder: Path, name: str, /, *args: Any, **more: Any) -> Any:
+    """Kernels that were written for float32 could misread any other floats, so refuse those."""
+    result = _call(folder, name, *args, **more)
+    for key, array in result.inputs.items() if isinstance(result, Problem) else ():
+        if is_float(array.dtype) and array.dtype != DEFAULT:
+            raise InputError(
+                f'{folder / DEFINITION}: "{name}" gives the input "{key}" as {array.dtype}, and '
+                "inputs keep their types; write kit.Problem(kit.narrowed(inputs), ...) for "
+                "float32, or list the workload's types in DTYPES"
+            )
     return result
 
 

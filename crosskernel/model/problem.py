@@ -2,7 +2,6 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
@@ -13,6 +12,7 @@ from ..record.schema import Setting
 from ..system.errors import InputError
 from ..system.mapped import place_of
 from ..system.memory import require_host_memory
+from .dtypes import name_of
 
 P = TypeVar("P")
 Size = Literal["tiny", "small", "full"]
@@ -32,7 +32,7 @@ class Buffer:
 
     def __init__(self, shape: int | Sequence[int], dtype: Any = "float32") -> None:
         object.__setattr__(self, "shape", _extents(shape))
-        object.__setattr__(self, "dtype", _dtype_name(dtype))
+        object.__setattr__(self, "dtype", name_of(dtype))
         require_indexable(self.shape)
 
     @classmethod
@@ -48,8 +48,8 @@ class Buffer:
 class Problem(Generic[P]):
     """Inputs, and the outputs to be computed from them.
 
-    Inputs become C-ordered and native-endian, and floats become float32, since kernels ignore
-    strides and types. One that is mapped read-only from a file, and is all that already, stays so.
+    Inputs keep their types. They become C-ordered and native-endian, since kernels ignore strides.
+    One that is mapped read-only from a file, and is both already, stays mapped.
     """
 
     inputs: Arrays
@@ -141,7 +141,7 @@ def require_indexable(shape: tuple[int, ...]) -> None:
 
 def empty(shape: int | Sequence[int], dtype: Any = "float32") -> np.ndarray:
     """`numpy.empty`, but what cannot fit or be indexed is refused before it is allocated."""
-    shape, dtype = _extents(shape), _dtype_name(dtype)
+    shape, dtype = _extents(shape), name_of(dtype)
     need_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     require_host_memory(need_bytes, f"an array of {format_shape(shape)}")
     return np.empty(Buffer(shape, dtype).shape, dtype)
@@ -155,17 +155,8 @@ def _extents(shape: Any) -> tuple[int, ...]:
     return extents
 
 
-def _dtype_name(dtype: Any) -> str:
-    if not isinstance(dtype, str | type | np.dtype):
-        # These print as torch.float32, as fp32 in Triton, and as f32 in Taichi.
-        dtype = str(dtype).removeprefix("torch.")
-        if short := re.fullmatch(r"([fiu])p?(\d+)", dtype):
-            dtype = {"f": "float", "i": "int", "u": "uint"}[short[1]] + short[2]
-    return str(np.dtype(dtype).name)
-
-
 def _plain(array: np.ndarray) -> np.ndarray:
-    dtype = np.dtype("float32" if array.dtype.kind == "f" else array.dtype.name)
+    dtype = np.dtype(array.dtype.name)
     if array.dtype == dtype and array.flags.aligned and place_of(array):
         # It may be streamed, and then only its rows need be countable.
         require_indexable(array.shape[:1])

@@ -15,6 +15,7 @@ from crosskernel.kit import (
     Table,
     TableParams,
     empty,
+    narrowed,
     read_table,
     wording,
 )
@@ -50,7 +51,7 @@ def training(
     start1, start2 = start
     epochs = f", {params.epochs:,} epochs" if params.epochs > 1 else ""
     return Problem(
-        inputs={"rows": rows, "targets": targets, "start1": start1, "start2": start2},
+        inputs=narrowed({"rows": rows, "targets": targets, "start1": start1, "start2": start2}),
         outputs={
             "w1": Buffer(start1.shape),
             "w2": Buffer(start2.shape),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from crosskernel.kit import Buffer, InputError, Problem, TableParams, empty, format_shape
+from crosskernel.kit import Buffer, InputError, Problem, TableParams, empty, format_shape, narrowed
 
 from .mixture import diagonals, split
 
@@ -30,7 +30,7 @@ def fitting(points: np.ndarray, params: Params, start: np.ndarray | None = None)
         start = _start(points, params)
     kind = "full" if params.full else "diagonal"
     return Problem(
-        inputs={"points": points, "start": start},
+        inputs=narrowed({"points": points, "start": start}),
         outputs={
             "mixture": Buffer(start.shape),
             "previous": Buffer(start.shape),  # What the last step started from.

@@ -13,6 +13,7 @@ from crosskernel.kit import (
     TableParams,
     extremes_of,
     format_shape,
+    narrowed,
     read_table,
 )
 
@@ -40,7 +41,7 @@ def clustering(
         _require_scale(points, start)
     k = len(start)
     return Problem(
-        inputs={"points": points, "start": start},
+        inputs=narrowed({"points": points, "start": start}),
         outputs={
             "labels": Buffer((len(points),), "int32"),
             "centres": Buffer(start.shape),

@@ -16,6 +16,7 @@ from crosskernel.kit import (
     TableParams,
     extremes_of,
     format_shape,
+    narrowed,
     read_table,
     wording,
 )
@@ -46,7 +47,7 @@ def search(
     _require_scale(references, queries)
     asked = "1 query" if m == 1 else f"{m:,} queries"
     return Problem(
-        inputs={"references": references, "queries": queries},
+        inputs=narrowed({"references": references, "queries": queries}),
         outputs={"indices": Buffer((m, k), "int32"), "distances": Buffer((m, k))},
         params=params,
         shape=f"{format_shape(references.shape)}, {asked}, k={k:,}",

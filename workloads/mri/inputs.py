@@ -13,6 +13,7 @@ from crosskernel.kit import (
     TableParams,
     Unavailable,
     format_shape,
+    narrowed,
     require_host_memory,
 )
 
@@ -59,7 +60,7 @@ def on_grid(
     voxels = {name: voxels_of(its_axes) for name, its_axes in axes.items()}
     alone = "" if params.reconstruct else ", F^H d alone"
     return Problem(
-        inputs=inputs | {f"{name}_voxels": rows for name, rows in voxels.items()},
+        inputs=narrowed(inputs | {f"{name}_voxels": rows for name, rows in voxels.items()}),
         outputs={name: Buffer((len(rows), 2)) for name, rows in voxels.items()},
         params=params,
         shape=f"{format_shape(shape)}, {len(scan.k):,} samples{alone}",
@@ -72,7 +73,7 @@ def at_voxels(
 ) -> Problem[Params]:
     """Q alone, at voxels that need form no grid."""
     return Problem(
-        inputs={"k": k, "phi": phi, "q_voxels": voxels},
+        inputs=narrowed({"k": k, "phi": phi, "q_voxels": voxels}),
         outputs={"q": Buffer((len(voxels), 2))},
         params=structs.replace(params, reconstruct=False),
         shape=f"{len(voxels):,} voxels, {len(k):,} samples, Q alone",

@@ -15,6 +15,7 @@ from crosskernel.kit import (
     Rows,
     Work,
     is_image,
+    narrowed,
     write_array,
     write_image,
 )
@@ -94,7 +95,7 @@ def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Param
         sizes = np.abs(as_complex(inputs[name])) if inputs[name].any() else np.ones(count)
         turns = np.exp(2j * np.pi * rng.random(count))
         inputs[name] = as_pairs(sizes * rng.uniform(0.7, 0.9, count) * turns)
-    return dataclasses.replace(problem, inputs=inputs)
+    return dataclasses.replace(problem, inputs=narrowed(inputs))
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, field
 
-from crosskernel.kit import Buffer, InputError, Problem, TableParams, format_shape
+from crosskernel.kit import Buffer, InputError, Problem, TableParams, format_shape, narrowed
 
 GREY, COLOUR = ("grey",), ("red", "green", "blue")
 # Outside these, squares of J or of its smallest differences overflow or vanish in float32.
@@ -68,7 +68,7 @@ def diffusion(channels: Mapping[str, np.ndarray], params: Params, picture: bool)
     colour = " in colour" if len(channels) > 1 else ""
     steps = f"{params.iterations:,} iteration{'' if params.iterations == 1 else 's'}"
     return Problem(
-        inputs=channels,
+        inputs=narrowed(channels),
         outputs={f"smooth_{name}": Buffer(shape) for name in channels},
         params=params,
         shape=f"{format_shape(shape)}{colour}, {steps}",
