@@ -9,10 +9,12 @@ from .devices.host import HostDevice, InPlace
 from .devices.remedies import install, need
 from .devices.staging import STAGING_FILES, TENSOR_FILES, stager
 from .io.arrays import ARRAY_SUFFIXES, as_spreadsheet_text, write_array, write_arrays, write_csv
+from .io.messages import counted, listing, quote
 from .io.pictures import exhibit, is_image, read_image, write_image
 from .io.tables import Table, TableParams, binary, read_stacked, read_table, wording
 from .io.tables.encoding import TextFile, survey
 from .io.tables.extremes import extremes_of
+from .io.text import read_text
 from .launchers import c_compiler
 from .launchers import cuda as cuda_launcher
 from .launchers.c import OpenACC, OpenMP
@@ -95,6 +97,7 @@ __all__ = [
     "blocks",
     "c_compiler",
     "close",
+    "counted",
     "cuda_extra",
     "cuda_launcher",
     "dtypes",
@@ -113,11 +116,14 @@ __all__ = [
     "interpreter_block",
     "is_image",
     "narrowed",
+    "listing",
     "need",
     "parallel_for",
+    "quote",
     "read_image",
     "read_stacked",
     "read_table",
+    "read_text",
     "replacing",
     "require_host_memory",
     "require_indexable",

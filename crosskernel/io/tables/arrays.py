@@ -1,6 +1,7 @@
 """From an array of any layout and real type to a table, a block of rows at a time."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,10 @@ def table_from_array(
     if not in_place:
         require_host_memory(4 * len(array) * len(picked), f"{file_name} ({len(array):,} rows)")
 
-    values = np.asarray(array) if in_place else np.empty((len(array), len(picked)), np.float32)
+    own = np.result_type(*(array.dtype[i] for i in picked)) if fields else array.dtype
+    own = own.newbyteorder("=")
+    values = np.asarray(array) if in_place else np.empty((len(array), len(picked)), own)
+    rows = []
     kept, first_dropped = 0, 0
     for start, source in _blocks(array, len(picked)):
         if fields:
@@ -60,16 +64,24 @@ def table_from_array(
                 )
             gaps = bad.any(axis=1)
             first_dropped = first_dropped or start + int(gaps.argmax()) + 1
-            block = block[~gaps]
+            source = source[~gaps]
+            rows.append(start + np.flatnonzero(gaps))
         if not in_place:
-            values[kept : kept + len(block)] = block
-        kept += len(block)
+            values[kept : kept + len(source)] = source
+        kept += len(source)
 
     if not kept:
         raise InputError(wording.all_dropped(file_name))
     if first_dropped:
         notes.append(wording.dropped(file_name, len(array) - kept, f"row {first_dropped}"))
-    return Table(values[:kept], tuple(names[i] for i in picked), tuple(notes))
+
+    def whole() -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(array, columns=names)
+
+    at = np.delete(np.arange(len(array)), np.concatenate(rows)) if rows else None
+    return Table(values[:kept], tuple(names[i] for i in picked), tuple(notes), None, at, whole)
 
 
 def _blocks(array: np.ndarray, width: int) -> Iterator[tuple[int, np.ndarray]]:

@@ -37,7 +37,7 @@ class Body:
         )
         shape = (max(most_rows, 0), len(columns))
         require_host_memory(4 * shape[0] * shape[1], f"{file.name} ({shape[0]:,} rows)")
-        self._values = np.empty(shape, np.float32)
+        self._values = np.empty(shape, np.float64)
         self._kept = 0
         self.census = Census(layout.width)
         self.dropped = 0

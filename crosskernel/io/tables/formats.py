@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,14 +29,19 @@ _UNREAD_FORMATS = {
 }
 
 
-def read_table(path: Path, params: TableParams = _DETECT_EVERYTHING, mapped: bool = False) -> Table:
+def read_table(
+    path: Path,
+    params: TableParams = _DETECT_EVERYTHING,
+    mapped: bool = False,
+    dtype: Any = "float32",
+) -> Table:
     """Read the numeric columns of a file. Whatever is wrong with it is an InputError.
 
     With `mapped`, a large binary file that needs no converting stays on disk, and its values are
     read-only.
     """
     try:
-        return _read(path, params, mapped)
+        return _narrowed(_read(path, params, mapped), dtype, path.name)
     except (OSError, MemoryError) as error:
         if isinstance(error, OSError) and not is_out_of_memory(error):
             raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
@@ -75,9 +81,9 @@ def _read_pixels(path: Path, params: TableParams) -> Table:
     return replace(table, image_shape=(height, width))
 
 
-def read_stacked(paths: Sequence[Path], params: TableParams) -> Table:
+def read_stacked(paths: Sequence[Path], params: TableParams, dtype: Any = "float32") -> Table:
     """The rows of several files, one after another. A single large file may stay on disk."""
-    first, *others = tables = [read_table(path, params, mapped=True) for path in paths]
+    first, *others = tables = [read_table(path, params, True, dtype) for path in paths]
     for path, table in zip(paths[1:], others, strict=True):
         if table.names != first.names:
             raise InputError(
@@ -88,4 +94,31 @@ def read_stacked(paths: Sequence[Path], params: TableParams) -> Table:
         return first
     require_host_memory(sum(table.values.nbytes for table in tables), "stacking the files")
     notes = tuple(note for table in tables for note in table.notes)
-    return Table(np.concatenate([table.values for table in tables]), first.names, notes)
+    wholes = [table.whole() for table in tables]
+    starts = np.cumsum([0, *map(len, wholes)])
+    kept = np.concatenate([t.kept + start for t, start in zip(tables, starts, strict=False)])
+
+    def whole() -> Any:
+        import pandas as pd
+
+        return pd.concat(wholes, ignore_index=True)
+
+    values = np.concatenate([table.values for table in tables])
+    return Table(values, first.names, notes, None, kept, whole)
+
+
+def _narrowed(table: Table, dtype: Any, file_name: str) -> Table:
+    if dtype is None or table.values.dtype == dtype:
+        return table
+    for name, column in zip(
+        table.names, table.values[:: len(table.values) // 4096 + 1].T, strict=True
+    ):
+        exact = np.unique(column).astype(np.float64)
+        narrow = exact.astype(dtype)
+        spread = exact[len(exact) * 3 // 4] - exact[len(exact) // 4]
+        if (narrow[1:] == narrow[:-1]).any() and np.abs(narrow - exact).max() > spread / 1000:
+            raise InputError(
+                f'{file_name}: column "{name}": {np.dtype(dtype)} cannot tell its values apart; '
+                "subtract an offset from it"
+            )
+    return replace(table, values=table.values.astype(dtype))

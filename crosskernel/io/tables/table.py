@@ -1,7 +1,8 @@
 """A table that has been read, and the settings that say how to read it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -15,6 +16,19 @@ class Table:
     names: tuple[str, ...]  # A column with no name is called by its number in the file, from 1.
     notes: tuple[str, ...] = ()  # What was left out. They go into records, so name no folder.
     image_shape: tuple[int, int] | None = None  # Height and width, if the rows are pixels.
+    rows: np.ndarray | None = None
+    source: Callable[[], Any] | None = None
+
+    @property
+    def kept(self) -> np.ndarray:
+        """For each row of `values`, its position in `whole()`."""
+        return np.arange(len(self.values)) if self.rows is None else self.rows
+
+    def whole(self) -> Any:
+        """Every row and column of the input, as a DataFrame. Cells of text stay as written."""
+        import pandas as pd
+
+        return self.source() if self.source else pd.DataFrame(self.values, columns=self.names)
 
 
 class TableParams(Struct, frozen=True, kw_only=True):

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...system.errors import InputError
 from . import wording
 from .body import Body
-from .cells import Decimal
+from .blocks import blocks
+from .cells import Decimal, read_cell
 from .census import describe
 from .columns import pick_columns
 from .decimals import choose_decimal
@@ -80,7 +82,23 @@ def _read_rows(file: TextFile, layout: Layout, params: TableParams, notes: list[
             f"{file.name}: read the mark in {wording.quote(grouped.cell.strip())} "
             f"(line {grouped.line}) as a thousands separator, going by the other cells"
         )
-    return Table(body.values, tuple(layout.names[index] for index in columns), tuple(notes))
+
+    def whole() -> Any:
+        import pandas as pd
+
+        rows = (row for block in blocks(file, layout) for row in block.rows())
+        cells = [(row.cells + [""] * layout.width)[: layout.width] for row in rows]
+        return pd.DataFrame(cells, columns=layout.names)
+
+    kept = None
+    if body.dropped:
+        cells = whole().iloc[:, columns].map(lambda cell: read_cell(cell, decimal)[0])
+        kept = np.flatnonzero(cells.notna().all(axis=1))
+    values = body.values
+    if (np.rint(values) == values).all() and np.abs(values).max() < 2**63:
+        values = values.astype(np.int64)
+    names = tuple(layout.names[index] for index in columns)
+    return Table(values, names, tuple(notes), None, kept, whole)
 
 
 def _ignored_columns(
