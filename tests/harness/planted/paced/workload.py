@@ -18,7 +18,9 @@ def ones(params, rng, rows):
         raise kit.InputError("too few rows")
     if params.mood == "impatient":
         raise KeyboardInterrupt
-    return kit.Problem({"x": np.ones(rows, np.float32)}, {"y": kit.Buffer((rows,))}, params, f"{rows} values")
+    return kit.Problem(
+        {"x": np.ones(rows, np.float32)}, {"y": kit.Buffer((rows,))}, params, f"{rows} values"
+    )
 
 
 CASES = (kit.Case("ones", "All ones", ones, SIZES),)
