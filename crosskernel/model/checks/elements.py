@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import msgspec
 import numpy as np
 
 from ...record.schema import Check
 from ...system.threads import parallel_for, usable_cores
+from ..dtypes import is_float
 from . import floors
+from .allowance import Allowance, Sensitivity
 from .mismatch import describe
 from .sensitivity import RUNS, largest
 
@@ -21,12 +23,6 @@ _BLOCK = 1 << 16  # Elements compared at a time, so that the float64 temporaries
 # misses by less than this factor is judged again, after that many times more runs.
 _NEAR_MISS = 4
 _LEAST_FOR_BIAS = 4  # With fewer elements that carry weight, one rounding error looks like a bias.
-
-
-class Sensitivity(NamedTuple):
-    of_elements: np.ndarray
-    input_size: float  # The inputs' root mean square.
-    epsilon: float = floors.FLOAT32_EPSILON  # Of the arithmetic that the kernel should use.
 
 
 class Probe(Protocol):
@@ -70,11 +66,13 @@ def close(
     """Every element is within `tolerance` × its own scale, and the errors do not lean one way.
 
     An element's scale is its magnitude plus its sensitivity to the rounding of the inputs, with a
-    small floor. Or it is `scale`, a number or an array that broadcasts, and then nothing else is
-    allowed or asked. Values that are not finite must match in place and kind.
+    small floor (see `allowance.py`). Or it is `scale`, a number or an array that broadcasts, and
+    then nothing else is allowed or asked. Values that are not finite must match in place and kind.
     """
     if got.shape != expected.shape:
         return _wrong_shape(name, got, expected)
+    if not (tolerance or is_float(got.dtype)):  # Float64 cannot tell all integers apart.
+        return exact(name, got, expected)
     context = _context.get()
     if isinstance(context, list):
         if scale is None:
@@ -129,19 +127,22 @@ def _compare_with_allowance(
     name: str, got: np.ndarray, expected: np.ndarray, tolerance: float, probe: Probe | None
 ) -> _Comparison:
     """For a result that fails a plain relative test, as a right one does where terms cancel."""
-    found = None
-    for runs in (RUNS, _NEAR_MISS * RUNS):
-        known = probe(name, expected, runs) if probe else None
-        if known is None or not known.of_elements.any():
-            break
-        floor = floors.measured_floor(expected, *known, tolerance)
-        found = _compare(got, expected, tolerance, floor=floor, sensitivity=known.of_elements)
-        if not tolerance < found.error < _NEAR_MISS * tolerance:
-            break
-    if found:
+    known = probe(name, expected, RUNS) if probe else None
+    if not (probe and known):
+        floor = floors.guessed_floor(expected, tolerance)
+        return _compare(got, expected, tolerance, floor=floor, most=largest(expected))
+
+    def within(known: Sensitivity) -> _Comparison:
+        return _compare(got, expected, tolerance, allowance=Allowance(expected, known, tolerance))
+
+    found = within(known)
+    if not (found.off_finite or found.biased):
         return found
-    floor = floors.guessed_floor(expected, tolerance)
-    return _compare(got, expected, tolerance, floor=floor, most=largest(expected))
+    # Measuring closely costs many runs of the oracle, so ask first whether it could help.
+    hopeful = within(known._replace(terms=math.inf))
+    if hopeful.error < _NEAR_MISS * tolerance and abs(hopeful.bias) < tolerance:
+        return within(probe(name, expected, _NEAR_MISS * RUNS) or known)
+    return found
 
 
 def _compare(
@@ -150,15 +151,15 @@ def _compare(
     tolerance: float,
     *,
     scale: float | np.ndarray | None = None,
-    sensitivity: np.ndarray | None = None,
+    allowance: Allowance | None = None,
     floor: float = 0.0,
     most: float = math.inf,
 ) -> _Comparison:
-    """One pass, at `scale` if given, or else at |expected| + sensitivity, up to `most`."""
+    """One pass, at `scale` if given, or by `allowance`, or at |expected| + floor up to `most`."""
     off = np.zeros(got.size, bool)
     least = floors.underflow(got.dtype) / tolerance if tolerance else 0.0
-    given = sensitivity if scale is None else np.broadcast_to(scale, got.shape)
-    operands = [got, expected, 0.0 if given is None else given]
+    given = allowance.known.of_elements if allowance else 0.0 if scale is None else scale
+    operands = [got, expected, np.broadcast_to(given, got.shape)]
 
     def compare(_: int, start: int, stop: int) -> tuple[float, ...]:
         error = widest_gap = leaning = weight = heaviest = 0.0
@@ -169,14 +170,16 @@ def _compare(
             if not gaps.max() < math.inf:
                 special = ~np.isfinite(gaps)
                 same = (values == wanted) | (np.isnan(values) & np.isnan(wanted))
+                if is_float(got.dtype):  # A result beyond the type's range rounds to infinity.
+                    same |= values == wanted.astype(got.dtype)
                 gaps[special] = np.where(same[special], 0, np.inf)
                 errors[special] = sizes[special] = 0
                 wanted = np.where(special, 0, wanted)
 
             if scale is not None:
                 scales = np.where(np.isfinite(extra), np.abs(extra), sizes)
-            elif sensitivity is not None:
-                scales = sizes + extra + (floor / tolerance + least)
+            elif allowance:
+                scales = allowance.scales(sizes, extra) + least
                 errors[extra == 0] = sizes[extra == 0] = 0  # Constants would dilute a bias.
             else:
                 scales = np.minimum(sizes + floor / tolerance, most) if floor else sizes
@@ -190,7 +193,7 @@ def _compare(
                 if gaps.max() > widest_gap:
                     widest_gap, widest = float(gaps.max()), first + int(gaps.argmax())
             if scale is None:
-                bounds = sizes if sensitivity is None else np.maximum(sizes, extra / 2)
+                bounds = allowance.bias_scales(sizes, extra) if allowance else sizes
                 weights = sizes * (bounds + 2 * least)
                 leaning += float((errors * wanted).sum())
                 weight += float(weights.sum())
@@ -207,7 +210,7 @@ def _compare(
 
 
 def _blocks(
-    operands: list[np.ndarray | float], start: int, stop: int
+    operands: list[np.ndarray], start: int, stop: int
 ) -> Iterator[tuple[int, tuple[np.ndarray, ...]]]:
     """Float64 blocks of a flat range, each after its first index. No operand is copied whole."""
     blocks = np.nditer(

@@ -4,14 +4,40 @@
 So a right kernel's smallest results may be off by a few roundings of an ordinary result.
 """
 
-import numpy as np
+from collections.abc import Iterable
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..dtypes import is_float, name_of
 from .sensitivity import largest, sample
 
 FLOAT32_EPSILON = 2.0**-23
 _ROUNDINGS = 64
+# `exp(x) - 1` is rounded at the size of 1, however small x is. Results get that allowance unless
+# it would be more than this many roundings of an ordinary one.
+_MOST_ROUNDINGS = 512
+_CANCELLED = 100  # A result this many times below its sensitivity is what remains of larger terms.
+FLOAT64_NOISE = 2.0**-40  # Of the values that an oracle works with: some thousand roundings.
 _GAP = 1e4  # Neighbouring magnitudes this far apart are different kinds of value.
 _LEAST_FOR_GAP = 32  # Among fewer values, a gap is often chance.
+
+
+class Floor(NamedTuple):
+    anywhere: float = 0.0
+    where_cancelled: float = 0.0  # As on the diagonal of |a|² + |b|² - 2ab.
+    noise: float = 0.0  # A result under this is the oracle's way to say 0.
+
+    def at(self, sizes: np.ndarray, sensitivity: np.ndarray) -> np.ndarray:
+        cancelled = sizes <= np.where(sensitivity, sensitivity / _CANCELLED, self.noise)
+        return np.where(cancelled, self.where_cancelled, self.anywhere)
+
+
+def arithmetic_epsilon(dtypes: Iterable[DTypeLike]) -> float:
+    """Of the arithmetic that arrays of these types call for. Half types are added in float32."""
+    floats = {name_of(dtype) for dtype in dtypes if is_float(dtype)}
+    return 2.0**-52 if floats == {"float64"} else FLOAT32_EPSILON
 
 
 def underflow(dtype: np.dtype) -> float:
@@ -21,15 +47,21 @@ def underflow(dtype: np.dtype) -> float:
 
 def measured_floor(
     expected: np.ndarray, sensitivity: np.ndarray, input_size: float, epsilon: float, rtol: float
-) -> float:
-    """Some roundings of an ordinary result or of the inputs' size, whichever is less."""
+) -> Floor:
+    """Some roundings of an ordinary result; or of the inputs' size, if less and nothing cancels."""
     responses = sample(sensitivity)
-    values, responses = sample(expected)[responses > 0], responses[responses > 0]
-    size = min(_ordinary(values), input_size)
+    values = sample(expected)
+    # Terms that cancel for any inputs leave only float64's noise, in the value and its response.
+    noise = (np.abs(values) < responses / _GAP) & (responses < largest(values) / _GAP)
+    values, responses = (array[(responses > 0) & ~noise] for array in (values, responses))
+    size = _ordinary(values)
     if values.size >= _LEAST_FOR_GAP:
         # A result that is small by cancellation is not small here, so a gap counts for any signs.
         size = min(size, _ordinary(np.abs(values) + responses))
-    return min(_ROUNDINGS * epsilon, rtol) * size
+    share = min(_ROUNDINGS * epsilon, rtol)
+    beside_one = epsilon * min(2, _MOST_ROUNDINGS * size)
+    anywhere = max(share * min(size, input_size), min(beside_one, rtol * largest(values)))
+    return Floor(anywhere, max(anywhere, share * size), FLOAT64_NOISE * size)
 
 
 def guessed_floor(expected: np.ndarray, rtol: float) -> float:

@@ -10,14 +10,16 @@ import numpy as np
 
 from ...record.schema import Check
 from ...system.errors import InputError
+from ..dtypes import finfo, is_float
 from ..problem import Arrays, Problem
 from ..workload import Workload
-from .elements import Comparisons, Sensitivity, closing_with, failed
-from .floors import FLOAT32_EPSILON
-from .sensitivity import largest, root_mean_square, sample, sensitivity
+from .allowance import Sensitivity
+from .elements import Comparisons, closing_with, failed
+from .floors import FLOAT32_EPSILON, FLOAT64_NOISE, arithmetic_epsilon
+from .sensitivity import FEWEST_TERMS, RUNS, largest, root_mean_square, sample, sensitivity, terms
+from .unwritten import unwritten
 
 _MOST_INPUT_DECOYS = 8  # Each costs a check, and many inputs may share an output's shape.
-_FLOAT64_NOISE = 2.0**-40  # Of the values that an oracle works with: some thousand roundings.
 _FLOAT32_NOISE = 128 * FLOAT32_EPSILON  # Of a sensitivity: what a long float32 sum cannot resolve.
 
 _Key = tuple[str, tuple[int, ...], bytes]
@@ -41,10 +43,17 @@ class Judge:
             return misshapen
         expected = self.expected
         with closing_with(partial(self._probe, outputs)):
-            check = _plain(self.workload.check(self.problem, outputs, expected))
+            check = self.workload.check(self.problem, outputs, expected)
+        if not isinstance(check, Check):
+            raise InputError(
+                f'{self.workload.definition}: "check" returns {type(check).__name__}, not a '
+                "kit.Check. Return what kit.close, kit.exact or kit.worst_of gives"
+            )
+        if check.passed and (overlooked := unwritten(self.problem, outputs, expected)):
+            return overlooked
         if check.passed and not self._vetted:
             self._vetted = self._vet(outputs)
-        return check
+        return _plain(check)
 
     def _probe(
         self, outputs: Arrays, name: str, expected: np.ndarray, runs: int
@@ -62,17 +71,22 @@ class Judge:
                 self.workload.check(self.problem, outputs, answer)
             return {(call, label): array for call, (label, array) in enumerate(noted)}
 
+        def on_moved(inputs: Arrays) -> dict[tuple[int, str], np.ndarray]:
+            return compared(self._oracle_on(inputs))
+
         key = _key(name, expected)
         namesakes = [known for other, known in self._sensitivities.items() if other[0] == name]
         if namesakes and not any(namesakes):
             return None  # It did not respond before, though it may differ with each output.
         if key not in self._sensitivities or runs > self._runs:
             inputs, self._sensitivities = self.problem.inputs, {}
-            found = sensitivity(lambda moved: compared(self._oracle_on(moved)), inputs, runs)
-            size = root_mean_square(inputs)
+            found = sensitivity(on_moved, inputs, runs)
+            counts = terms(on_moved, inputs, found) if runs > RUNS else {}
+            size, epsilons = root_mean_square(inputs), _epsilons(self.problem)
             for call, array in compared(self.expected).items():
                 usable = call in found and found[call].shape == array.shape and found[call].any()
-                known = Sensitivity(found[call], size) if usable else None
+                count = counts.get(call, FEWEST_TERMS)
+                known = Sensitivity(found[call], count, size, *epsilons) if usable else None
                 self._sensitivities[_key(call[1], array)] = known
             # The check now allows more than it did when it was vetted.
             self._runs, self._vetted = runs, False
@@ -87,7 +101,7 @@ class Judge:
     def _vet(self, passing: Arrays) -> bool:
         """Try the decoys. False if one could not be told from `passing`, and so awaits another."""
         settled = True
-        for words, decoy in _decoys(self.problem):
+        for words, decoy in _decoys(self.problem, self.expected):
             if not decoy:  # No input has an output's shape, or the host computes every result.
                 continue
             # An oracle need not name its arrays after the outputs.
@@ -131,7 +145,7 @@ class Judge:
             return {name: np.reshape(answer[name], a.shape) for name, a in differing.items()}
 
         found = sensitivity(answers, self.problem.inputs)
-        noise = _FLOAT64_NOISE * root_mean_square(self.problem.inputs)
+        noise = FLOAT64_NOISE * root_mean_square(self.problem.inputs)
         for name, truth in differing.items():
             response = found.get(name, 0.0)
             if not np.all(np.abs(truth) <= np.where(response, _FLOAT32_NOISE * response, noise)):
@@ -146,6 +160,15 @@ def _misshapen(problem: Problem[Any], outputs: Arrays) -> Check | None:
             detail = f"{name} is {got.dtype}{got.shape}, expected {dtype}{buffer.shape}"
             return failed("shape and type", detail)
     return None
+
+
+def _epsilons(problem: Problem[Any]) -> tuple[float, float]:
+    """Of the arithmetic that the problem calls for, and of its narrowest type."""
+    dtypes = [a.dtype for a in problem.inputs.values()] + [
+        b.dtype for b in problem.outputs.values()
+    ]
+    narrowest = max((float(finfo(dtype).eps) for dtype in dtypes if is_float(dtype)), default=0)
+    return arithmetic_epsilon(dtypes), narrowest
 
 
 def _plain(check: Check) -> Check:
@@ -166,16 +189,21 @@ def _key(name: str, array: np.ndarray) -> _Key:
     return name, array.shape, sample(np.asarray(array)).tobytes()
 
 
-def _decoys(problem: Problem[Any]) -> Iterator[tuple[str, Arrays]]:
+def _decoys(problem: Problem[Any], expected: Arrays) -> Iterator[tuple[str, Arrays]]:
     """What a kernel that computes nothing would leave in the outputs, in words and as arrays."""
     outputs, inputs = problem.outputs, problem.inputs
     yield "outputs that are all zeros", {n: np.zeros(b.shape, b.dtype) for n, b in outputs.items()}
+    for name, buffer in outputs.items():
+        if len(outputs) > 1 and np.shape(expected.get(name, [])) == buffer.shape:
+            yield f"zeros as {name}", {name: np.zeros(buffer.shape, buffer.dtype)}
     choices = [
         [
             (name, source)
             for source, array in inputs.items()
             if array.shape == tuple(buffer.shape)
-            and np.can_cast(array.dtype, buffer.dtype, "same_kind")
+            and np.can_cast(
+                array.dtype, "f8" if is_float(buffer.dtype) else buffer.dtype, "same_kind"
+            )
         ]
         for name, buffer in outputs.items()
     ]
@@ -186,13 +214,15 @@ def _decoys(problem: Problem[Any]) -> Iterator[tuple[str, Arrays]]:
 
 def _same(decoy: np.ndarray, truth: np.ndarray) -> bool:
     """Equal in the decoy's type, but for float64's rounding. Most decoys fail on a sample."""
-    if decoy.dtype.kind != "f":
+    if not is_float(decoy.dtype):
         return np.array_equal(decoy, truth)
 
     def agree(values: np.ndarray, wanted: np.ndarray, noise: float) -> bool:
         with np.errstate(all="ignore"):
-            rounded = wanted.astype(decoy.dtype)
-            return np.allclose(values, rounded, rtol=0, atol=noise, equal_nan=True)
+            rounded = wanted.astype(decoy.dtype).astype(np.float64)
+            return np.allclose(
+                values.astype(np.float64), rounded, rtol=0, atol=noise, equal_nan=True
+            )
 
-    noise = _FLOAT64_NOISE * largest(sample(decoy))
+    noise = FLOAT64_NOISE * largest(sample(decoy))
     return agree(sample(decoy), sample(truth), noise) and agree(decoy, truth, noise)

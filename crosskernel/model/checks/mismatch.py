@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..dtypes import is_float
+
 
 def describe(name: str, got: np.ndarray, expected: np.ndarray, off: np.ndarray, flat: int) -> str:
     """`off` marks the wrong elements, and `flat` is the index of the one to show."""
@@ -20,7 +22,7 @@ def describe(name: str, got: np.ndarray, expected: np.ndarray, off: np.ndarray, 
 
 
 def _number(value: np.generic) -> str:
-    return f"{value:.9g}" if value.dtype.kind in "fc" else str(value)
+    return f"{value.item():.9g}" if is_float(value.dtype) else str(value)
 
 
 def _along(off: np.ndarray, axis: int, count: int) -> str:

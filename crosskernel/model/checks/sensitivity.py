@@ -6,16 +6,19 @@ sensitivity has the size of those terms, and so is the scale at which to judge i
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from ...system.memory import require_host_memory
+from ..dtypes import is_float
 from ..problem import Arrays
 
 K = TypeVar("K")
 
 RUNS = 6
+FEWEST_TERMS = 4
 _STEP = 1e-7
 # An element that responds this many times more than the largest result is either a deep
 # cancellation or a jump, as at a threshold or a cast to float16. A larger step tells them apart:
@@ -33,15 +36,10 @@ def sensitivity(
     it raises tells nothing, so the answer is empty if it takes no float64. Jumps and values that
     are not finite have a sensitivity of 0.
     """
-    if not any(_is_float(array) for array in inputs.values()):
+    if not any(is_float(array.dtype) for array in inputs.values()):
         return {}
 
-    def run(step: float, seed: int) -> Mapping[K, np.ndarray]:
-        rng = np.random.default_rng([seed, 1])  # Not the stream that made the inputs.
-        try:
-            return function({name: _moved(array, step, rng) for name, array in inputs.items()})
-        except Exception:
-            return {}
+    run = partial(_run, function, inputs)
 
     def responses(step: float) -> dict[K, np.ndarray]:
         found = {key: np.zeros(array.shape) for key, array in unmoved.items()}
@@ -57,6 +55,32 @@ def sensitivity(
         if any(found[key].max(initial=0) > _STEEP * largest(unmoved[key]) for key in found):
             for key, coarse in responses(_LARGE_STEP).items():
                 found[key][found[key] > _JUMP * coarse] = 0
+    return found
+
+
+def terms(
+    function: Callable[[Arrays], Mapping[K, np.ndarray]],
+    inputs: Arrays,
+    sensitivities: Mapping[K, np.ndarray],
+) -> dict[K, int]:
+    """For each result, how many inputs a typical element depends on, within a factor of 3.
+
+    If moving one input in every n still moves most elements, each has about n terms or more.
+    """
+    found, one_in = dict.fromkeys(sensitivities, FEWEST_TERMS), FEWEST_TERMS
+    moving = {key: response > 0 for key, response in sensitivities.items() if response.any()}
+    with np.errstate(all="ignore"):
+        unmoved = _run(function, inputs, 0, 0)
+        while moving and (one_in := 4 * one_in) <= sum(array.size for array in inputs.values()):
+            moved = _run(function, inputs, _LARGE_STEP, one_in, one_in)
+            moving = {
+                key: where
+                for key, where in moving.items()
+                if key in moved
+                and moved[key].shape == where.shape
+                and np.mean(moved[key] != unmoved[key], where=where) >= 0.5
+            }
+            found |= dict.fromkeys(moving, 2 * one_in)
     return found
 
 
@@ -86,19 +110,32 @@ def root_mean_square(inputs: Arrays) -> float:
     return math.sqrt(squares / count) if count else 0.0
 
 
-def _is_float(array: np.ndarray) -> bool:
-    return "float" in array.dtype.name  # bfloat16 too, which NumPy does not class as a float.
+def _run(
+    function: Callable[[Arrays], Mapping[K, np.ndarray]],
+    inputs: Arrays,
+    step: float,
+    seed: int,
+    one_in: int = 1,
+) -> Mapping[K, np.ndarray]:
+    rng = np.random.default_rng([seed, 1])  # Not the stream that made the inputs.
+    try:
+        return function({name: _moved(a, step, one_in, rng) for name, a in inputs.items()})
+    except Exception:
+        return {}
 
 
-def _moved(array: np.ndarray, step: float, rng: np.random.Generator) -> np.ndarray:
-    if not _is_float(array):
+def _moved(array: np.ndarray, step: float, one_in: int, rng: np.random.Generator) -> np.ndarray:
+    if not is_float(array.dtype):
         return array
     require_host_memory(8 * array.size, "a float64 copy of an input")
     moved = array.astype(np.float64, order="C")
     flat, reach = moved.reshape(-1), step * math.sqrt(3)  # The moves' deviation is then `step`.
     for first in range(0, flat.size if step else 0, _BLOCK):
         block = flat[first : first + _BLOCK]
-        block *= rng.uniform(1 - reach, 1 + reach, block.size)
+        factors = rng.uniform(1 - reach, 1 + reach, block.size)
+        block *= (
+            factors if one_in == 1 else np.where(rng.random(block.size) * one_in < 1, factors, 1)
+        )
     return moved
 
 
@@ -106,5 +143,5 @@ def _keep_largest(found: np.ndarray, moved: np.ndarray, unmoved: np.ndarray, ste
     found, moved, unmoved = found.reshape(-1), moved.reshape(-1), unmoved.reshape(-1)
     for first in range(0, found.size, _BLOCK):
         block = slice(first, first + _BLOCK)
-        response = np.abs(np.subtract(moved[block], unmoved[block], dtype=np.float64)) / step
+        response = np.abs(moved[block].astype(np.float64) - unmoved[block]) / step
         np.maximum(found[block], response, out=found[block], where=np.isfinite(response))
