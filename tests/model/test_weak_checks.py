@@ -62,3 +62,14 @@ def test_an_output_that_the_check_overlooks():
 def test_an_output_for_which_the_oracle_has_no_results_is_free(more):
     judge = judge_of_two({"y": np.exp(X), **more})
     assert judge.check({"y": np.exp(X), "z": np.full_like(X, np.nan)}).passed
+
+
+def test_an_output_that_is_audited_may_pass_as_zeros():
+    def check(problem, outputs, expected):
+        crossed = outputs["z"] * outputs["y"] - outputs["z"] ** 2  # 0 if z is y, or is 0.
+        audit = kit.exact("z", crossed, np.zeros_like(crossed))
+        return kit.worst_of([audit, kit.close("y", outputs["y"], expected["y"], 1e-5)])
+
+    judge = judge_of_two(right := dict.fromkeys("yz", np.exp(X)))
+    judge.workload.check = check
+    assert judge.check(right).passed

@@ -101,7 +101,7 @@ class Judge:
     def _vet(self, passing: Arrays) -> bool:
         """Try the decoys. False if one could not be told from `passing`, and so awaits another."""
         settled = True
-        for words, decoy in _decoys(self.problem, self.expected):
+        for words, decoy in itertools.chain(_decoys(self.problem), self._lone_decoys(passing)):
             if not decoy:  # No input has an output's shape, or the host computes every result.
                 continue
             # An oracle need not name its arrays after the outputs.
@@ -121,6 +121,18 @@ class Judge:
                     "scale, or choose inputs and settings whose answer differs more from that"
                 )
         return settled
+
+    def _lone_decoys(self, passing: Arrays) -> Iterator[tuple[str, Arrays]]:
+        """Zeros in one of several outputs, if the check passes half of its values too.
+
+        A check that audits one output by another may rightly pass zeros, which make all ties.
+        """
+        for name in self.problem.outputs if len(self.problem.outputs) > 1 else ():
+            got = passing[name]
+            if np.shape(self.expected.get(name, [])) == got.shape and self._passes(
+                {**passing, name: (got / 2).astype(got.dtype)}
+            ):
+                yield f"zeros as {name}", {name: np.zeros_like(got)}
 
     def _passes(self, decoy: Arrays) -> bool:
         """A decoy starts no runs of the oracle: it meets the allowance that outputs have met."""
@@ -189,13 +201,10 @@ def _key(name: str, array: np.ndarray) -> _Key:
     return name, array.shape, sample(np.asarray(array)).tobytes()
 
 
-def _decoys(problem: Problem[Any], expected: Arrays) -> Iterator[tuple[str, Arrays]]:
+def _decoys(problem: Problem[Any]) -> Iterator[tuple[str, Arrays]]:
     """What a kernel that computes nothing would leave in the outputs, in words and as arrays."""
     outputs, inputs = problem.outputs, problem.inputs
     yield "outputs that are all zeros", {n: np.zeros(b.shape, b.dtype) for n, b in outputs.items()}
-    for name, buffer in outputs.items():
-        if len(outputs) > 1 and np.shape(expected.get(name, [])) == buffer.shape:
-            yield f"zeros as {name}", {name: np.zeros(buffer.shape, buffer.dtype)}
     choices = [
         [
             (name, source)
