@@ -1,4 +1,4 @@
-"""NumPy on the CPU. Its tuned variants stand in for OpenMP."""
+"""NumPy on the CPU, with a pool of threads in its tuned variants."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ BACKEND = Backend(
     colour="#E69F00",
     order=6,
     open=_open,
-    baseline=True,
+    cpu_only=True,
     runs_on_cpu=True,
     simple_is_serial=True,
     concepts={
@@ -23,8 +23,5 @@ BACKEND = Backend(
         "tiling": r"\brange\([^()]*,[^()]*,[^()]*\)",
         "reused buffers": r"\bout=",
     },
-    caveats=(
-        "Threaded NumPy stands in for OpenMP. It cannot fuse loops, and its threads share the "
-        "interpreter lock between calls, so compiled OpenMP code would be faster.",
-    ),
+    caveats=("NumPy cannot fuse loops, and its threads share the interpreter lock between calls.",),
 )

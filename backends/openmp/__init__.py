@@ -63,6 +63,7 @@ BACKEND = Backend(
     colour="#56B4E9",
     order=4,
     open=_open,
+    cpu_only=True,
     runs_on_cpu=True,
     cache_variables=(c_compiler.CACHE_VARIABLE,),
     concepts={

@@ -23,7 +23,7 @@ from .tune import tune
 from .verb import Verb
 
 app = typer.Typer(
-    help="The same workloads in CUDA, Triton, Taichi and NumPy: checked, timed and compared.",
+    help="The same workloads in CUDA, Triton, Taichi, OpenMP and NumPy: checked and timed.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

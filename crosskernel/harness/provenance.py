@@ -21,7 +21,6 @@ def describe_backend(backend: Backend, versions: dict[str, str]) -> BackendInfo:
         name=backend.name,
         title=backend.title,
         colour=backend.colour,
-        baseline=backend.baseline,
         transfer_sloc=sum(
             count_sloc(path.name, path.read_text(encoding="utf-8"))
             for path in backend.transfer_files

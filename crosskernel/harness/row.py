@@ -163,6 +163,9 @@ class RowMeasurement:
                 compile_s=max(0.0, started.first_s - (first.warm_s or measured.total.median_s)),
                 compile_cache="cold" if started.cold else "warm",
             )
+        if measured.threads is None and not self.peer:  # Its rounds were too short to tell.
+            by_hand = find_backends()[self.planned.backend].simple_is_serial
+            measured = dataclasses.replace(measured, threads=1) if by_hand else measured
         return with_times(self.row, measured)
 
     def _first_fraction(self) -> float:
@@ -272,11 +275,11 @@ class RowMeasurement:
             )
         second = prepared.second(self.asked)
         if isinstance(second, str):
-            self._note(f"it met no second input: {second}")
+            self._warn(f"it met no second input: {second}")
             return so_far
         evidence = self.worker.call(Runner.meet, second.pickled_inputs, second.folder)
         if evidence is None:
-            self._note("it met no second input: the first is too large to copy, or stays in a file")
+            self._warn("it met no second input: the first is too large to copy, or stays in a file")
             return so_far
         check = prepared.judge(second, evidence, self.say)
         assert check is not None
@@ -284,6 +287,9 @@ class RowMeasurement:
             return replace(check, detail=f"on a second input, {check.detail}")
         self.row = replace(self.row, second_input=True)
         return so_far
+
+    def _warn(self, warning: str) -> None:
+        self.row = replace(self.row, warnings=(*self.row.warnings, warning))
 
     def _note(self, note: str) -> None:
         self.row = replace(self.row, notes=(*self.row.notes, note))

@@ -97,7 +97,7 @@ def solve_files(
 def candidates(
     workload: Workload, backend: str | None, variant: str | None
 ) -> list[Implementation]:
-    """Best first: tuned before simple, and without a GPU, the CPU's own backend before the rest."""
+    """Best first: tuned before simple, and without a GPU, the CPU's own backends before the rest."""
     backends = find_backends()
     found = workload.implementations([backend] if backend else backends)
     if not found:
@@ -111,7 +111,7 @@ def candidates(
         raise InputError(f"{workload.name} has only rungs here; name one with --variant")
     gpu = find_gpu()
     return sorted(
-        found, key=lambda one: (not (gpu or backends[one.backend].baseline), one not in best)
+        found, key=lambda one: (not (gpu or backends[one.backend].cpu_only), one not in best)
     )
 
 

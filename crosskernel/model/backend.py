@@ -82,7 +82,7 @@ class Backend:
     order: int
     open: Callable[[int], Device]  # Takes the threads allowed. Raises Unavailable.
     open_compiler: Callable[[Hardware], Device] | None = None  # Builds for a GPU that is not here.
-    baseline: bool = False
+    cpu_only: bool = False  # Without a GPU, `solve` takes these first.
     runs_on_cpu: bool = False  # At full speed, so not in an interpreter.
     simple_is_serial: bool = False  # Its simple variants use one thread.
     least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.

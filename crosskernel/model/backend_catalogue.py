@@ -32,6 +32,6 @@ def _load(entry: EntryPoint, taken: set[str]) -> Backend:
         backend = entry.load()
     except Exception as error:
         raise refusal(f"fails to load: {type(error).__name__}: {error}") from error
-    if not isinstance(backend, Backend) or backend.name != entry.name or backend.baseline:
-        raise refusal("must be a Backend of that name, and not a baseline")
+    if not isinstance(backend, Backend) or backend.name != entry.name:
+        raise refusal("must be a Backend of that name")
     return backend

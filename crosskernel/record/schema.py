@@ -119,6 +119,7 @@ class Row(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()  # Those of its source that this case runs; empty means all.
     effort: Effort | None = None  # Of those files, where they are not all.
     other_algorithm: str = ""  # What a peer does in place of the workload's algorithm.
+    is_baseline: bool = False  # Speed-ups are against it, whatever else is faster.
     tuning: dict[str, int] = {}
     searched: bool = False  # Its launch parameters are a stored winner of `crosskernel tune`.
     check: Check | None = None  # A peer is `ok` even if this did not pass.
@@ -207,7 +208,7 @@ class BackendInfo(Struct, frozen=True, kw_only=True):
     name: str
     title: str
     colour: str
-    baseline: bool = False  # Speed-ups are stated against this backend.
+    baseline: bool = False  # In format 1, speed-ups were stated against this backend.
     transfer_sloc: int = 0  # Written once for all workloads, and in no row's count.
     versions: dict[str, str] = {}
     caveats: tuple[str, ...] = ()  # What someone who chooses this backend should know.

@@ -118,7 +118,7 @@ def test_a_file_has_a_second_input_only_if_the_workload_can_perturb_it(tmp_path)
     options = {"backend": "numpy", "variant": "byshape"}
     (row,) = rows_of(tmp_path / "a", folder, x, **options).values()
     assert not row["second_input"]
-    assert "met no second input" in row["notes"]
+    assert "met no second input" in row["warnings"]
     with (folder / "workload.py").open("a") as file:
         file.write("\ndef perturb(p, rng):\n    return problem_of(p.inputs['x'][::-1], p.params)\n")
     (row,) = rows_of(tmp_path / "b", folder, x, **options).values()
@@ -141,3 +141,15 @@ def test_solve_keeps_an_answer_that_is_rightly_not_a_number(tmp_path):
     )
     solution = crosskernel.solve(folder, -np.ones((4, 3)), backend="numpy", variant="root")
     assert np.isnan(solution.answer["sum"])
+
+
+def test_a_boolean_that_is_left_unwritten_is_wrong(tmp_path):
+    folder = shutil.copytree(DOUBLED, tmp_path / "doubled")
+    text = (folder / "workload.py").read_text().replace("Buffer(x.shape)", "Buffer(x.shape, bool)")
+    text += "\ndef oracle(p):\n    return {'y': p.inputs['x'] > 0}\n"
+    text += "\ndef check(p, got, expected):\n    return kit.exact('y', got['y'], expected['y'])\n"
+    (folder / "workload.py").write_text(text)
+    (folder / "numpy_half.py").write_text("def run(j):\n    j.arrays.y[j.arrays.x <= 0] = False\n")
+    (folder / "numpy_whole.py").write_text("def run(j):\n    j.arrays.y[:] = j.arrays.x > 0\n")
+    rows = rows_of(tmp_path / "out", folder, backend="numpy", variant="half,whole", size="tiny")
+    assert (rows["numpy_half"]["outcome"], rows["numpy_whole"]["outcome"]) == ("wrong", "ok")

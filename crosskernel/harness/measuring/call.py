@@ -44,6 +44,7 @@ class Call:
         # On the host, arrays are kept between calls, so guard bands cost a timed round nothing. A
         # GPU allocates inside the timed region, so it gets bands only in untimed calls.
         self.guarding = False
+        self._poisonings = 0
         self._host_bands: dict[str, Banded] = {}
         self._device_bands: dict[str, Banded] = {}
         self.destinations: dict[str, np.ndarray] = {}
@@ -175,8 +176,11 @@ class Call:
         self.allocate()
         # Where kernels are only compiled, a step on the host must find usable values.
         harmless = self.device.mode == "compiler"
+        self._poisonings += 1
         for name, buffer in self.buffers.items():
-            self.path.fill(self.arrays[name], 0 if harmless else poison_for(buffer.dtype, other))
+            # Any Boolean is a likely answer, so its poison takes turns.
+            in_turn = other or (buffer.dtype == "bool" and self._poisonings % 2 == 0)
+            self.path.fill(self.arrays[name], 0 if harmless else poison_for(buffer.dtype, in_turn))
         if host_too and (self.on_gpu or self.streamed):
             for host in self.destinations.values():
                 host.fill(poison_for(host.dtype, other))

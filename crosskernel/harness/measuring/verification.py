@@ -85,8 +85,8 @@ class Verifier:
         if self.call.device.mode == "compiler":
             return
         self._require_settled(outputs, self._keep(outputs))
-        for name, banded in self.call.bands().items():
-            if damage := banded.damage(name, self.call.path):
+        for name, banded in self.call.bands().items():  # A chunk's buffer is "y 0" or "y 1".
+            if damage := banded.damage(name.split()[0], self.call.path):
                 self._found("guard bands", damage)
 
     def _require_settled(self, outputs: Arrays, so_far: bool = True) -> None:

@@ -108,7 +108,7 @@ class PreparedCase:
             self._seconds[asked] = (
                 self._part(other, part.fraction)
                 if other
-                else "no other seed gives one of the same shape, and nor does a `perturb` function"
+                else "a kept answer would pass, until the workload's `perturb` gives one"
             )
         return self._seconds[asked]
 

@@ -28,7 +28,7 @@ def probe_machine(
     """
     _import_meanwhile(pool, planned_rows, has_gpu=run.machine.gpu is not None)
     backends = find_backends()
-    (baseline,) = (pool.worker(Target(b.name)) for b in backends.values() if b.baseline)
+    host = pool.worker(Target(PEER, "numpy"))  # It opens on any machine.
     asked = {planned.backend for planned in planned_rows}
     for target, worker in pool.workers.items():
         versions = {}
@@ -38,7 +38,7 @@ def probe_machine(
             run.machine.versions.update(versions)
         elif target.backend in asked:
             run.backends[target.backend] = describe_backend(backends[target.backend], versions)
-    cpu, gpu = replace(run.machine.cpu, ceilings=_ceilings(baseline, say)), run.machine.gpu
+    cpu, gpu = replace(run.machine.cpu, ceilings=_ceilings(host, say)), run.machine.gpu
     gpu_workers = [worker for worker in pool.workers.values() if worker.on_gpu]
     if gpu and gpu_workers:
         gpu = replace(gpu, ceilings=_ceilings(gpu_workers[0], say))

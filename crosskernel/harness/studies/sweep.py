@@ -133,15 +133,16 @@ class Sweeper:
         planned_rows[done:] = itertools.filterfalse(unwanted, planned_rows[done:])
 
     def _halve_crossovers(self) -> None:
-        """A new point needs only the baseline and the rows that cross there."""
+        """A new point needs only the baselines and the rows that cross there."""
         rows_at = dict[Place, set[RowKey]]()
         for curves in slices_of(self.session.run):
             held = self.places[curves.sweep.points[0].case][1:]
             for crossover in crossovers(curves):
                 if crossover.last_short and crossover.first_win and curves.baseline:
                     size = self.along.between(crossover.last_short, crossover.first_win)
-                    keys = rows_at.setdefault((size, *held), {curves.baseline.key})
-                    keys.add(crossover.curve.key)
+                    keys = rows_at.setdefault((size, *held), set())
+                    bases = (sample.entry.row for sample in curves.baseline.samples)
+                    keys |= {crossover.curve.key, *((row.backend, row.variant) for row in bases)}
         for place, keys in rows_at.items():
             self._add(place, keys)
 

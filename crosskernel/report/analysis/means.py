@@ -4,6 +4,7 @@ A ratio of geometric means is the geometric mean of the ratios. So the mean of a
 stand in for a time, and be ranked, tied and divided by the code that does so for one case.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import geometric_mean
 
@@ -66,10 +67,10 @@ class Pool:
 
     @property
     def reference(self) -> Contender:
-        """The baseline, or where that was never timed, the last row."""
-        baselines = {contender(s.baseline) for s in self.cohort.cases if s.baseline}
-        # Of a backend's keys, tuned comes after simple.
-        return next((key for key in reversed(self.keys) if key in baselines), self.keys[-1])
+        """The CPU row of ours that is the fastest most often; without one, the last row."""
+        fastest = (s.effort_baseline for s in self.cohort.cases)
+        counts = Counter(contender(entry) for entry in fastest if entry)
+        return max(reversed(self.keys), key=counts.__getitem__)
 
     def means(self, cases: Sequence[Standings]) -> Standings:
         return mean_standings(self.keys, cases, self.reference)

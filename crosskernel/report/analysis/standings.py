@@ -177,6 +177,13 @@ class Standings:
         return [entry for entry in self.entries if entry.row.variant == entry.row.level != "peer"]
 
     @property
+    def lacks_compiled_baseline(self) -> bool:
+        """Whether no CPU row of ours with a compiler was there to be the baseline."""
+        named = self.baseline is not None and self.baseline.row.is_baseline
+        compiled = (e.row.device == "cpu" and e.row.compile_cache for e in self.ranked)
+        return not (named or any(compiled))
+
+    @property
     def others(self) -> list[Entry]:
         """Timed rows that solve the problem by another algorithm, and so have no rank."""
         return by_speed([e for e in self.entries if e.timed and e.other_algorithm and not e.peer])
@@ -251,10 +258,16 @@ class Standings:
             return None
         return self.case.steps * self.case.items_per_step / entry.compute.median_s
 
+    @property
+    def effort_baseline(self) -> Entry | None:
+        """The baseline, or where that is a library, the fastest CPU row that has lines."""
+        on_cpu = (entry for entry in self.ranked if entry.row.device == "cpu")
+        found = (self.baseline, *on_cpu) if self.baseline else ()
+        return next((entry for entry in found if entry.effort and entry.sloc), None)
+
     def relative_effort(self, entry: Entry) -> float | None:
-        if self.baseline is None or not (self.baseline.effort and self.baseline.sloc):
-            return None
-        return entry.sloc / self.baseline.sloc if entry.effort else None
+        base = self.effort_baseline
+        return entry.sloc / base.sloc if base and entry.effort else None
 
     def productivity(self, entry: Entry) -> float | None:
         """Speed-up over relative effort, both against the baseline."""
@@ -279,14 +292,21 @@ def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) 
     entries = [_entry(run, row, rows, stale) for row in rows]
     ranked = by_speed([e for e in entries if e.timed and not (e.peer or e.other_algorithm)])
     peers = by_speed([entry for entry in entries if entry.timed and entry.peer])
-    baselines = {name for name, backend in run.backends.items() if backend.baseline}
-    # A tuned row that failed leaves no baseline. Only where the run has none does simple serve.
-    levels = {r.level for r in run.rows if r.workload == case.workload and r.backend in baselines}
-    level = "tuned" if "tuned" in levels else "simple"
-    baseline = next(
-        (e for e in ranked if e.row.backend in baselines and e.row.level == level), None
-    )
-    return Standings(run, case, entries, ranked, peers, baseline)
+    return Standings(run, case, entries, ranked, peers, _baseline(ranked + peers))
+
+
+def _baseline(timed: Sequence[Entry]) -> Entry | None:
+    """The row that was named, or the fastest right one on the CPU with the same algorithm."""
+    if named := [entry for entry in timed if entry.row.is_baseline]:
+        return named[0]
+    fit = [
+        entry
+        for entry in timed
+        if entry.row.device == "cpu"
+        and not (entry.other_algorithm or entry.row.extrapolation_in_doubt)
+        and (entry.row.check is None or entry.row.check.passed)
+    ]
+    return next(iter(by_speed(fit)), None)
 
 
 def all_standings(run: Run) -> list[Standings]:

@@ -215,11 +215,11 @@ def _ties(standings: Standings) -> Iterator[Finding]:
 def _baseline(standings: Standings) -> Iterator[Finding]:
     baseline = standings.baseline
     if baseline is None:
-        titles = [backend.title for backend in standings.run.backends.values() if backend.baseline]
-        cause = f"the baseline, {titles[0]}, was not timed" if titles else "no baseline ran"
-        yield Finding("Speed-ups", f"None are given: {cause}.")
+        yield Finding("Speed-ups", "None are given: no right row was timed on the CPU.")
         return
     text = f"Totals against {baseline.label}, which takes {duration(baseline)}."
+    if standings.lacks_compiled_baseline:
+        text += " No compiled CPU row ran, such as OpenMP's, which could be several times faster."
     if best := [entry for entry in leaders(standings.ranked) if entry is not baseline]:
         text += "".join(f" {e.label} {comparison(e, baseline)} that baseline." for e in best)
     yield Finding("Speed-ups", text)

@@ -48,7 +48,7 @@ def speedups_chart(curves: Curves, found: Sequence[Crossover], title: str) -> Ch
             axes.plot(span, [y, y], color=style["color"], linewidth=4, alpha=0.4, **below)
             axes.plot(crossover.estimate, y, **style, **below)
 
-    note = f"Above the black line, a row beats {baseline.entry.label} with its transfers counted."
+    note = f"Above the black line, a row beats {curves.baseline_name} with its transfers counted."
     if crossing:
         note += " Each band at the foot is a crossover's interval, with its estimate marked."
     others = [curve for curve in curves.all if curve is not baseline]

@@ -165,7 +165,7 @@ def stages_table(standings: Standings) -> Table | None:
 
 
 def costs_table(standings: Standings) -> Table | None:
-    entries, baseline = standings.timed, standings.baseline
+    entries, baseline = standings.timed, standings.effort_baseline
     columns = [
         _ROW,
         Column("Relative effort"),

@@ -155,10 +155,11 @@ class _Threats:
             yield Finding(
                 "Libraries differ", f"The runs used different versions of {listed(changed)}."
             )
-        baselines = [(s.run.backends[b.row.backend], b.name) for s in cases if (b := s.baseline)]
-        for own in grouped(baselines, lambda pair: pair[0].name).values():
-            text = f"Speed-ups are against {' or '.join(dict.fromkeys(name for _, name in own))}."
-            yield Finding("The baseline", " ".join([text, *own[-1][0].caveats]))
+        if names := dict.fromkeys(s.baseline.name for s in cases if s.baseline):
+            text = f"Speed-ups are against each case's fastest CPU row: {' or '.join(names)}."
+            if any(s.baseline and s.lacks_compiled_baseline for s in cases):
+                text += " Where no compiled row ran, they can overstate a gain several times."
+            yield Finding("The baseline", text)
 
     def reach(self) -> Iterator[Finding]:
         if sizes := sorted({run.policy.size for run in self.runs} - {"full"}):

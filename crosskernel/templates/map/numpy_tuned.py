@@ -1,4 +1,4 @@
-"""A stretch of rows for each thread, a cache-sized block at a time. Speed-ups are over this."""
+"""A stretch of rows for each thread, a cache-sized block at a time."""
 
 from crosskernel import kit
 

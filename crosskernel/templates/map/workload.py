@@ -41,6 +41,12 @@ def work(problem: kit.Problem) -> kit.Work:
     return kit.Work(8 * problem.inputs["x"].size, 3 * problem.inputs["x"].size)
 
 
+def perturb(problem: kit.Problem, rng: np.random.Generator) -> kit.Problem:
+    """Another input of the same shape, on which a kernel that keeps its answer is wrong."""
+    x = problem.inputs["x"]
+    return problem_of(x * rng.uniform(0.5, 1, x.shape).astype(x.dtype), problem.params)
+
+
 def read(paths: Sequence[Path], params: Params) -> kit.Problem:
     return problem_of(kit.read_table(paths[0], params).values, params)
 

@@ -1,4 +1,4 @@
-"""Partial sums for each thread, a cache-sized block at a time. Speed-ups are over this."""
+"""Partial sums for each thread, a cache-sized block at a time."""
 
 from functools import partial
 from typing import Any

@@ -42,6 +42,12 @@ def work(problem: kit.Problem) -> kit.Work:
     return kit.Work(4 * x.size, 2 * x.size, reduction_bytes=8 * x.shape[1], uses_per_byte=1)
 
 
+def perturb(problem: kit.Problem, rng: np.random.Generator) -> kit.Problem:
+    """Another input of the same shape, on which a kernel that keeps its answer is wrong."""
+    x = problem.inputs["x"]
+    return problem_of(x * rng.uniform(0.5, 1, x.shape).astype(x.dtype), problem.params)
+
+
 def read(paths: Sequence[Path], params: Params) -> kit.Problem:
     return problem_of(kit.read_table(paths[0], params).values, params)
 

@@ -1,4 +1,4 @@
-"""A stretch of rows for each thread, a cache-sized band at a time. Speed-ups are over this."""
+"""A stretch of rows for each thread, a cache-sized band at a time."""
 
 from functools import partial
 

@@ -1,6 +1,7 @@
 """A sweep's rows, sorted into a curve for each implementation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -48,15 +49,26 @@ class Curves:
     points: dict[Setting, Standings]  # Those that were reached.
     all: list[Curve]
 
-    @property
+    @cached_property
     def baseline(self) -> Curve | None:
-        return next((c for c in self.all if c.entry is c.samples[-1].standings.baseline), None)
+        """Each point's own. Over threads, it is the one row that is fastest on the most."""
+        samples = [Sample(v, p, p.baseline) for v, p in self.points.items() if p.baseline]
+        if not samples:
+            return None
+        last = next(c for c in self.all if any(s.entry is samples[-1].entry for s in c.samples))
+        one_row = self.sweep.over == "threads" or len({s.entry.name for s in samples}) == 1
+        return last if one_row else Curve(last.key, samples)
+
+    @property
+    def baseline_name(self) -> str:
+        samples = self.baseline.samples if self.baseline else []
+        first, *others = dict.fromkeys(sample.entry.name for sample in samples)
+        return f"the fastest CPU row ({' or '.join([first, *others])})" if others else first
 
     @property
     def rivals(self) -> list[Curve]:
-        """Of the other backends, without peers."""
-        own = self.baseline.key[0] if self.baseline else None
-        return [curve for curve in self.all if curve.key[0] != own and not curve.entry.peer]
+        """Those that could overtake the baseline: our rows on the GPU."""
+        return [c for c in self.all if c.entry.row.device == "gpu" and not c.entry.peer]
 
     @property
     def held(self) -> dict[str, Setting]:
@@ -91,6 +103,9 @@ class Curves:
             names = listed(f"{name} ({entry.row.outcome})" for name, entry in never.items())
             where = "" if self.run.machine.gpu else "This machine has no NVIDIA GPU. "
             found.append(Finding("Not timed", f"{where}{names}.", alert=True))
+        if self.rivals and all(point.lacks_compiled_baseline for point in self.points.values()):
+            text = "No compiled CPU row ran, such as OpenMP's, so a GPU seems to win too early."
+            found.append(Finding("The baseline", text))
         samples = (sample for curve in self.all for sample in curve.samples)
         if warned := [sample for sample in samples if sample.entry.row.warnings]:
             kinds = "; ".join(dict.fromkeys(w for s in warned for w in s.entry.row.warnings))

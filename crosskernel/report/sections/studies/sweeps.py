@@ -19,7 +19,7 @@ def sweep_section(curves: Curves) -> Section:
     found = crossovers(curves) if curves.sweep.is_size else []
     findings = [*curves.gaps(), *_fastest(curves), *(_crossing(c, curves) for c in found)]
     if curves.sweep.is_size and curves.rivals and not curves.baseline:
-        text = "There is none to find, since the CPU's own backend was not timed in its tuned form."
+        text = "There is none to find, since no right row was timed on the CPU."
         findings.append(Finding("Crossover", text))
     blocks: list[Block] = [Findings(findings)]
     if curves.all:
@@ -110,7 +110,7 @@ def _charts(curves: Curves, found: Sequence[Crossover]) -> list[Chart]:
         title = f"Of the backends, {listed(names)} {verb} {where}"
     charts = [totals_chart(curves, title)]
     if curves.baseline and curves.rivals:
-        baseline = curves.baseline.entry.name
+        baseline = curves.baseline_name
         title = f"Speed-up over {baseline}"
         if winners := [crossover for crossover in found if crossover.first_win]:
             least = min(crossover.first_win or 0 for crossover in winners)
@@ -135,7 +135,7 @@ def _totals(curves: Curves) -> list[Table]:
 
     note = "The fastest backend is bold, and a dash is a row that was not timed."
     if curves.baseline:
-        note = f"Under each time is its speed-up over {curves.baseline.entry.label}. {note}"
+        note = f"Under each time is its speed-up over {curves.baseline_name}. {note}"
     if any(sample.entry.row.extrapolated for curve in curves.all for sample in curve.samples):
         note += f" {EXTRAPOLATED_LEGEND}."
     values = _whole_points(curves)
