@@ -18,7 +18,7 @@ from ..system.memory import format_bytes
 _MODES = {
     "gpu": "timed on the GPU",
     "cpu": "timed on the CPU",
-    "interpreter": f"checked in its interpreter, not timed: {NO_GPU}",
+    "interpreter": f"checked, not timed: {NO_GPU}",
     "compiler": f"compiled, not run: {NO_GPU}",
 }
 

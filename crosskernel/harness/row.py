@@ -113,7 +113,8 @@ class RowMeasurement:
             check = self._on_second_input(prepared, check)
         if not check.passed:
             return self._end("wrong", check.detail, check=check)
-        reason = f"{NO_GPU}, so it ran in an interpreter, on {prepared.problem.shape}"
+        where = find_backends()[self.planned.backend].checked_in
+        reason = f"{NO_GPU}, so it ran {where}, on {prepared.problem.shape}"
         return self._end("checked", reason, check=check)
 
     def _time(self, on_gpu: bool, ahead: Started | None) -> Row:

@@ -78,7 +78,8 @@ def solve_files(
             try:
                 mode = pool.worker(target_of(one)).opened().mode
                 if mode == "interpreter":
-                    say(f"{NO_GPU}, so {one.backend} runs in its interpreter, which is slow")
+                    where = find_backends()[one.backend].checked_in
+                    say(f"{NO_GPU}, so {one.backend} runs {where}, which is slow")
                 tuning = _declared(workload, one, settings)
                 outputs = pool.compute(
                     workload, one, problem, tuning=tuning, memory_limit=memory_limit
@@ -97,7 +98,7 @@ def solve_files(
 def candidates(
     workload: Workload, backend: str | None, variant: str | None
 ) -> list[Implementation]:
-    """Best first: tuned before simple, and without a GPU, the CPU's own backends before the rest."""
+    """Best first: tuned before simple, and without a GPU, the CPU's own backends."""
     backends = find_backends()
     found = workload.implementations([backend] if backend else backends)
     if not found:

@@ -14,10 +14,12 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..model.dtypes import to_numpy
 from .c_compiler import CCompiler
 from .declarations import COMMENT, Macros, Parameter, defining, parameters_of, read_with_headers
 
@@ -41,6 +43,7 @@ class Function:
             raise TypeError(f"{name} takes {len(self.parameters)} arguments, not {len(args)}")
         values = []
         for parameter, value in zip(self.parameters, args, strict=True):
+            value = _like_numpy(value) if hasattr(value, "data_ptr") else value
             if found := parameter.objection(value) or _unfit(parameter, value):
                 raise TypeError(f'{name}: "{parameter.declaration}" was given {found}')
             values.append(value.ctypes.data if parameter.is_pointer else value)
@@ -87,6 +90,15 @@ class OpenACC(CFunctions):
 @cache
 def _library(compiler: CCompiler, source: str, macros: Macros) -> ctypes.CDLL:
     return compiler.load(source, defining(macros))
+
+
+def _like_numpy(tensor: Any) -> SimpleNamespace:
+    """What the checks and the call need of a torch tensor, under NumPy's names."""
+    return SimpleNamespace(
+        dtype=to_numpy(tensor.dtype),
+        flags=SimpleNamespace(c_contiguous=tensor.is_contiguous(), writeable=True),
+        ctypes=SimpleNamespace(data=tensor.data_ptr()),
+    )
 
 
 def _unfit(parameter: Parameter, value: Any) -> str:

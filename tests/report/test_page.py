@@ -81,7 +81,7 @@ def test_the_recorded_run_has_its_own_section_and_baseline(tmp_path):
     assert "3.91 ms" not in local
     assert "stale" not in local
     assert other.startswith(": Example GPU 80GB")
-    assert "CUDA tuned (GPU, staged, stale) is 79.3× as fast" in other
+    assert "CUDA tuned (GPU, staged, stale) is 38.9× as fast" in other
     assert "Clusters: stream" not in other
 
 

@@ -24,7 +24,7 @@ def test_each_row_is_a_line_with_the_promised_columns(tmp_path):
         "download_s": 0.4186e-3,
         "copy_share": 0.6 / 0.92,
         "sloc": 248,
-        "speedup": 310 / 3.91,
+        "speedup": 152 / 3.91,
     }
     assert {name: float(line[name]) for name in figures} == pytest.approx(figures)
     assert (line["rank"], line["tied_with"]) == ("1", "triton/tuned")

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
 
 from crosskernel.record.schema import Check
@@ -94,12 +95,17 @@ def test_transfers_are_not_blamed_when_the_gpu_also_computes_slower():
     assert "Transfers decide" not in findings(run(gpu("cuda/tuned", 15, 9), cpu("numpy/tuned", 6)))
 
 
-def test_speedups_name_the_baseline_and_its_threads_or_are_withheld():
-    assert "NumPy tuned (CPU, 16 threads)" in findings(gpu_run())["Speed-ups"]
-    rows = gpu("cuda/tuned", 1, 0.5), cpu("numpy/simple", 90)
-    failed = findings(run(*rows, row("numpy/tuned", "timeout")))
-    assert failed["Speed-ups"] == "None are given: the baseline, NumPy, was not timed."
-    assert "against NumPy simple (CPU, 1 thread)" in findings(run(*rows))["Speed-ups"]
+def test_the_baseline_is_the_fastest_right_cpu_row_and_is_named():
+    text = findings(gpu_run())["Speed-ups"]
+    assert "against scikit-learn (CPU, 16 threads)" in text and "No compiled CPU row ran" in text
+    rows = [gpu("cuda/tuned", 1, 0.5), cpu("numpy/tuned", 90)]
+    rows.append(replace(cpu("taichi/simple", 30), compile_s=1.0, compile_cache="cold"))
+    rows.append(replace(cpu("peer/sloppy", 2), check=Check(False, "error", 1.0, 0.1)))
+    rows.append(replace(cpu("peer/other", 3), other_algorithm="a tree"))
+    text = findings(run(*rows))["Speed-ups"]
+    assert "against Taichi simple (CPU" in text and "30.0×" in text and "No compiled" not in text
+    failed = findings(run(rows[0], row("numpy/tuned", "timeout")))
+    assert failed["Speed-ups"] == "None are given: no right row was timed on the CPU."
 
 
 def test_a_backend_with_no_tuned_row_enters_its_simple_one():

@@ -62,7 +62,7 @@ def test_millions_in_one_line(pool, compute, implementation, shape):
         mode = pool.worker(target_of(implementation)).opened().mode
     except Unavailable as missing:
         pytest.skip(str(missing))
-    if mode in ("interpreter", "compiler"):
+    if mode in ("interpreter", "compiler") and implementation.backend != "openacc":
         pool.compile(TRANSPOSE, implementation, numbered(*shape), CARDS["H100"])
     else:
         assert_transposes(compute, implementation, numbered(*shape))

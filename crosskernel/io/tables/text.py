@@ -8,8 +8,8 @@ import numpy as np
 
 from ...system.errors import InputError
 from . import wording
-from .body import Body
 from .blocks import blocks
+from .body import Body
 from .cells import Decimal, read_cell
 from .census import describe
 from .columns import pick_columns

@@ -71,6 +71,15 @@ def test_nothing_repays_a_slower_step():
     assert payback.calls_to_repay_compiling(curves.all[0], own, base) is None
 
 
+def test_a_crossover_is_against_each_sizes_fastest_cpu_row():
+    rows = {"cuda/tuned": lambda n: (5, 5), "numpy/tuned": lambda n: n / 10}
+    alone = crossovers(curves_of(size_sweep(rows)))
+    curves = curves_of(size_sweep(rows | {"taichi/simple": lambda n: 9 + n / 1e4}))
+    (found,) = crossovers(curves)
+    assert found.first_win > alone[0].first_win
+    assert all(base.entry is base.standings.baseline for _, base in found.pairs)
+
+
 def test_speed_ups_are_over_one_thread_and_all():
     run = thread_sweep()
     assert "On 16 threads it is 6.40×" in findings(run)["NumPy tuned"]
@@ -78,7 +87,7 @@ def test_speed_ups_are_over_one_thread_and_all():
     (table,) = (
         b for b in walk(study_sections(run)) if isinstance(b, Table) and b.name == "speed-ups"
     )
-    assert [cell.text for cell in table.lines[0].cells][1:] == ["4.00 ms", "250×", "39.1×"]
+    assert [cell.text for cell in table.lines[0].cells][1:] == ["4.00 ms", "250×", "20.3×"]
 
 
 def test_a_search_names_its_winner_and_its_failures():

@@ -3,10 +3,14 @@
 import shutil
 
 import pytest
+from msgspec.structs import replace
 from report import records
 from running import PLANTED, assert_refused, crosskernel, csv_rows
+from typer.testing import CliRunner
 
+from crosskernel.cli import app
 from crosskernel.harness.options import make_options
+from crosskernel.harness.session import Session
 from crosskernel.harness.studies.axis import growing_extents, make_axis
 from crosskernel.harness.studies.sweep import Sweeper
 from crosskernel.model.catalogue import built_in, find_workload
@@ -70,18 +74,24 @@ def test_every_workload_has_a_size_to_sweep(name):
     assert any(growing_extents(workload, case) for case in workload.cases.values())
 
 
-def test_a_size_sweep_narrows_its_crossover(tmp_path):
+def test_a_size_sweep_narrows_its_crossover(tmp_path, monkeypatch):
     """The baseline takes 20 µs a row, and the other 20 ms, so they cross at 1,000 rows."""
-    options = ["--variant=tuned", "--threads=1", "--report-dir=out"]
-    result = crosskernel("sweep", PACED, *options, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert "rows=1 is left out: too few rows" in result.stderr
+    keep = Session.keep
+
+    def as_if_on_a_gpu(session, row):
+        return keep(session, replace(row, device="gpu") if row.backend == "taichi" else row)
+
+    monkeypatch.setattr(Session, "keep", as_if_on_a_gpu)
+    options = ["--variant=tuned", "--threads=1", f"--report-dir={tmp_path / 'out'}"]
+    result = CliRunner().invoke(app, ["sweep", str(PACED), *options])
+    assert result.exit_code == 0, result.output
+    assert "rows=1 is left out: too few rows" in result.output
     run = load_run(tmp_path / "out")
     (found,) = crossovers(curves_of(run))
     assert run.complete and len(run.sweep.points) == 6 + 2
     assert found.last_loss < found.estimate < found.first_win
     assert found.estimate == pytest.approx(1000, rel=0.5)
-    assert "The crossover is between" in " ".join(result.stdout.split())
+    assert "The crossover is between" in " ".join(result.output.split())
     assert run.command.startswith("crosskernel sweep ./paced --over=size ")
 
 
