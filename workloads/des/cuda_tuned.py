@@ -20,7 +20,7 @@ def wired(block: int, multiply: int, unroll: int) -> Kernels:
     cases = (
         f"case({box}):{''.join(gate.format(*g) for g in CIRCUITS[box])}break;" for box in range(8)
     )
-    macros = {
+    macros: dict[str, int | str] = {
         "CIRCUITS": "".join(cases),
         "ENTRY": ",".join(map(str, ENTRY)),
         "EXPANSION": ",".join(map(str, EXPANSION)),
@@ -29,7 +29,7 @@ def wired(block: int, multiply: int, unroll: int) -> Kernels:
         "MULTIPLY": multiply,
         "UNROLL": unroll,
     }
-    return Kernels(__file__, tuple(f"-D{name}={text}" for name, text in macros.items()))
+    return Kernels(__file__)(**macros)
 
 
 def run(job: Job[Params]) -> None:
