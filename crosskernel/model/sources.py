@@ -33,7 +33,7 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Sources:
-    # By key, such as "kmeans/parts/wide.cuh". The first is the entry, which leads to the others.
+    # By key, such as "kmeans/parts/few.cuh". The first is the entry, which leads to the others.
     files: Mapping[str, SourceFile]
 
     def texts(self, unused: Collection[str] = ()) -> dict[str, str]:
