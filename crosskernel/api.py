@@ -19,6 +19,7 @@ from .harness.solving import Solved, solve_files
 from .harness.stopping import exiting_on_sigterm
 from .io.arrays import write_array
 from .model.catalogue import find_workload
+from .model.dtypes import name_of
 from .record.schema import Run, Setting
 from .record.store import load_run
 from .report.spreadsheet import rows_of
@@ -117,6 +118,7 @@ def solve(
     settings: Mapping[str, Setting] | None = None,
     stream: bool = False,
     device_memory: str | None = None,
+    dtype: Any = None,
 ) -> Solution:
     """Compute once on your arrays or files, as `crosskernel solve` does."""
     if not inputs:
@@ -125,7 +127,16 @@ def solve(
     with tempfile.TemporaryDirectory(prefix="crosskernel-", ignore_cleanup_errors=True) as folder:
         files = _as_files(inputs, Path(folder))
         return Solution(
-            solve_files(found, files, backend, variant, _spelt(settings), memory_limit, _say)
+            solve_files(
+                found,
+                files,
+                backend,
+                variant,
+                _spelt(settings),
+                memory_limit,
+                _say,
+                None if dtype is None else _type_name(dtype),
+            )
         )
 
 
@@ -170,11 +181,20 @@ def _options(keywords: Mapping[str, Any]) -> Options:
         **keywords,
         "settings": [f"{k}={v}" for k, v in _spelt(keywords.get("settings")).items()],
     }
+    if (dtype := given.pop("dtype", None)) is not None:
+        given["dtype"] = list(
+            map(_type_name, dtype if isinstance(dtype, list | tuple) else [dtype])
+        )
     for one in declared_options():
         if isinstance(value := given.get(one.parameter), str | os.PathLike):
             value = Path(value) if one.kind is Path else value
             given[one.parameter] = [value] if one.repeats else value
     return make_options(**given)
+
+
+def _type_name(dtype: Any) -> str:
+    """A string is left for the option's own check, which lists the choices."""
+    return dtype if isinstance(dtype, str) else name_of(dtype)
 
 
 def _say(text: str) -> None:

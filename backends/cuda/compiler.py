@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import platformdirs
 from cuda.bindings import nvrtc
 
 from crosskernel.kit import Hardware, Unavailable, cuda_launcher, install
@@ -25,6 +26,9 @@ def compile_source(source: str, options: tuple[str, ...], capability: int) -> st
     """Returns the compiler's log, with each kernel's registers, spills and shared memory."""
     # CuPy adds the flush to zero itself.
     flags = [*options, "-ftz=true", f"--gpu-architecture=sm_{capability}", "--ptxas-options=-v"]
+    if "#include <" in source:  # With no toolkit here, NVRTC unpacks its own copy of the headers.
+        headers = platformdirs.user_cache_path("crosskernel") / f"nvrtc-{version()}"
+        flags.append(f"--use-bundled-headers={headers}")
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])

@@ -7,7 +7,7 @@ import cupy as cp
 import cupyx
 import numpy as np
 
-from crosskernel.kit import Buffer, Hardware, Memory, Mode, Transfers, cuda_launcher, stager
+from crosskernel.kit import Buffer, Hardware, Memory, Mode, Transfers, cuda_launcher, dtypes, stager
 
 from .probes import CudaProbes
 
@@ -57,6 +57,11 @@ class Native:
         return host
 
     def fill(self, array: Any, value: float) -> None:
+        if array.dtype == dtypes.BFLOAT16:  # As bits, so that CuPy need not compile for this type.
+            array, value = (
+                array.view(np.uint16),
+                np.array(value, array.dtype).view(np.uint16).item(),
+            )
         array.fill(value)
 
 

@@ -32,6 +32,7 @@ BACKEND = Backend(
     order=3,
     open=_open,
     runs_on_cpu=True,
+    missing_dtypes=("bfloat16",),
     cache_variables=("TI_OFFLINE_CACHE_FILE_PATH", "CUDA_CACHE_PATH"),
     first_kernel=_first_kernel,
     kernel_marks=("ti.kernel", "ti.func"),

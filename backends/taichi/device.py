@@ -17,6 +17,7 @@ from crosskernel.kit import (
     Mode,
     Transfers,
     Unavailable,
+    dtypes,
     find_gpu,
     install,
     need,
@@ -34,10 +35,10 @@ class Native:
         return np.empty(buffer.shape, buffer.dtype)
 
     def allocate(self, buffer: Buffer) -> Any:
-        return ti.ndarray(getattr(ti, buffer.dtype), buffer.shape)
+        return ti.ndarray(dtypes.to_taichi(buffer.dtype), buffer.shape)
 
     def upload(self, host: np.ndarray) -> Any:
-        array = ti.ndarray(getattr(ti, host.dtype.name), host.shape)
+        array = ti.ndarray(dtypes.to_taichi(host.dtype), host.shape)
         array.from_numpy(host)
         return array
 
@@ -57,6 +58,8 @@ class TaichiProbes:
         kernels.copy_fast(source, target, source.shape[0])
 
     def multiply_add(self, source: Any, target: Any) -> int:
+        if source.dtype == ti.f16:
+            raise Unavailable("Taichi cannot multiply float16 in pairs")
         threads, rounds = 1 << 20, 256
         kernels.multiply_add(source, target, threads, rounds)
         return 2 * kernels.CHAINS * kernels.UNROLLED * threads * rounds

@@ -17,7 +17,7 @@ from .benchmarking import say, with_options
 _SHOWN_VALUES = 200
 
 
-@with_options(only=("stream", "device_memory"))
+@with_options(only=("dtype", "stream", "device_memory"))
 def solve(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],
@@ -43,7 +43,9 @@ def solve(
         if found.write is None:
             raise found.lacks("write")
         _require_writable(output, [*files, *(Path(str(value)) for value in chosen.values())])
-    solution = solve_files(found, files, backend, variant, chosen, options.memory_limit, say)
+    solution = solve_files(
+        found, files, backend, variant, chosen, options.memory_limit, say, options.dtype
+    )
     result = solution.answer
     if output:
         solution.write(output)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..model.backend import Device
+from ..model.dtypes import as_array
 from ..record.schema import Memory
 from . import driver
 from .staging import Stager
@@ -33,10 +34,10 @@ class HostLane:
     """Copies within host memory. From a memory-mapped file, this is what reads the disk."""
 
     def send(self, host: np.ndarray, array: Any) -> None:
-        np.copyto(np.asarray(array), host)
+        np.copyto(as_array(array), host)
 
     def receive(self, array: Any, host: np.ndarray) -> None:
-        np.copyto(host, np.asarray(array))
+        np.copyto(host, as_array(array))
 
     def wait_for_kernels(self) -> None:
         """Nothing to wait for: a kernel on the host has ended when its call returns."""

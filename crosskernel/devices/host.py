@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..model.backend import Hardware, Mode, Probes, Transfers
+from ..model.dtypes import as_array
 from ..model.problem import Buffer
 from ..record.schema import Memory
 from ..system.threads import parallel_for
@@ -22,7 +23,7 @@ class InPlace:
         return host
 
     def download(self, array: Any, host: np.ndarray) -> np.ndarray:
-        return np.asarray(array)
+        return as_array(array)
 
     def fill(self, array: Any, value: float) -> None:
         array[...] = value

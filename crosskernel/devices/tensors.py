@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from ..model.backend import Hardware, Mode, Transfers
+from ..model.dtypes import as_array, as_tensor, to_torch
 from ..model.problem import Buffer
 from ..record.schema import Memory
 from ..system.errors import Unavailable
@@ -15,10 +16,10 @@ from .staging import stager
 
 class OnHost(InPlace):
     def allocate(self, buffer: Buffer) -> Any:
-        return torch.from_numpy(self.host_array(buffer))
+        return as_tensor(self.host_array(buffer))
 
     def upload(self, host: np.ndarray) -> Any:
-        return torch.from_numpy(host)
+        return as_tensor(host)
 
 
 class Native:
@@ -26,13 +27,13 @@ class Native:
         return np.empty(buffer.shape, buffer.dtype)
 
     def allocate(self, buffer: Buffer) -> Any:
-        return torch.empty(buffer.shape, dtype=getattr(torch, buffer.dtype), device="cuda")
+        return torch.empty(buffer.shape, dtype=to_torch(buffer.dtype), device="cuda")
 
     def upload(self, host: np.ndarray) -> Any:
-        return torch.from_numpy(host).cuda()
+        return as_tensor(host).cuda()
 
     def download(self, array: Any, host: np.ndarray) -> np.ndarray:
-        torch.from_numpy(host).copy_(array)
+        as_tensor(host).copy_(array)
         return host
 
     def fill(self, array: Any, value: float) -> None:
@@ -41,8 +42,8 @@ class Native:
 
 class Pinned(Native):
     def host_array(self, buffer: Buffer) -> np.ndarray:
-        pinned = torch.empty(buffer.shape, dtype=getattr(torch, buffer.dtype), pin_memory=True)
-        return np.asarray(pinned)
+        pinned = torch.empty(buffer.shape, dtype=to_torch(buffer.dtype), pin_memory=True)
+        return as_array(pinned)
 
 
 class Staged(Native):
@@ -53,12 +54,12 @@ class Staged(Native):
     def upload(self, host: np.ndarray) -> Any:
         if not self.stager.pays_for(host):
             return super().upload(host)
-        array = torch.empty_like(torch.from_numpy(host), device="cuda")
+        array = torch.empty_like(as_tensor(host), device="cuda")
         self.stager.upload(host, array.data_ptr())
         return array
 
     def download(self, array: Any, host: np.ndarray) -> np.ndarray:
-        alike = array.is_contiguous() and array.dtype == torch.from_numpy(host).dtype
+        alike = array.is_contiguous() and array.dtype == as_tensor(host).dtype
         if not (alike and array.shape == host.shape and self.stager.pays_for(host)):
             return super().download(array, host)
         self.stager.download(array.data_ptr(), host)
@@ -72,10 +73,29 @@ class TorchProbes:
         target.copy_(source)
 
     def multiply_add(self, source: Any, target: Any) -> int:
+        if source.dtype != torch.float32:
+            raise Unavailable("cuBLAS multiplies this type on tensor cores")
         side = 4096
         matrix, product = (array[: side**2].view(side, side) for array in (source, target))
         torch.matmul(matrix, matrix, out=product)
         return 2 * side**3
+
+
+class TensorCoreProduct:
+    """cuBLAS's matrix product on the tensor cores."""
+
+    SIDE = 4096
+    flops = 2 * SIDE**3
+
+    def __init__(self, dtype: str) -> None:
+        if not torch.cuda.is_available():
+            raise Unavailable("the tensor cores' ceiling needs torch built for CUDA")
+        # Random, since tensor cores draw less power on constants, and then run faster.
+        self.matrix = torch.randn(self.SIDE, self.SIDE, dtype=to_torch(dtype), device="cuda")
+        self.product = torch.empty_like(self.matrix)
+
+    def __call__(self) -> None:
+        torch.matmul(self.matrix, self.matrix.T, out=self.product)
 
 
 class TorchGpu:

@@ -51,6 +51,7 @@ class Options:
     backends: tuple[str, ...] = ()  # Those asked for by name; none means all.
     variants: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()  # A planned row has at most one.
     size: Size
     inputs: tuple[Path, ...] = ()
     settings: Settings = field(default_factory=dict)
@@ -63,6 +64,13 @@ class Options:
     report_dir: Path | None = None
     in_process: bool = False
     timeout_s: float = TIMEOUT_S
+
+    @property
+    def dtype(self) -> str | None:
+        """The type that was chosen, for what takes only one."""
+        if len(self.dtypes) > 1 or ALL in self.dtypes:
+            raise InputError("this command takes one --dtype; run it once for each")
+        return next(iter(self.dtypes), None)
 
     def policy(self) -> Policy:
         return Policy(
@@ -79,7 +87,12 @@ class Options:
 
     def arguments(self) -> str:
         """What reproduces the run, with no folder in it."""
-        lists = {"backend": self.backends, "variant": self.variants, "case": self.cases}
+        lists = {
+            "backend": self.backends,
+            "variant": self.variants,
+            "case": self.cases,
+            "dtype": self.dtypes,
+        }
         words = [f"--{name}={','.join(values)}" for name, values in lists.items() if values]
         words += [f"--input={path.name}" for path in self.inputs] or [f"--size={self.size}"]
         words += [f"--set={key}={without_folder(value)}" for key, value in self.settings.items()]
@@ -114,6 +127,14 @@ def make_options(
             "case",
             "Cases, with commas between, or all. By default, the workload's own choice.",
             "NAME",
+        ),
+    ] = (),
+    dtype: Annotated[
+        Sequence[str],
+        Flag(
+            "dtype",
+            "Types, such as bfloat16, with commas between, or all. By default, the workload's own.",
+            "TYPE",
         ),
     ] = (),
     size: Annotated[
@@ -193,6 +214,7 @@ def make_options(
         backends=() if ALL in backends else backends,
         variants=_split(variant),
         cases=cases,
+        dtypes=_split(dtype),
         size=cast(Size, size or ("full" if find_gpu() else "small")),
         inputs=tuple(inputs),
         settings=parse_settings(settings),

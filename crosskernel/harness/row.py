@@ -74,6 +74,7 @@ class RowMeasurement:
             backend=planned.backend,
             variant=planned.variant,
             level=planned.level,
+            dtype=prepared.dtype,
             outcome="error",
             source=None if isinstance(planned.program, Peer) else planned.program.key,
             other_algorithm=self.peer.other_algorithm if self.peer else "",

@@ -15,6 +15,7 @@ from rich.console import Console
 from .. import __version__, report
 from ..devices import telemetry
 from ..model.catalogue import argument_for, find_workload
+from ..model.dtypes import DEFAULT
 from ..model.implementation import Implementation, Peer
 from ..model.problem import shape_class
 from ..record.schema import FAILURES, PEER, CaseInfo, Row, Run
@@ -35,7 +36,7 @@ from .options import Options
 from .planning.machine import describe_machine
 from .planning.plan import PlannedRow, plan, validate
 from .planning.prepared_case import PreparedCase
-from .planning.probe_machine import probe_machine
+from .planning.probe_machine import probe_arithmetic, probe_machine
 from .provenance import describe_implementation, recorded_runs
 from .row import RowMeasurement
 from .scaling.distributed import launch
@@ -107,10 +108,12 @@ class Session:
         if measurement.started:
             machine.versions.update(measurement.started.versions)
         if measurement.started and row.outcome == "ok" and not brief:
-            processor = machine.gpu if row.device == "gpu" and machine.gpu else machine.cpu
             # The least work of the workload's algorithm says nothing of another's rates.
             if not planned.program.other_algorithm:
-                row = with_rates(row, case, processor, measurement.started.tensor_cores)
+                tensor_cores = measurement.started.tensor_cores
+                worker.let_go()  # A probe needs its memory.
+                processor = probe_arithmetic(self.run, self.pool, row, case, tensor_cores)
+                row = with_rates(row, case, processor, tensor_cores)
             if row.device == "gpu" and self._strangers():
                 row = replace(row, warnings=(*row.warnings, "another process was using the GPU"))
         worker.let_go()
@@ -142,6 +145,7 @@ class Session:
             source_sha256=planned.program.sources.code_sha256(),
             device=machine.gpu.name if machine.gpu and worker.on_gpu else cpu,
             shape_class=shape_class(prepared.problem),
+            dtype=prepared.dtype if planned.workload.dtypes else DEFAULT,
         )
 
     def close(self) -> None:

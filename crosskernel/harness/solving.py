@@ -60,6 +60,7 @@ def solve_files(
     settings: Settings,
     memory_limit: MemoryLimit,
     say: Callable[[str], None],
+    dtype: str | None = None,
 ) -> Solved:
     """Solve with the best implementation that runs here. Raises Unavailable if none can."""
     require_known("backend", [backend] if backend is not None else [], find_backends())
@@ -69,7 +70,7 @@ def solve_files(
     require_known("setting", settings, dict.fromkeys([*workload.parameters, *tunable]))
     if workload.answer is None:
         raise workload.lacks("answer")
-    problem = workload.read(files, settings)
+    problem = workload.read(files, settings, dtype)
     for note in problem.notes:
         say(note)
     refusals = []

@@ -20,6 +20,8 @@ def as_spreadsheet_text(text: str) -> str:
 
 def write_array(path: Path, values: np.ndarray) -> None:
     """As `.npy`, or else as CSV with the fewest digits that give each value back."""
+    if values.dtype.name == "bfloat16":  # Neither format has it, and float32 holds it exactly.
+        values = values.astype(np.float32)
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".npy":
             # Given a real file, NumPy writes it from C, and loses the reason for a failure.

@@ -3,6 +3,7 @@
     kernels = Kernels(__file__)                 # the .cu file of the same name
     kernels.add[grid, block](a, b, c, count)    # as add<<<grid, block>>>(a, b, c, count)
     kernels(TILE=32).transpose[grid, block, shared_bytes](...)    # with TILE defined
+    kernels(T="__half").add[grid, block](...)   # `T*` then takes float16, whose header is included
     kernels.copy_to_symbol("table", array)      # into `__constant__ float table[...]`
 
 CuPy itself checks nothing: it would pass a Python float as a double, and ignore strides.
@@ -14,6 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from ..model.dtypes import from_c
 from .declarations import COMMENT, Macros, Parameter, defining, parameters_of, read_with_headers
 
 Launch = Callable[[tuple[int, ...], tuple[int, ...], int, tuple[Any, ...]], None]
@@ -21,6 +23,7 @@ Builder = Callable[[str, tuple[str, ...]], Callable[[str], Launch]]  # (source, 
 SYMBOL = "&"  # A builder's launch of "&name" copies its one argument into that variable.
 
 _DECLARATION = re.compile(r"__global__[^{;]*?\b(\w+)\s*\(([^()]*)\)\s*\{")
+_HEADERS = {"half": "cuda_fp16.h", "bfloat16": "cuda_bf16.h"}  # By a part of the type's name.
 _builders: list[Builder] = []
 
 
@@ -98,7 +101,16 @@ def _specialised(beside: str, macros: Macros) -> Kernels:
 def _module(beside: str, macros: Macros) -> tuple[dict[str, str], Any]:
     source = read_with_headers(Path(beside).with_suffix(".cu"))
     declarations = dict(_DECLARATION.findall(COMMENT.sub("", source)))
-    return declarations, _builders[0](source, ("--std=c++17", *defining(macros)))
+    # A type becomes an alias and not a macro, since NVRTC's own headers use names such as T.
+    types = {name: value for name, value in macros if isinstance(value, str) and _is_type(value)}
+    opening = [f"#include <{h}>" for part, h in _HEADERS.items() if part in str([*types.values()])]
+    opening += [f"using {name} = {value};" for name, value in types.items()]
+    options = defining(tuple(macro for macro in macros if macro[0] not in types))
+    return declarations, _builders[0]("\n".join([*opening, source]), ("--std=c++17", *options))
+
+
+def _is_type(text: str) -> bool:
+    return from_c(text) is not None
 
 
 @cache

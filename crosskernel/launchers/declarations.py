@@ -8,33 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..model.dtypes import from_c, is_float
 from ..model.sources import INCLUDE
 
 Macros = tuple[tuple[str, int | str], ...]  # Names with their values: numbers, or types.
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _NOT_THE_TYPE = re.compile(r"\b(const|volatile|_*restrict_*)\b|\*|\w+\s*(\[.*)?$")
-_TYPES = {
-    "float": "float32",
-    "double": "float64",
-    "half": "float16",
-    "_Float16": "float16",
-    "bool": "bool",
-    "short": "int16",
-    "unsigned short": "uint16",
-    "int": "int32",
-    "uint": "uint32",
-    "unsigned": "uint32",
-    "unsigned int": "uint32",
-    "long": "long",
-    "long long": "int64",
-    "unsigned long long": "uint64",
-    "signed char": "int8",
-    "unsigned char": "uint8",
-    "size_t": "uintp",
-    "ptrdiff_t": "intp",
-    **{f"{u}int{bits}_t": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)},
-}
 
 
 @dataclass(frozen=True)
@@ -46,8 +26,7 @@ class Parameter:
     def declared(cls, text: str, macros: Mapping[str, int | str] | None = None) -> "Parameter":
         c_type = " ".join(_NOT_THE_TYPE.sub(" ", text).split())
         c_type = str((macros or {}).get(c_type, c_type))
-        name = _TYPES.get(c_type) or _TYPES.get(c_type.rstrip("24"))  # float4 holds floats.
-        return cls(text, np.dtype(name) if name else None)
+        return cls(text, from_c(c_type))
 
     @property
     def is_pointer(self) -> bool:
@@ -57,7 +36,7 @@ class Parameter:
         """What is wrong with this argument, if anything."""
         if not self.is_pointer:
             fractional = isinstance(value, float | np.floating)
-            unfit = self.dtype is None or (self.dtype.kind != "f" and fractional)
+            unfit = self.dtype is None or (fractional and not is_float(self.dtype))
             return repr(value) if unfit else ""
         if not hasattr(value, "flags") or isinstance(value, np.generic):
             return f"a value of type {type(value).__name__}"

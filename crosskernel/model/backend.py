@@ -49,7 +49,10 @@ class Probes(Protocol):
     def copy(self, source: Any, target: Any) -> None: ...
 
     def multiply_add(self, source: Any, target: Any) -> int:
-        """Returns the number of floating-point operations."""
+        """Returns the number of floating-point operations.
+
+        The arrays may hold other floats. Raises Unavailable if it cannot reach their peak.
+        """
 
 
 class Device(Protocol):
@@ -87,6 +90,7 @@ class Backend:
     checked_in: str = "in an interpreter"  # Where it runs if it can only be checked.
     simple_is_serial: bool = False  # Its simple variants use one thread.
     least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.
+    missing_dtypes: tuple[str, ...] = ()  # Types that its language lacks.
     cache_variables: tuple[str, ...] = ()  # Environment variables that place its compiler's cache.
     # Runs a trivial kernel from one array of 32 floats to another, before any row is timed.
     first_kernel: Callable[[Any, Any], object] | None = None

@@ -7,15 +7,17 @@ never `dtype.kind`.
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
-from ..system.errors import Unavailable
+from ..system.errors import InputError, Unavailable
 
 DEFAULT = "float32"
-FLOATS = ("float32", "float16", "bfloat16", "float64")
+HALVES = ("float16", "bfloat16")
+FLOATS = (DEFAULT, *HALVES, "float64")
 INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 ALL = (*FLOATS, *INTEGERS)
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
@@ -51,6 +53,7 @@ _FROM_C = {
 _LONG_FORMS = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint"}
 
 
+@lru_cache(typed=True)  # Timed calls ask, and NumPy takes microseconds to spell a name.
 def name_of(dtype: Any) -> str:
     """NumPy's name for a type of NumPy, CuPy, torch, Triton or Taichi, or for a name."""
     if not isinstance(dtype, str | type | np.dtype):
@@ -76,6 +79,31 @@ def narrowed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         name: array.astype(np.float32, copy=False) if is_float(array.dtype) else array
         for name, array in arrays.items()
     }
+
+
+def holding(*kinds: Any) -> str:
+    """The type among `ALL` in which NumPy would combine these. Truth values count as integers."""
+    common = np.result_type(*kinds).name
+    return common if common in ALL else "uint8" if common == "bool" else "float64"
+
+
+def converted(values: np.ndarray, dtype: Any, source: str) -> np.ndarray:
+    """A table's values in that type. Floats may be rounded, but nothing overflows or is cut."""
+    if values.dtype == (dtype := to_numpy(dtype)):
+        return values
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = values.astype(dtype)
+        if is_float(dtype):
+            lost = ~np.isfinite(result)
+        else:  # Each comparison alone misses something: a last digit, or a wrapped sign.
+            lost = (result.astype(values.dtype) != values) | (result != values)
+    if lost.any():
+        row, column = np.unravel_index(lost.argmax(), values.shape)
+        raise InputError(
+            f"{source}, row {row + 1}, column {column + 1} of the numbers: {dtype} cannot hold "
+            f"{values[row, column]!s}; choose another --dtype"
+        )
+    return result
 
 
 def to_numpy(dtype: Any) -> np.dtype:
@@ -111,6 +139,11 @@ def from_c(c_type: str) -> np.dtype | None:
     """Of a type of C or CUDA, if it is known. A vector, such as float4, has its elements' type."""
     name = _FROM_C.get(c_type) or _FROM_C.get(re.sub("[24]$", "", c_type))
     return np.dtype(name) if name else None
+
+
+def as_memoryview(array: np.ndarray) -> memoryview:
+    """`array.data`, which refuses bfloat16."""
+    return (array.view(np.uint16) if array.dtype == BFLOAT16 else array).data
 
 
 def as_tensor(array: np.ndarray) -> Any:

@@ -29,6 +29,7 @@ class Implementation:
     load: Callable[[], Program] = field(compare=False)  # Called in a worker.
     sources: Sources = field(compare=False, repr=False)
     tunable: Mapping[str, tuple[int, ...]] = field(default_factory=dict, compare=False)
+    dtypes: tuple[str, ...] = ()  # Those that it takes. Empty means all of its workload's.
     gpu_only: bool = False
     other_algorithm: str = ""
     forced_difference: str = ""

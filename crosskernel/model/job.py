@@ -11,6 +11,7 @@ An implementation is a module `BACKEND_VARIANT.py` in its workload's folder:
     unused_files(job)       optional: the names of its files that this problem does not run, which
                             are left out of this case's effort
     TUNABLE                 optional, a literal: {"block": (256, 128, 512)}, the default first
+    DTYPES                  optional, a literal: the types that it takes, if not all the workload's
     GPU_ONLY                optional, a literal: True where the backend also runs on a CPU
     OTHER_ALGORITHM         optional, a literal: what a rung does in place of the workload's
                             algorithm, in words. It is timed and checked, but wins nothing
@@ -55,6 +56,7 @@ class Job(Generic[P]):
     rank: int = 0
     ranks: int = 1
     longest_shard: int | None = None
+    dtypes: Mapping[str, str] = field(default_factory=dict)  # Of inputs and outputs, by name.
 
     def most_rows(self, name: str) -> int:
         """The most rows of that array in one chunk on any rank. Size scratch arrays for this."""

@@ -12,8 +12,9 @@ The folder's `workload.py` defines:
 and may define:
 
     DTYPES                              the types that `--dtype` may choose, the default first. Its
-                                        cases and `read` then take `dtype=`. Without it, every
-                                        input of floats must be float32
+                                        cases and `read` then take `dtype=`, which for `read` is
+                                        None unless one was chosen. Without it, every input of
+                                        floats must be float32
     read(paths, params)                 a Problem from users' files
     answer(problem, outputs)            what `solve` prints, as JSON values
     write(problem, outputs, path)       what `solve --output` writes
@@ -39,7 +40,7 @@ from typing import Any, get_args
 from ..system.errors import InputError
 from ..system.modules import blaming, defined_in, import_file
 from ..system.places import folders_of
-from .dtypes import DEFAULT, is_float
+from .dtypes import DEFAULT, is_float, name_of
 from .implementation import Implementation, Peer, Program
 from .problem import Problem, Size
 from .sources import literal, parse, read_sources
@@ -92,6 +93,7 @@ def load_workload(folder: Path) -> Workload:
         resembles=getattr(module, "RESEMBLES", {}),
         benchmark_settings=getattr(module, "BENCHMARK", {}),
         ladders=ladders,
+        dtypes=tuple(map(name_of, getattr(module, "DTYPES", ()))),
         folder=folder,
     )
 
@@ -111,6 +113,7 @@ def load_implementation(path: Path, home: Path) -> Implementation:
         load=partial(_program, path, home),
         sources=read_sources(path, home),
         tunable=literal(path, "TUNABLE") or {},
+        dtypes=tuple(literal(path, "DTYPES") or ()),
         gpu_only=bool(literal(path, "GPU_ONLY")),
         other_algorithm=literal(path, "OTHER_ALGORITHM") or "",
         forced_difference=literal(path, "FORCED_DIFFERENCE") or "",

@@ -12,7 +12,7 @@ from ..record.schema import Setting
 from ..system.errors import InputError
 from ..system.mapped import place_of
 from ..system.memory import require_host_memory
-from .dtypes import name_of
+from .dtypes import DEFAULT, is_float, name_of
 
 P = TypeVar("P")
 Size = Literal["tiny", "small", "full"]
@@ -61,6 +61,12 @@ class Problem(Generic[P]):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", {n: _plain(a) for n, a in self.inputs.items()})
+
+    @property
+    def dtype(self) -> str:
+        """The type of its largest input, among those of floats if there are any."""
+        ranked = sorted(self.inputs.values(), key=lambda a: (not is_float(a.dtype), -a.size))
+        return name_of(ranked[0].dtype) if ranked else DEFAULT
 
     @property
     def upload_bytes(self) -> int:

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..record.schema import Check, Exhibit, WorkloadInfo
 from ..system.errors import InputError
+from .dtypes import DEFAULT
 from .implementation import Implementation, Peer
 from .problem import Arrays, Case, Problem, Rows, Size, Work
-from .settings import Settings, field_names, make_params, positive_integer
+from .settings import Settings, field_names, make_params, positive_integer, require_known
 
 SEED = 0
 Shrink = Callable[[Problem[Any], float], Problem[Any]]
@@ -35,7 +36,7 @@ class Workload:
     # Asked for only when they are needed, so that one backend's broken file spares the others.
     implementations: Callable[[Collection[str]], list[Implementation]]  # Of those backends.
     peers: Callable[[], tuple[Peer, ...]] = tuple
-    read_files: Callable[[Sequence[Path], Any], Problem[Any]] | None = None
+    read_files: Callable[..., Problem[Any]] | None = None
     answer: Callable[[Problem[Any], Arrays], dict[str, Any]] | None = None
     write: Callable[[Problem[Any], Arrays, Path], None] | None = None
     shrink: Shrink | None = None
@@ -46,11 +47,17 @@ class Workload:
     resembles: Mapping[str, str] = field(default_factory=dict)
     benchmark_settings: Settings = field(default_factory=dict)
     ladders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    dtypes: tuple[str, ...] = ()  # If any are listed, cases and `read_files` take `dtype=`.
     folder: Path | None = None  # That it was loaded from, if any.
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return field_names(self.params_type)
+
+    @property
+    def dtype_choices(self) -> tuple[str, ...]:
+        """What `--dtype` may ask for, the default first."""
+        return self.dtypes or (DEFAULT,)
 
     @property
     def definition(self) -> str:
@@ -72,16 +79,25 @@ class Workload:
     def extents(self, case: Case, size: Size) -> list[str]:
         return [key for key in case.sizes[size] if key not in self.parameters]
 
-    def make(self, case: Case, size: Size, settings: Settings, seed: int = SEED) -> Problem[Any]:
+    def make(
+        self, case: Case, size: Size, settings: Settings, seed: int = SEED, dtype: str | None = None
+    ) -> Problem[Any]:
         merged = {**self.benchmark_settings, **case.sizes[size], **settings}
         extents = {key: positive_integer(key, merged[key]) for key in self.extents(case, size)}
         params = make_params(self.params_type, merged)
-        return case.make(params, np.random.default_rng(seed), **extents)
+        typed = self._typed(dtype or self.dtype_choices[0])
+        return case.make(params, np.random.default_rng(seed), **extents, **typed)
 
-    def read(self, paths: Sequence[Path], settings: Settings) -> Problem[Any]:
+    def read(
+        self, paths: Sequence[Path], settings: Settings, dtype: str | None = None
+    ) -> Problem[Any]:
         if self.read_files is None:
             raise self.lacks("read")
-        return self.read_files(paths, make_params(self.params_type, settings))
+        return self.read_files(paths, make_params(self.params_type, settings), **self._typed(dtype))
+
+    def _typed(self, dtype: str | None) -> dict[str, str | None]:
+        require_known(f"{self.name} in the type", [dtype] if dtype else [], self.dtype_choices)
+        return {"dtype": dtype} if self.dtypes else {}
 
 
 def with_variants(found: Sequence[Implementation], names: Collection[str]) -> list[Implementation]:

@@ -109,6 +109,7 @@ class Row(Struct, frozen=True, kw_only=True):
     backend: str
     variant: str
     level: Level
+    dtype: str = "float32"  # Its case's.
     outcome: Outcome
     reason: str = ""  # Why it is not `ok`.
     remedy: str = ""  # The command that makes an `unavailable` row run.
@@ -140,7 +141,8 @@ class Row(Struct, frozen=True, kw_only=True):
     bytes_per_s: float | None = None  # Least bytes over kernel time (on the CPU, over compute).
     flops_per_s: float | None = None
     copy_share: float | None = None  # Of the device's measured ceiling.
-    fma_share: float | None = None
+    fma_share: float | None = None  # Of the ceiling for its type.
+    tensor_share: float | None = None  # Of the tensor cores' ceiling, if it uses them.
     peak_device_bytes: int | None = None
     energy_j: float | None = None  # Of the GPU board, over one transfer-inclusive call.
     notes: tuple[str, ...] = ()  # Facts that explain a figure.
@@ -170,6 +172,7 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
     name: str  # For users' files, their names without folders.
     about: str
     shape: str  # In words: "273,280×3, k=64".
+    dtype: str = "float32"  # The type that was chosen, or else that of the main input.
     params: dict[str, Setting]
     input_sha256: str
     load_s: float | None  # Reading and parsing; None for generated input.
@@ -218,7 +221,10 @@ class Ceilings(Struct, frozen=True, kw_only=True):
     """Measured on this machine in this run. Copy counts bytes read plus bytes written."""
 
     copy_bytes_per_s: float
-    flops_per_s: float
+    flops_per_s: float  # In float32.
+    # By type, and only those that a row needed.
+    typed_flops_per_s: dict[str, float] = {}
+    tensor_flops_per_s: dict[str, float] = {}
     upload_bytes_per_s: float | None = None  # From pinned memory, and the next into it.
     download_bytes_per_s: float | None = None
     staged_bytes_per_s: float | None = None  # An upload from ordinary memory, on the staged path.

@@ -16,15 +16,17 @@ from ..system.files import replacing
 from .store import decode
 
 FORMAT = 1
+_USUAL_DTYPE = "float32"  # Left out of a key's file and its name, as in files that had no type.
 
 
-class Key(msgspec.Struct, frozen=True, kw_only=True):
+class Key(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored launch parameters are reused only where all of these are the same."""
 
     source: str  # "kmeans/cuda_tuned".
     source_sha256: str  # Of its code, without comments and layout.
     device: str  # Its name, and for a CPU the number of threads.
     shape_class: str
+    dtype: str = _USUAL_DTYPE
 
 
 class Winner(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +69,7 @@ def _read(path: Path) -> Winner | None:
 
 def _path(key: Key, folder: Path) -> Path:
     """A file each, so that two searches at once cannot lose each other's results."""
-    parts = (key.source, key.source_sha256, key.device, key.shape_class)
+    parts = [key.source, key.source_sha256, key.device, key.shape_class]
+    parts += [key.dtype] * (key.dtype != _USUAL_DTYPE)
     digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
     return folder / f"{key.source.replace('/', '-')}-{digest}.json"

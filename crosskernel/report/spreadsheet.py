@@ -85,6 +85,8 @@ _COLUMNS: dict[str, Callable[[Entry, Standings], Cell]] = {
     "forced_difference": lambda e, s: e.forced_difference,
     "intrinsics": lambda e, s: e.intrinsics if e.effort else None,
     "baseline": lambda e, s: f"{b.row.backend}/{b.row.variant}" if (b := s.baseline) else None,
+    "dtype": lambda e, s: e.row.dtype,
+    "tensor_share": lambda e, s: e.row.tensor_share,
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-Place = tuple[str, int, str, tuple[int, ...]]  # File, offset, type and shape.
+Place = tuple[str, int, np.dtype, tuple[int, ...]]  # File, offset, type and shape.
 
 
 def place_of(array: np.ndarray) -> Place | None:
@@ -15,8 +15,8 @@ def place_of(array: np.ndarray) -> Place | None:
     if not (array.flags.c_contiguous and array.size):
         return None
     offset = root.offset + array.ctypes.data - root.ctypes.data
-    return str(root.filename), offset, array.dtype.str, array.shape
+    return str(root.filename), offset, array.dtype, array.shape
 
 
-def open_place(file: str, offset: int, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
+def open_place(file: str, offset: int, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray(np.memmap(file, dtype, "r", offset, shape))

@@ -126,6 +126,7 @@ def test_numpy_writes_every_element_in_every_repeat(variant, loop):
     module = import_file(TRANSPOSE.folder / f"numpy_{variant}.py")
     problem = numbered(40, 50, repeats=7, loop=loop)
     job = Job(problem.params, {"source": (40, 50)}, {"tile": 15}, Hardware(3), InPlace())
+    job.dtypes = {"source": "float32"}
     scratch = module.scratch(job) if hasattr(module, "scratch") else {}
     job.arrays = SimpleNamespace(
         source=problem.inputs["source"],

@@ -1,9 +1,9 @@
 // A block owns a padded square, as before, but successive blocks go along a diagonal instead of a
 // row, so that their writes are not a fixed stride apart. That pays where such a stride lands in
 // one memory partition, as on GPUs of 2008. Later ones scatter addresses by a hash.
-extern "C" __global__ void transpose(const float* __restrict__ source, float* __restrict__ target,
-                                     int rows, int columns) {
-  __shared__ float tile[TILE][TILE | 1];
+extern "C" __global__ void transpose(const T* __restrict__ source, T* __restrict__ target, int rows,
+                                     int columns) {
+  __shared__ T tile[TILE][TILE | 1];
   const int across = (columns + TILE - 1) / TILE, x = threadIdx.x;
   for (int turn = 0, place = blockIdx.x; turn < TURNS; ++turn, place = (place + 1) % gridDim.x) {
     const int down = gridDim.x / across, diagonal = place / down, along = place % down;

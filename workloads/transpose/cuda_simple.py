@@ -1,6 +1,6 @@
 """Straight from source to target, so that the writes are scattered."""
 
-from crosskernel.kit import Job, Kernels, blocks
+from crosskernel.kit import Job, Kernels, blocks, dtypes
 
 from .workload import Params
 
@@ -13,6 +13,7 @@ def run(job: Job[Params]) -> None:
     rows, columns = source.shape
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
     tiles = blocks(rows, tile) * blocks(columns, tile)  # All along x: y allows only 65,535.
-    compiled = kernels(TILE=tile, BLOCK_ROWS=block_rows, TURNS=job.params.turns)
+    element = dtypes.to_cuda(source.dtype)
+    compiled = kernels(T=element, TILE=tile, BLOCK_ROWS=block_rows, TURNS=job.params.turns)
     for _ in range(job.params.launches):
         compiled.transpose[tiles, (tile, block_rows)](source, target, rows, columns)

@@ -1,19 +1,19 @@
 // A block owns a TILE × TILE square, and transposes it in padded shared memory, as cuda_padded.cu
 // does. A transpose does no arithmetic, so its speed depends on how many bytes are being loaded at
-// once. Here the tile is larger, a thread moves PACK neighbouring floats with each access (four,
-// where the shape keeps them aligned), and it issues all its loads before it uses any.
+// once. Here the tile is larger, a thread moves PACK neighbouring elements with each access (16
+// bytes, where the shape keeps them aligned), and it issues all its loads before it uses any.
 
-// Neighbouring floats of a row. Their alignment lets a single vector load or store move them.
-struct alignas(4 * PACK) Pack {
-  float values[PACK];
+// Neighbouring elements of a row. Their alignment lets a single vector load or store move them.
+struct alignas(sizeof(T) * PACK) Pack {
+  T values[PACK];
 };
 // The packs that a thread moves. They are BLOCK_ROWS rows apart.
 constexpr int STEPS = (TILE + BLOCK_ROWS - 1) / BLOCK_ROWS;
 
 extern "C" __global__ void __launch_bounds__(TILE / PACK * BLOCK_ROWS)
-    transpose(const float* __restrict__ source, float* __restrict__ target, int rows, int columns) {
+    transpose(const T* __restrict__ source, T* __restrict__ target, int rows, int columns) {
   // An odd row length spreads each column over all 32 banks of shared memory.
-  __shared__ float tile[TILE][TILE | 1];
+  __shared__ T tile[TILE][TILE | 1];
   const int down = (rows + TILE - 1) / TILE, x = threadIdx.x * PACK;
   // `place` numbers the tiles down the source's columns, so that consecutive blocks write side by
   // side in the target. Where the case repeats the transpose TURNS times in one launch, a block

@@ -2,7 +2,7 @@
 
 import math
 
-from crosskernel.kit import Job, Kernels, blocks
+from crosskernel.kit import Job, Kernels, blocks, dtypes
 
 from .workload import Params
 
@@ -15,10 +15,14 @@ def run(job: Job[Params]) -> None:
     source, target = job.arrays.source, job.arrays.target
     rows, columns = source.shape
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
-    pack = math.gcd(4, tile, rows, columns)  # A pack must be aligned, and cross no edge.
+    # A pack must be aligned, and cross no edge.
+    pack = math.gcd(16 // source.itemsize, tile, rows, columns)
     block_rows *= pack  # A row takes fewer threads, so the same threads cover more rows.
     # The grid is one-dimensional, because its y dimension allows only 65,535 blocks.
     tiles = blocks(rows, tile) * blocks(columns, tile)
-    compiled = kernels(TILE=tile, BLOCK_ROWS=block_rows, PACK=pack, TURNS=job.params.turns)
+    element = dtypes.to_cuda(source.dtype)
+    compiled = kernels(
+        T=element, TILE=tile, BLOCK_ROWS=block_rows, PACK=pack, TURNS=job.params.turns
+    )
     for _ in range(job.params.launches):
         compiled.transpose[tiles, (tile // pack, block_rows)](source, target, rows, columns)

@@ -2,7 +2,7 @@
 
 import math
 
-from crosskernel.kit import Buffer, Job, blocks, parallel_for
+from crosskernel.kit import Buffer, Job, blocks, dtypes, parallel_for
 
 from .workload import Params
 
@@ -11,7 +11,7 @@ TUNABLE = {"tile": (1024, 15, 128, 256, 512, 2048)}
 # Tiles shrink to give every thread one, but not below this side. With smaller tiles, threads would
 # spend most of their time queuing for the interpreter lock.
 LEAST_SIDE = 384
-LINE = 16  # Floats in a cache line.
+LINE_BYTES = 64
 
 
 def tile_shape(job: Job[Params]) -> tuple[int, int]:
@@ -28,8 +28,10 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     height, width = tile_shape(job)
     # Pad a buffer's rows to an odd number of cache lines. The elements of a column then fall in
     # different sets of the cache, and do not evict each other.
-    padded = width if width < LINE else (blocks(width, LINE) | 1) * LINE
-    return {"buffers": Buffer((job.hardware.processors, height, padded))}
+    dtype = dtypes.to_numpy(job.dtypes["source"])
+    line = LINE_BYTES // dtype.itemsize
+    padded = width if width < line else (blocks(width, line) | 1) * line
+    return {"buffers": Buffer((job.hardware.processors, height, padded), dtype)}
 
 
 # A thread owns a run of tiles. It copies each into its own buffer, row by row, which is a fast

@@ -6,7 +6,7 @@ from crosskernel.kit import Job
 
 from .workload import Params
 
-Matrix = ti.types.ndarray(ti.f32, ndim=2)
+Matrix = ti.types.ndarray(ndim=2)
 
 
 # An iteration owns one element of the source. Neighbouring threads read along a row, but write

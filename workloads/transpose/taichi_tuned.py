@@ -2,14 +2,14 @@
 
 import taichi as ti
 
-from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, TaichiLauncher, Unavailable, blocks
+from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, TaichiLauncher, Unavailable, blocks, dtypes
 
 from .workload import Params
 
 # A tile of 128 would not fit in the 48 KiB of shared memory that a block may declare.
 TUNABLE = {"tile": (64, 16, 32), "block_rows": (8, 2, 4, 16)}
 GPU_ONLY = True
-Matrix, Constant = ti.types.ndarray(ti.f32, ndim=2), ti.template()
+Matrix, Constant = ti.types.ndarray(ndim=2), ti.template()
 
 
 # A block owns a TILE × TILE square, and transposes it in shared memory, so that both its reads and
@@ -20,21 +20,21 @@ Matrix, Constant = ti.types.ndarray(ti.f32, ndim=2), ti.template()
 # matrix as a flat array, which saves fetching its shape from memory.
 @TaichiLauncher
 @ti.kernel
-def transpose(source: Matrix, target: Matrix, tiles: ti.u32, SIZES: Constant):
+def transpose(source: Matrix, target: Matrix, tiles: ti.u32, T: Constant, SIZES: Constant):
     ROWS, COLUMNS, TILE, BLOCK_ROWS, TURNS = ti.static(SIZES)
     DOWN, ACROSS = ti.static(blocks(ROWS, TILE), blocks(COLUMNS, TILE))
     BLOCK, STEPS = ti.static(TILE * BLOCK_ROWS, TILE // BLOCK_ROWS)
     ti.loop_config(block_dim=BLOCK)
     for thread in range(DOWN * ACROSS * BLOCK):
         # An odd row length spreads each column over all 32 banks of shared memory.
-        tile = ti.simt.block.SharedArray((TILE, TILE + 1), ti.f32)
+        tile = ti.simt.block.SharedArray((TILE, TILE + 1), T)
         x, y = int(ti.u32(thread) % TILE), int(ti.u32(thread) % BLOCK // TILE)
         # `place` numbers the tiles down the source's columns, so that consecutive blocks write side
         # by side in the target.
         place = ti.u32(thread) // BLOCK
         for _ in range(TURNS):
             top, left = int(place % DOWN) * TILE, int(place // DOWN) * TILE
-            values = ti.Vector.zero(ti.f32, STEPS)
+            values = ti.Vector.zero(T, STEPS)
             for step in ti.static(range(STEPS)):
                 # Past an edge, read the edge again: a branch would keep the loads from overlapping.
                 row = ti.min(top + y + step * BLOCK_ROWS, ROWS - 1)
@@ -70,5 +70,7 @@ def run(job: Job[Params]) -> None:
     rows, columns = source.shape
     tile, block_rows = job.tuning["tile"], job.tuning["block_rows"]
     tiles = blocks(rows, tile) * blocks(columns, tile)
+    element = dtypes.to_taichi(job.dtypes["source"])
+    sizes = rows, columns, tile, block_rows, job.params.turns
     for _ in range(job.params.launches):
-        transpose(source, target, tiles, (rows, columns, tile, block_rows, job.params.turns))
+        transpose(source, target, tiles, element, sizes)

@@ -11,8 +11,8 @@ TUNABLE = {"tile": (64, 16, 32, 128), "warps": (8, 2, 4, 16)}
 
 
 @cache
-def launcher(sizes: tuple[int, ...], warps: int) -> TritonLauncher:
-    """A launcher for each set of sizes, since Triton specialises the compiled kernel on them."""
+def launcher(sizes: tuple[int, ...], warps: int, dtype: str) -> TritonLauncher:
+    """A launcher for each type and set of sizes, since Triton specialises the kernel on them."""
     return TritonLauncher(triton_simple.transpose, num_warps=warps)
 
 
@@ -21,6 +21,6 @@ def run(job: Job[Params]) -> None:
     (rows, columns), tile = source.shape, job.tuning["tile"]
     tiles = blocks(rows, tile) * blocks(columns, tile)
     sizes = rows, columns, job.params.turns, tile
-    launch = launcher(sizes, job.tuning["warps"])
+    launch = launcher(sizes, job.tuning["warps"], job.dtypes["source"])
     for _ in range(job.params.launches):
         launch(tiles, source, target, *sizes)

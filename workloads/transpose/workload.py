@@ -22,6 +22,7 @@ from crosskernel.kit import (
     TableParams,
     Work,
     blocks,
+    dtypes,
     empty,
     exact,
     format_shape,
@@ -34,6 +35,7 @@ from crosskernel.kit import (
 TITLE = "matrix transpose"
 PATTERN = "data movement"
 EQUALITY = "Every element is exactly the one across the diagonal."
+DTYPES = dtypes.ALL
 LADDERS = {"cuda": ("simple", "coalesced", "padded", "diagonal", "tuned")}
 
 _BAND = 64  # Rows that the oracle turns at a time: a cache line of each fits in the first level.
@@ -64,14 +66,25 @@ def transposing(source: np.ndarray, params: Params) -> Problem[Params]:
     repeated = f", {params.repeats:,} times, {where}" if params.repeats > 1 else ""
     return Problem(
         inputs={"source": source},
-        outputs={"target": Buffer((columns, rows))},
+        outputs={"target": Buffer((columns, rows), source.dtype)},
         params=params,
         shape=format_shape(source.shape) + repeated,
     )
 
 
-def uniform(params: Params, rng: np.random.Generator, height: int, width: int) -> Problem[Params]:
-    return transposing(rng.random(dtype=np.float32, out=empty((height, width))), params)
+def uniform(
+    params: Params, rng: np.random.Generator, height: int, width: int, dtype: str
+) -> Problem[Params]:
+    """Floats in [0, 1), or integers from the type's whole range."""
+    source = empty((height, width), dtype)
+    if dtype in dtypes.HALVES:
+        source[:] = rng.random(source.shape, np.float32)
+    elif dtypes.is_float(dtype):
+        rng.random(dtype=source.dtype, out=source)
+    else:
+        limits = np.iinfo(source.dtype)
+        source[:] = rng.integers(limits.min, limits.max, source.shape, source.dtype, endpoint=True)
+    return transposing(source, params)
 
 
 def _sizes(
@@ -119,7 +132,7 @@ CASES = (
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
-    """Nothing is computed, so float32 is exact."""
+    """Nothing is computed, so the source's own type is exact."""
     source = problem.inputs["source"]
     target = np.empty(source.shape[::-1], source.dtype)
     for top in range(0, len(source), _BAND):
@@ -144,15 +157,18 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
 
 
 def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
-    return uniform(problem.params, rng, *problem.inputs["source"].shape)
+    height, width = problem.inputs["source"].shape
+    return uniform(problem.params, rng, height, width, problem.dtype)
 
 
-def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
+def read(paths: Sequence[Path], params: Params, dtype: str | None) -> Problem[Params]:
     """One channel of a picture is a matrix of its height and width."""
     if len(paths) != 1:
         raise InputError(f"transpose takes one file, and was given {len(paths)}; run it on each")
-    table = read_table(paths[0], params)
-    source, notes, picture = table.values, table.notes, False
+    table = read_table(paths[0], params, dtype=None)
+    dtype = dtype or dtypes.holding(table.values.dtype)
+    source = dtypes.converted(table.values, dtype, str(paths[0]))
+    notes, picture = table.notes, False
     if table.image_shape and source.shape[1] == 1:
         source, picture = source.reshape(table.image_shape), True
     elif table.image_shape:

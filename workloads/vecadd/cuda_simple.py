@@ -1,6 +1,6 @@
 """A thread per element."""
 
-from crosskernel.kit import Job, Kernels, blocks
+from crosskernel.kit import Job, Kernels, blocks, dtypes
 
 from .workload import Params
 
@@ -11,4 +11,4 @@ kernels = Kernels(__file__)
 def run(job: Job[Params]) -> None:
     a, b, c = job.arrays.a, job.arrays.b, job.arrays.c
     count, block = len(c), job.tuning["block"]
-    kernels.add[blocks(count, block), block](a, b, c, count)
+    kernels(T=dtypes.to_cuda(c.dtype)).add[blocks(count, block), block](a, b, c, count)

@@ -1,6 +1,6 @@
-"""A thread per four elements, moved 16 bytes at a time."""
+"""A thread per 16 bytes of each array, moved in one access."""
 
-from crosskernel.kit import Job, Kernels, blocks
+from crosskernel.kit import Job, Kernels, blocks, dtypes
 
 from .workload import Params
 
@@ -11,4 +11,6 @@ kernels = Kernels(__file__)
 def run(job: Job[Params]) -> None:
     a, b, c = job.arrays.a, job.arrays.b, job.arrays.c
     count, block = len(c), job.tuning["block"]
-    kernels.add[blocks(count, 4 * block), block](a, b, c, count)
+    kernels(T=dtypes.to_cuda(c.dtype)).add[blocks(count, 16 // c.itemsize * block), block](
+        a, b, c, count
+    )

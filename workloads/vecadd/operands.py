@@ -1,16 +1,25 @@
 """Reading two files, and refusing those that cannot be added cell by cell."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from crosskernel.kit import InputError, Table, TableParams, format_shape, read_table
+from crosskernel.kit import InputError, Table, TableParams, dtypes, format_shape, read_table
 
 _BLOCK = 1 << 18
+# Where sums overflow a file's own type, and no type was chosen.
+_WIDER = {
+    "float16": ["float32"],
+    **{name: ["int64"] for name in dtypes.INTEGERS if "64" not in name},
+}
 
 
-def read_operands(paths: Sequence[Path], params: TableParams) -> tuple[Table, Table]:
+def read_operands(
+    paths: Sequence[Path], params: TableParams, dtype: str | None
+) -> tuple[Table, Table]:
+    """Both in one type: `dtype`, or else the narrowest that holds the files and their sums."""
     if len(paths) != 2:
         raise InputError(f"vecadd adds two files, and was given {len(paths)}; name one for each")
     if params.missing == "drop":
@@ -18,23 +27,69 @@ def read_operands(paths: Sequence[Path], params: TableParams) -> tuple[Table, Ta
             "--set missing=drop: a row dropped from one file would shift it against the other; "
             "fill the gaps, or remove those rows from both"
         )
-    a, b = (read_table(path, params, mapped=True) for path in paths)
+    a, b = (read_table(path, params, mapped=True, dtype=None) for path in paths)
     if (a.values.shape, a.image_shape) != (b.values.shape, b.image_shape):
         what = "shapes" if a.values.size == b.values.size else "lengths"
         raise InputError(
             f"the arrays have different {what}: {paths[0]} holds {_size(a)}, and {paths[1]} "
             f"holds {_size(b)}; give two of the same shape"
         )
-    with np.errstate(over="ignore"):
-        overflows = find_pairs(a.values.ravel(), b.values.ravel(), lambda x, y: np.isinf(x + y))
-    if overflows.size:
-        row, column = np.unravel_index(overflows[0], a.values.shape)
-        raise InputError(
-            f"{paths[0]} and {paths[1]}, row {row + 1}, column {column + 1} of the numbers: "
-            f"{a.values[row, column]!s} + {b.values[row, column]!s} overflows float32, which "
-            "ends at 3.4e38; scale both files down"
+    b = _in_the_order_of(a, b, paths)
+    common = dtypes.holding(a.values.dtype, b.values.dtype)
+    if not dtype and dtypes.is_float(common):
+        _require_exact(a, b, paths)
+    for attempt in [dtype] if dtype else [common, *_WIDER.get(common, ())]:
+        x, y = (
+            dtypes.converted(t.values, attempt, str(path))
+            for t, path in zip((a, b), paths, strict=True)
         )
-    return a, b
+        if not (overflows := find_pairs(x.ravel(), y.ravel(), _overflow)).size:
+            return replace(a, values=x), replace(b, values=y)
+    row, column = np.unravel_index(overflows[0], x.shape)
+    raise InputError(
+        f"{paths[0]} and {paths[1]}, row {row + 1}, column {column + 1} of the numbers: "
+        f"{x[row, column]!s} + {y[row, column]!s} overflows {attempt}; scale both files down"
+        + ", or give --dtype=float64"
+        * (attempt != "float64")
+    )
+
+
+def _in_the_order_of(a: Table, b: Table, paths: Sequence[Path]) -> Table:
+    """`b`, with its columns matched to `a`'s by name. With no name in common, they go by place."""
+    ours, theirs = ([name.strip().casefold() for name in table.names] for table in (a, b))
+    # A column with no name is called by its number in the file.
+    unnamed = any(all(map(str.isdecimal, names)) for names in (ours, theirs))
+    if unnamed and sorted(ours) != sorted(theirs):
+        return b
+    if all(theirs[place] == name for place, name in enumerate(ours) if name in theirs):
+        return b
+    if sorted(ours) != sorted(theirs) or len(set(ours)) < len(ours):
+        raise InputError(
+            f"{paths[0]} has the columns {', '.join(a.names)}, and {paths[1]} has "
+            f"{', '.join(b.names)}, which match neither by name nor by place; give them the same "
+            "names, or choose the common ones with --set columns="
+        )
+    note = f"{paths[1].name}: its columns were matched by name to those of {paths[0].name}"
+    order = [theirs.index(name) for name in ours]
+    return replace(b, values=b.values[:, order], names=a.names, notes=(*b.notes, note))
+
+
+def _require_exact(a: Table, b: Table, paths: Sequence[Path]) -> None:
+    """Integers that are added to floats become floats, which must not round them."""
+    for table, path in zip((a, b), paths, strict=True):
+        values = table.values
+        if values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > 2**53:
+            raise InputError(
+                f"{path}: its integers are too long for float64, which the other file needs; "
+                "give --dtype=float64 to round them, or --dtype=int64"
+            )
+
+
+def _overflow(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        sums = a + b
+    # An integer sum that wraps moves away from `a` in the wrong direction.
+    return np.isinf(sums) if dtypes.is_float(a.dtype) else (sums < a) != (b < 0)
 
 
 def find_pairs(a: np.ndarray, b: np.ndarray, test: Callable[..., np.ndarray]) -> np.ndarray:

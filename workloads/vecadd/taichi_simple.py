@@ -6,7 +6,7 @@ from crosskernel.kit import Job
 
 from .workload import Params
 
-Array = ti.types.ndarray(ti.f32, ndim=1)
+Array = ti.types.ndarray(ndim=1)
 
 
 # A kernel's outermost loop runs in parallel, and an iteration owns one element. Taichi chooses the

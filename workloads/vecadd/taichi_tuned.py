@@ -8,7 +8,7 @@ from .workload import Params
 
 TUNABLE = {"block": (256, 128, 512), "each": (8, 2, 4, 16)}
 GPU_ONLY = True  # It would run on a CPU, but its strides suit only a GPU.
-Array, Constant = ti.types.ndarray(ti.f32, ndim=1), ti.template()
+Array, Constant = ti.types.ndarray(ndim=1), ti.template()
 
 
 # A thread owns EACH elements, BLOCK apart, so that a warp's accesses are coalesced. Memory has a

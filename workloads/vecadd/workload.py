@@ -18,6 +18,7 @@ from crosskernel.kit import (
     Rows,
     TableParams,
     Work,
+    dtypes,
     empty,
     exact,
     write_array,
@@ -29,7 +30,8 @@ from .subnormals import lift, lower
 TITLE = "vector addition"
 PATTERN = "elementwise map"
 RESEMBLES = {"map": "large"}
-EQUALITY = "Every element is exactly the float64 sum, rounded to float32."
+EQUALITY = "Every element is exactly the true sum, rounded to the arrays' type."
+DTYPES = dtypes.ALL
 ROWS = Rows("map", ("a", "b", "c"))
 
 _LEAST_COUNT = 1 << 22  # Of a part. On fewer, tuned NumPy leaves some of 16 threads idle.
@@ -42,16 +44,30 @@ class Params(TableParams, frozen=True, kw_only=True):
 def addition(a: np.ndarray, b: np.ndarray, params: Params) -> Problem[Params]:
     return Problem(
         inputs={"a": a, "b": b},
-        outputs={"c": Buffer(a.shape)},
+        outputs={"c": Buffer.like(a)},
         params=params,
         shape=f"{len(a):,} elements",
     )
 
 
-def normal(params: Params, rng: np.random.Generator, count: int) -> Problem[Params]:
-    a = rng.standard_normal(dtype=np.float32, out=empty((count,)))
-    b = rng.standard_normal(dtype=np.float32, out=empty((count,)))
+def normal(params: Params, rng: np.random.Generator, count: int, dtype: str) -> Problem[Params]:
+    a, b = _operand(rng, count, dtype), _operand(rng, count, dtype)
+    if dtype == "float16":  # The one type in which normal values are often subnormal.
+        a, b, _ = lift(a, b)
     return addition(a, b, params)
+
+
+def _operand(rng: np.random.Generator, count: int, dtype: str) -> np.ndarray:
+    """Standard normal floats, or integers from half the type's range, so that no sum overflows."""
+    values = empty((count,), dtype)
+    if dtype in dtypes.HALVES:
+        values[:] = rng.standard_normal(count, np.float32)
+    elif dtypes.is_float(dtype):
+        rng.standard_normal(dtype=values.dtype, out=values)
+    else:
+        limits = np.iinfo(values.dtype)
+        values[:] = rng.integers(limits.min // 2, limits.max // 2, count, values.dtype)
+    return values
 
 
 CASES = (
@@ -71,9 +87,10 @@ CASES = (
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
-    """Rounding twice is harmless here: a float64 has over twice the digits of a float32."""
+    """Rounding twice is harmless here: a float64 has over twice the digits of a narrower float."""
     a, b = problem.inputs["a"], problem.inputs["b"]
-    return {"c": np.add(a, b, dtype=np.float64).astype(np.float32)}
+    wide = np.float64 if dtypes.is_float(a.dtype) else a.dtype
+    return {"c": np.add(a, b, dtype=wide).astype(a.dtype, copy=False)}
 
 
 def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
@@ -81,8 +98,8 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
 
 
 def work(problem: Problem[Params]) -> Work:
-    count = len(problem.inputs["a"])
-    return Work(bytes_per_step=12 * count, flops_per_step=count)  # Two loads and a store.
+    a = problem.inputs["a"]  # An element takes two loads, an addition and a store.
+    return Work(3 * a.nbytes, flops_per_step=a.size, integer=not dtypes.is_float(a.dtype))
 
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
@@ -92,11 +109,11 @@ def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
 
 
 def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
-    return normal(problem.params, rng, len(problem.inputs["a"]))
+    return normal(problem.params, rng, len(problem.inputs["a"]), problem.dtype)
 
 
-def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
-    first, second = read_operands(paths, params)
+def read(paths: Sequence[Path], params: Params, dtype: str | None) -> Problem[Params]:
+    first, second = read_operands(paths, params, dtype)
     a, b, lifted = lift(first.values.ravel(), second.values.ravel())
     return dataclasses.replace(
         addition(a, b, params),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...model.backend import Device
+from ...model.dtypes import name_of
 from ...model.implementation import Program
 from ...model.job import Job, blocks
 from ...model.problem import MAX_ELEMENTS, Arrays, Buffer, Problem
@@ -36,9 +37,18 @@ class Call:
         self.path = device.transfers(memory)
         shapes = {name: array.shape for name, array in problem.inputs.items()}
         shapes |= {name: buffer.shape for name, buffer in problem.outputs.items()}
+        dtypes = {name: name_of(array.dtype) for name, array in problem.inputs.items()}
+        dtypes |= {name: buffer.dtype for name, buffer in problem.outputs.items()}
         self.inputs = dict(problem.inputs)
         self.job = Job(
-            problem.params, shapes, tuning, device.hardware, self.path, self.inputs, **of_job
+            problem.params,
+            shapes,
+            tuning,
+            device.hardware,
+            self.path,
+            self.inputs,
+            dtypes=dtypes,
+            **of_job,
         )
         self.buffers = {**problem.outputs, **program.scratch(self.job)}
         # On the host, arrays are kept between calls, so guard bands cost a timed round nothing. A

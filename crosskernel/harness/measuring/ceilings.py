@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
+from ...devices.remedies import install, need
 from ...model.backend import Device
 from ...model.problem import Buffer
 from ...record.schema import Ceilings, Memory
@@ -12,27 +13,13 @@ from .profiling import kernel_time
 from .sampling import clock
 
 COPIED = Buffer((1 << 26,))  # 256 MiB, which is several times any cache.
+_MULTIPLIED = 1 << 24  # Elements: enough for the largest matrix that a probe makes of them.
 ROUNDS = 5
 
 
 def measure_ceilings(device: Device) -> Ceilings:
     path, on_gpu = device.transfers("native"), device.mode == "gpu"
-    flush = make_flush(device, path)
-
-    def seconds(action: Callable[[], object], kernel_only: bool = False) -> float:
-        def run() -> None:
-            action()
-            device.synchronise()
-
-        def once() -> float:
-            flush()
-            return clock(run)
-
-        run()
-        if kernel_only and (found := kernel_time(run, flush, ROUNDS)):
-            return found[0]
-        return statistics.median(once() for _ in range(ROUNDS))
-
+    seconds = partial(_seconds, device, make_flush(device, path))
     source, target = path.allocate(COPIED), path.allocate(COPIED)
     path.fill(source, 1)
     copy_s = seconds(lambda: device.probes.copy(source, target), on_gpu)
@@ -56,3 +43,40 @@ def measure_ceilings(device: Device) -> Ceilings:
         staged_bytes_per_s=rate("staged"),
         method=device.probes.method,
     )
+
+
+def measure_arithmetic(device: Device, dtype: str, tensor_cores: bool) -> float:
+    """Operations a second in that type. Raises Unavailable if this device cannot reach its peak."""
+    path, on_gpu = device.transfers("native"), device.mode == "gpu"
+    action: Callable[[], object]
+    if tensor_cores:
+        need("torch", install("peers"))
+        from ...devices.tensors import TensorCoreProduct
+
+        action, flops = TensorCoreProduct(dtype), TensorCoreProduct.flops
+    else:
+        source, target = (path.allocate(Buffer(_MULTIPLIED, dtype)) for _ in range(2))
+        path.fill(source, 1)
+        action = partial(device.probes.multiply_add, source, target)
+        flops = device.probes.multiply_add(source, target)
+    return flops / _seconds(device, make_flush(device, path), action, on_gpu)
+
+
+def _seconds(
+    device: Device,
+    flush: Callable[[], None],
+    action: Callable[[], object],
+    kernel_only: bool = False,
+) -> float:
+    def run() -> None:
+        action()
+        device.synchronise()
+
+    def once() -> float:
+        flush()
+        return clock(run)
+
+    run()
+    if kernel_only and (found := kernel_time(run, flush, ROUNDS)):
+        return found[0]
+    return statistics.median(once() for _ in range(ROUNDS))

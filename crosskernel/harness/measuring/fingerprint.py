@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 
+from ...model.dtypes import name_of
 from ...model.problem import Arrays
 from ...system.threads import parallel_for, usable_cores
 
@@ -12,7 +13,7 @@ _PIECE_BYTES = 8 << 20
 
 
 def fingerprint(arrays: Arrays) -> str:
-    parts = [(name, a.shape, a.dtype.str, _checksums(a)) for name, a in arrays.items()]
+    parts = [(name, a.shape, name_of(a.dtype), _checksums(a)) for name, a in arrays.items()]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...model.backend import Transfers
+from ...model.dtypes import is_float
 from ...model.job import blocks
 from ...model.problem import MAX_ELEMENTS, Buffer
 
@@ -21,7 +22,7 @@ _ALIGNMENT_BYTES = 4096  # So that an array is aligned as it would be without ba
 
 def poison_for(dtype: str | np.dtype, other: bool = False) -> float:
     """A value that no answer is likely to hold. `other` asks for a second one."""
-    if np.dtype(dtype).kind in "fc":
+    if _holds_nan(dtype):
         return -1234.0 if other else np.nan
     if np.dtype(dtype).kind == "b":
         return not other
@@ -30,7 +31,7 @@ def poison_for(dtype: str | np.dtype, other: bool = False) -> float:
 
 
 def is_poison(array: np.ndarray) -> np.ndarray:
-    found = np.isnan(array) if array.dtype.kind in "fc" else array == poison_for(array.dtype)
+    found = np.isnan(array) if _holds_nan(array.dtype) else array == poison_for(array.dtype)
     return np.asarray(found)
 
 
@@ -77,7 +78,11 @@ def guarded(path: Transfers, buffer: Buffer, number: int) -> Banded:
     """A new output or scratch array. `number` tells its bands from the other arrays'."""
     band, kind = _band(buffer), np.dtype(buffer.dtype).kind
     value = (
-        -(1 + number % 64 / 64) / 8192 if kind in "fc" else 1 if kind == "b" else 37 + number % 47
+        -(1 + number % 64 / 64) / 8192
+        if _holds_nan(buffer.dtype)
+        else 1
+        if kind == "b"
+        else 37 + number % 47
     )
     banded = Banded(path.allocate(_flat(buffer, band)), buffer, band, value)
     for side in banded.sides.values():
@@ -94,6 +99,10 @@ def between_poison(path: Transfers, array: np.ndarray) -> Banded:
         side.fill(value)
     banded.array[...] = array
     return banded
+
+
+def _holds_nan(dtype: str | np.dtype) -> bool:
+    return is_float(dtype) or np.dtype(dtype).kind == "c"
 
 
 def _band(buffer: Buffer) -> int:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import astuple, replace
 
+from ...model.dtypes import DEFAULT, FLOATS
 from ...record.schema import CaseInfo, Phases, Processor, Row, Streaming
 from ...record.statistics import LEAST_RATIO, relative_width, scaled
 from .measure import Measured
@@ -43,6 +44,17 @@ def _whole_stream(part: Streaming, factor: float) -> Streaming:
     )
 
 
+def arithmetic_type(row: Row) -> str:
+    """The type whose ceiling bounds a row's floating-point work. A CPU widens the half types."""
+    native = FLOATS if row.device == "gpu" else ("float64",)
+    return row.dtype if row.dtype in native else DEFAULT
+
+
+def tensor_core_type(row: Row) -> str:
+    """Kernels may feed float32 to the tensor cores as float16, so that is what bounds them."""
+    return row.dtype if row.dtype in ("bfloat16", "float64") else "float16"
+
+
 def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: bool) -> Row:
     assert row.compute is not None
     seconds = row.kernel_s or row.compute.median_s
@@ -56,25 +68,32 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
             else "needs torch built for CUDA"
         )
         notes.append(f"kernel-only time {cause}, so rates include launch cost")
-    if tensor_cores:
-        notes.append("uses tensor cores, which the multiply-add ceiling does not bound")
-    copy_share = fma_share = None
+    dtype = arithmetic_type(row)
+    copy_share = fma_share = tensor_share = None
     # The ceilings are those of one rank.
     if (ceilings := processor.ceilings) and not row.distribution:
         copy_share = bytes_per_s / ceilings.copy_bytes_per_s
-        fma_share = flops_per_s / ceilings.flops_per_s
+        if peak := {DEFAULT: ceilings.flops_per_s, **ceilings.typed_flops_per_s}.get(dtype):
+            fma_share = flops_per_s / peak
+        if tensor_cores and (peak := ceilings.tensor_flops_per_s.get(tensor_core_type(row))):
+            tensor_share = flops_per_s / peak
         if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:
             notes.append("its data fits in the cache, so it can beat the copy ceiling")
         elif copy_share > LEAST_RATIO:  # Nearer than that, it ties with the copy.
             warnings.append(f"bandwidth is {copy_share:.0%} of the measured copy ceiling")
-        if fma_share > LEAST_RATIO and not tensor_cores:
+        if fma_share and fma_share > LEAST_RATIO and not tensor_cores:
             warnings.append(f"arithmetic is {fma_share:.0%} of the measured ceiling")
+    if tensor_cores:
+        kind = tensor_core_type(row)
+        own = f"; it reaches {tensor_share:.0%} of their {kind} ceiling" if tensor_share else ""
+        notes.append(f"uses tensor cores, which the multiply-add ceiling does not bound{own}")
     return replace(
         row,
         bytes_per_s=bytes_per_s,
         flops_per_s=flops_per_s,
         copy_share=copy_share,
         fma_share=fma_share,
+        tensor_share=tensor_share,
         notes=tuple(notes),
         warnings=tuple(warnings),
     )

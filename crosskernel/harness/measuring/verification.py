@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...model.checks.elements import failed
+from ...model.dtypes import as_memoryview
 from ...model.problem import Arrays, Buffer
 from ...record.schema import Check
 from ...system.files import replacing
@@ -116,4 +117,4 @@ class Verifier:
 def _glimpse(outputs: Arrays) -> list[bytes]:
     """Evenly spaced elements, last first. A memoryview keeps the interpreter lock as it copies."""
     flat = (np.ravel(array, "K") for array in outputs.values() if not array.dtype.hasobject)
-    return [a.data[:: -(a.size // _GLIMPSED | 1)].tobytes() for a in flat]
+    return [as_memoryview(a)[:: -(a.size // _GLIMPSED | 1)].tobytes() for a in flat]

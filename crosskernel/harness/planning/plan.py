@@ -1,7 +1,7 @@
 """Which rows a run has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...model.backend_catalogue import find_backends
 from ...model.implementation import Implementation, Peer
@@ -60,11 +60,33 @@ def plan(workload: Workload, options: Options) -> list[PlannedRow]:
     )
     return [
         PlannedRow(
-            workload, case, name, program, options, tuning_of(workload, program, options.settings)
+            workload,
+            case,
+            name + suffix,
+            program,
+            typed,
+            tuning_of(workload, program, options.settings),
         )
         for name, case in cases.items()
+        for suffix, typed in _by_type(workload, options).items()
         for program in programs
     ]
+
+
+def _by_type(workload: Workload, options: Options) -> dict[str, Options]:
+    """The options for each type that was asked for, by what it adds to a case's name.
+
+    Each type makes a case of its own, so rows of different types are never ranked together.
+    """
+    if not options.dtypes:
+        return {"": options}
+    choices = workload.dtype_choices
+    usual = None if options.inputs and workload.dtypes else choices[0]
+    return {
+        "" if dtype == usual else f"-{dtype}": replace(options, dtypes=(dtype,))
+        for dtype in choices
+        if dtype in options.dtypes or ALL in options.dtypes
+    }
 
 
 def validate(workloads: Sequence[Workload], options: Options) -> None:
@@ -83,6 +105,8 @@ def validate(workloads: Sequence[Workload], options: Options) -> None:
             keys |= dict.fromkeys(launch_settings(workload, one))
             tuning_of(workload, one, options.settings)
     require_known("case", options.cases, [*cases, ALL])
+    dtypes = dict.fromkeys(dtype for workload in workloads for dtype in workload.dtype_choices)
+    require_known("dtype", options.dtypes, [*dtypes, ALL])
     require_known("variant", options.variants, [*variants, ALL])
     require_known("setting", options.settings, keys)
     if not any(plan(workload, options) for workload in workloads):

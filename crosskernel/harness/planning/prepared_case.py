@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from ...model.checks.elements import worst_of
 from ...model.checks.judge import Judge
+from ...model.dtypes import as_memoryview
 from ...model.problem import Case, Problem, Work
 from ...model.workload import SEED, Workload
 from ...record.anonymity import without_folder
@@ -59,11 +60,12 @@ class PreparedCase:
         self.workload, self.case, self.name, self.options = workload, case, name, options
         start = time.perf_counter()
         if case:
-            self.problem = workload.make(case, options.size, options.settings)
+            self.problem = workload.make(case, options.size, options.settings, dtype=options.dtype)
         else:
             settings = {**workload.benchmark_settings, **options.settings}
-            self.problem = workload.read(options.inputs, settings)
+            self.problem = workload.read(options.inputs, settings, options.dtype)
         self.load_s = None if case else time.perf_counter() - start
+        self.dtype = (options.dtype if workload.dtypes else None) or self.problem.dtype
         self.work: Work = self.workload.work(self.problem)
         self.exhibits: tuple[Exhibit, ...] | None = None if pictures else ()  # None: to be drawn.
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
@@ -82,7 +84,7 @@ class PreparedCase:
         digest = hashlib.sha256()
         for name, array in self.problem.inputs.items():
             digest.update(f"{name}{array.shape}{array.dtype}".encode())
-            digest.update(array.data)
+            digest.update(as_memoryview(array))
         return digest.hexdigest()
 
     def part(self, asked: float) -> Part:
@@ -150,7 +152,7 @@ class PreparedCase:
             yield self.workload.perturb(self.part(asked).problem, np.random.default_rng(SEED + 1))
         if self.case:
             other = self.workload.make(
-                self.case, self.options.size, self.options.settings, SEED + 1
+                self.case, self.options.size, self.options.settings, SEED + 1, self.options.dtype
             )
             shrink = self.workload.shrink
             yield shrink(other, asked) if shrink and asked < 1 else other
@@ -162,6 +164,7 @@ class PreparedCase:
             name=self.name,
             about=self.case.about if self.case else "Your own input",
             shape=self.problem.shape,
+            dtype=self.dtype,
             params={key: without_folder(value) for key, value in params.items()},
             input_sha256=self.sha256,
             load_s=self.load_s,

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from ... import report
 from ...model.backend_catalogue import find_backends
+from ...model.dtypes import DEFAULT
 from ...model.implementation import Peer
-from ...record.schema import PEER, Ceilings, Run
+from ...record.schema import PEER, CaseInfo, Ceilings, Processor, Row, Run
 from ...system.errors import Unavailable
+from ..measuring.metrics import arithmetic_type, tensor_core_type
 from ..provenance import describe_backend
 from ..workers.messages import Target
 from ..workers.pool import Pool, target_of
@@ -43,6 +45,30 @@ def probe_machine(
     if gpu and gpu_workers:
         gpu = replace(gpu, ceilings=_ceilings(gpu_workers[0], say))
     run.machine = replace(run.machine, cpu=cpu, gpu=gpu)
+
+
+def probe_arithmetic(
+    run: Run, pool: Pool, row: Row, case: CaseInfo, tensor_cores: bool
+) -> Processor:
+    """The row's processor, with the ceilings of its type measured if the run lacks them."""
+    on_gpu = row.device == "gpu"
+    processor = run.machine.gpu if on_gpu and run.machine.gpu else run.machine.cpu
+    if not (ceilings := processor.ceilings) or row.distribution or not case.flops_per_step:
+        return processor
+    workers = [w for w in pool.workers.values() if w.is_open and w.on_gpu == on_gpu]
+
+    def measure(rates: dict[str, float], dtype: str, on_tensor_cores: bool) -> None:
+        for worker in workers:  # Not every backend can reach every type's peak.
+            if dtype not in rates and worker.opened().mode == row.device:
+                with contextlib.suppress(Unavailable, Failure):
+                    rates[dtype] = worker.call(Runner.arithmetic_ceiling, dtype, on_tensor_cores)
+                worker.let_go()
+
+    if arithmetic_type(row) != DEFAULT:
+        measure(ceilings.typed_flops_per_s, arithmetic_type(row), False)
+    if tensor_cores and on_gpu:
+        measure(ceilings.tensor_flops_per_s, tensor_core_type(row), True)
+    return processor
 
 
 def _import_meanwhile(pool: Pool, planned_rows: Sequence[PlannedRow], has_gpu: bool) -> None:

@@ -15,7 +15,7 @@ from ...record.schema import Point, Row, Setting, Sweep
 from ...report.analysis.studies.crossover import crossovers
 from ...report.analysis.studies.series import RowKey, slices_of
 from ...system.errors import InputError
-from ..options import Options
+from ..options import ALL, Options
 from ..planning.plan import PlannedRow, chosen_cases, plan, validate
 from ..session import Session
 from .axis import SIZE, THREADS, growing_extents, make_axes
@@ -35,6 +35,8 @@ class Sweeper:
         say: Callable[[str], None],
     ) -> None:
         validate([workload], options)
+        if len(options.dtypes) > 1 or ALL in options.dtypes:
+            raise InputError("a sweep takes one --dtype; make a sweep for each")
         case = _one_case(workload, options, over)
         self.workload, self.axes = workload, make_axes(over, workload, case, options)
         self.options = dataclasses.replace(options, cases=(case.name,) if case else ())

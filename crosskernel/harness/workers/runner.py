@@ -15,12 +15,13 @@ from ...devices.gpu import NO_GPU
 from ...devices.remedies import install, need
 from ...model.backend import Device
 from ...model.backend_catalogue import find_backends
+from ...model.dtypes import name_of
 from ...model.implementation import Implementation, Peer, Program
 from ...model.problem import Arrays, Buffer, Problem
 from ...record.schema import PEER, Ceilings, Policy
 from ...system.errors import Unavailable
 from ...system.threads import take_most_shares
-from ..measuring.ceilings import measure_ceilings
+from ..measuring.ceilings import measure_arithmetic, measure_ceilings
 from ..measuring.guards import can_guard
 from ..measuring.measure import Measured, Measurer
 from ..measuring.profiling import trace
@@ -59,6 +60,10 @@ class Runner:
         with threadpool_limits(self.threads):
             return measure_ceilings(self.device)
 
+    def arithmetic_ceiling(self, dtype: str, tensor_cores: bool) -> float:
+        with threadpool_limits(self.threads):
+            return measure_arithmetic(self.device, dtype, tensor_cores)
+
     def start(self, request: WorkerRequest) -> Started:
         self.prepare(request)
         return self.first_call(request)
@@ -67,6 +72,8 @@ class Runner:
         self.finish()
         self.folder, whole = request.folder, self.whole_problem(request)
         problem = request.part_of(whole)
+        if isinstance(request.program, Implementation):
+            _require_types(request.program, problem)
         program, self.audit, self.versions = self._program(request.program)
         tunable = {} if isinstance(request.program, Peer) else request.program.tunable
         tuning = {key: request.tuning.get(key, values[0]) for key, values in tunable.items()}
@@ -234,3 +241,13 @@ class Runner:
     def _cached_files(self) -> int:
         folders = filter(None, map(os.environ.get, self.target.cache_variables))
         return sum(len(files) for folder in folders for _, _, files in os.walk(folder))
+
+
+def _require_types(implementation: Implementation, problem: Problem[Any]) -> None:
+    arrays: list[Any] = [*problem.inputs.values(), *problem.outputs.values()]
+    backend = find_backends().get(implementation.backend)
+    for dtype in (name_of(array.dtype) for array in arrays):
+        if backend and dtype in backend.missing_dtypes:
+            raise Unavailable(f"{backend.title} has no {dtype}")
+    if implementation.dtypes and problem.dtype not in implementation.dtypes:
+        raise Unavailable(f"it takes {', '.join(implementation.dtypes)}, and not {problem.dtype}")

@@ -123,6 +123,11 @@ def _processor(kind: str, unit: str, part: Processor) -> dict[str, str]:
         rates = [
             f"Copy {rate(ceilings.copy_bytes_per_s, 'B')} (read plus written)",
             f"FMA {rate(ceilings.flops_per_s, 'FLOP')}",
+            *(f"{t} FMA {rate(per_s, 'FLOP')}" for t, per_s in ceilings.typed_flops_per_s.items()),
+            *(
+                f"{t} on tensor cores {rate(per_s, 'FLOP')}"
+                for t, per_s in ceilings.tensor_flops_per_s.items()
+            ),
             *(f"{name} {rate(per_s, 'B')}" for name, per_s in bus.items() if per_s),
         ]
         method = f"; measured by {ceilings.method}" if ceilings.method else ""

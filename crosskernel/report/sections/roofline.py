@@ -56,12 +56,14 @@ def _blocks(cohort: Cohort, device: DeviceKind, collection: Collection) -> list[
         return []
     where = f"the {device.upper()}, {processors[0].name}"
     numbered = len(cases) > _MOST_NAMED
-    stacks, lines, absent = [], [], []
+    stacks, lines, absent, retyped = [], [], [], []
     for number, standings in enumerate(cases, 1):
         entries, name = _best(standings, device), collection.name(standings)
         lines.append(_line(f"{number}. {name}" if numbered else name, standings, entries[0]))
         drawn = [entry for entry in entries if entry.row.flops_per_s][: 1 if numbered else None]
-        if drawn and standings.case.bytes_per_step:
+        if any(standings.case.dtype in ceilings.typed_flops_per_s for ceilings in measured):
+            retyped.append(standings)
+        elif drawn and standings.case.bytes_per_step:
             short = name if len(cohort.workloads) > 1 else standings.case.name
             estimated = any(entry.row.extrapolated for entry in drawn)
             stacks.append(
@@ -97,6 +99,7 @@ def _blocks(cohort: Cohort, device: DeviceKind, collection: Collection) -> list[
         "Hollow markers are simple code.",
         "Numbers are those of the cases in the table." if numbered else "",
         "The roof is the highest that any of the runs measured." if len(measured) > 1 else "",
+        f"Not drawn, as the roof is float32's: {collection.names(retyped)}." if retyped else "",
         f"Not drawn, having no count of operations: {collection.names(absent)}." if absent else "",
         f"{EXTRAPOLATED} marks a case in which some rate is extrapolated."
         if any(stack.label.startswith(EXTRAPOLATED) for stack in stacks)

@@ -11,6 +11,8 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+from ....model.dtypes import as_tensor
+
 T = TypeVar("T")
 Collectives = Literal["nccl", "gloo"]
 
@@ -49,7 +51,7 @@ class Crew:
             )
         with self._communicating():
             for array in arrays:
-                tensor = _as_tensor(array)
+                tensor = _shared_tensor(array)
                 packed = tensor.contiguous()
                 dist.all_reduce(packed, group=self._devices if tensor.is_cuda else self._hosts)
                 if packed is not tensor:
@@ -80,8 +82,8 @@ class Crew:
         self.communication_s += time.perf_counter() - start
 
 
-def _as_tensor(array: Any) -> Any:
+def _shared_tensor(array: Any) -> Any:
     """Over the same memory."""
     if isinstance(array, torch.Tensor):
         return array
-    return torch.from_numpy(array) if isinstance(array, np.ndarray) else torch.from_dlpack(array)
+    return as_tensor(array) if isinstance(array, np.ndarray) else torch.from_dlpack(array)

@@ -4,6 +4,8 @@ import numba
 import numpy as np
 from crosskernel import kit
 
+DTYPES = ("float32", "float64", "int32", "int64")  # Numba has no half types on the CPU.
+
 
 # A thread owns one unbroken stretch, as under OpenMP's static schedule.
 @numba.njit(parallel=True)
