@@ -3,8 +3,9 @@
 // the row above. That row joins the next iteration's statistics while it is still in the cache. So
 // c is never stored, and a pixel is read and written once an iteration.
 //
-// After the first iteration, the image is updated in place. That halves what the caches must hold,
-// and saves a third of the memory traffic, since a CPU reads every cache line that it writes to.
+// The first iteration copies each row to the output, where it is then updated in place. That halves
+// what the caches must hold, and saves a third of the memory traffic, since a CPU first reads every
+// cache line that it writes to.
 //
 // The host defines RUN, the most pixels that are summed in float32.
 
@@ -35,9 +36,9 @@ typedef struct {
 
 // The rows that the walk down a band has in hand.
 typedef struct {
-  const float *above, *here, *below;  // J before this iteration.
-  float* updated;                     // The new `above`, which may be the same memory.
-  float* from_north;                  // Flows into `above`, replaced by those into `here`.
+  const float *here, *below;  // J before this iteration.
+  float* above;               // The same, until the new J replaces it.
+  float* from_north;          // Flows into `above`, until those into `here` replace them.
   float *from_west_above, *from_west;
 } Window;
 
@@ -101,7 +102,7 @@ static inline void advance(const Window* w, const Factors* factors, int col, flo
   const float unclipped = squared / (factors->flat * squared + factors->steep * variation);
   const float c = unclipped < 1 ? unclipped : 1;
   const float sideways = w->from_west_above[col] - w->from_west_above[col + 1];
-  w->updated[col] = north + factors->rate * ((w->from_north[col] - c * dn) + sideways);
+  w->above[col] = north + factors->rate * ((w->from_north[col] - c * dn) + sideways);
   w->from_north[col] = c * dn;
   w->from_west[col] = c * dw;
 }
@@ -122,6 +123,7 @@ void diffuse(const float* image, float* smooth, float* lines, double* moments, f
              size_t pitch, int threads) {
   const Region region = {top, bottom, left, right};
   const double origin = image[top * cols + left];
+  const size_t row_bytes = cols * sizeof(float);
 #pragma omp parallel num_threads(threads)
   {
     const size_t thread = omp_get_thread_num(), team = omp_get_num_threads();
@@ -144,20 +146,20 @@ void diffuse(const float* image, float* smooth, float* lines, double* moments, f
       const int outside[] = {first ? first - 1 : 0, least(stop, rows - 1),
                              least(stop + 1, rows - 1)};
       for (int i = 0; i < 3; ++i)
-        memcpy(halo + i * pitch, source + outside[i] * cols, cols * sizeof(float));
+        memcpy(halo + i * pitch, source + outside[i] * cols, row_bytes);
 #pragma omp barrier
 
       // A pixel's update needs the flow to its south, so updates run one row behind the flows. The
       // first falls on the halo, and is not used.
-      Window w = {.above = halo, .here = source + first * cols, .from_north = flows};
+      Window w = {.here = source + first * cols, .from_north = flows};
       for (int row = first; row <= stop; ++row) {
         w.below = row + 1 < stop ? w.here + cols : halo + (row + 2 - stop) * pitch;
-        w.updated = row > first ? smooth + (row - 1) * cols : halo;
+        w.above = row > first ? smooth + (row - 1) * cols : halo;
+        if (step == 0 && row > first) memcpy(w.above, image + (row - 1) * cols, row_bytes);
         w.from_west = flows + (1 + row % 2) * pitch;
         w.from_west_above = flows + (2 - row % 2) * pitch;
         advance_row(w, factors, cols);
-        if (row > first && step + 1 < iterations) add_row(&tally, w.updated, row - 1, region);
-        w.above = w.here;
+        if (row > first && step + 1 < iterations) add_row(&tally, w.above, row - 1, region);
         w.here = w.below;
       }
     }
