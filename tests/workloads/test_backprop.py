@@ -13,6 +13,7 @@ from crosskernel.system.errors import InputError
 
 BACKPROP = find_workload("backprop")
 NUMPY = [one for one in implementations("backprop") if one.backend == "numpy"]
+OPENMP = {one.variant: one for one in implementations("backprop") if one.backend == "openmp"}
 TUNABLE = [one for one in implementations("backprop") if one.tunable]
 
 
@@ -81,6 +82,18 @@ def test_any_shape(compute, implementation, problem):
 def test_any_share_of_blocks_among_threads(compute, implementation, problem, block):
     outputs = compute(BACKPROP, implementation, problem, tuning={"block": block})
     assert_right(BACKPROP, problem, outputs)
+
+
+@pytest.mark.parametrize(("inputs", "rows"), [(2, 1), (23, 2), (100, 4)])
+def test_openmp_threads_with_several_blocks_or_one_row(compute, inputs, rows):
+    problem, tuning = problem_of(inputs, 19, rows), {"block": 7, "share": 1}
+    assert_right(BACKPROP, problem, compute(BACKPROP, OPENMP["tuned"], problem, tuning=tuning))
+
+
+@pytest.mark.parametrize("variant", OPENMP)
+def test_openmp_with_more_units_than_one_reduction_takes(compute, variant):
+    problem = problem_of(5, 9_001, 3, rate=1e-3, scale=1e3)
+    assert_right(BACKPROP, problem, compute(BACKPROP, OPENMP[variant], problem))
 
 
 @pytest.mark.parametrize("implementation", TUNABLE, ids=lambda one: one.name)

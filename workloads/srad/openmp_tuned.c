@@ -145,8 +145,7 @@ void diffuse(const float* image, float* smooth, float* lines, double* moments, f
       const Factors factors = factors_of(moments, origin, region, rate);
       const int outside[] = {first ? first - 1 : 0, least(stop, rows - 1),
                              least(stop + 1, rows - 1)};
-      for (int i = 0; i < 3; ++i)
-        memcpy(halo + i * pitch, source + outside[i] * cols, row_bytes);
+      for (int i = 0; i < 3; ++i) memcpy(halo + i * pitch, source + outside[i] * cols, row_bytes);
 #pragma omp barrier
 
       // A pixel's update needs the flow to its south, so updates run one row behind the flows. The
