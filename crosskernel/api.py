@@ -17,7 +17,7 @@ from .harness.options import Options, declared_options, make_memory_limit, make_
 from .harness.session import session_for
 from .harness.solving import Solved, solve_files
 from .harness.stopping import exiting_on_sigterm
-from .io.arrays import write_array
+from .io.arrays import write_input
 from .model.catalogue import find_workload
 from .model.dtypes import name_of
 from .record.schema import Run, Setting
@@ -156,11 +156,10 @@ def _as_files(inputs: Sequence[Any], folder: Path) -> list[Path]:
             files.append(Path(given))
             continue
         try:
-            write_array(path := folder / f"array{number}.npy", np.asanyarray(given))
+            files.append(write_input(folder / f"array{number}", given))
         except (TypeError, ValueError, RuntimeError) as error:
             cause = f"input {number} is not an array of numbers on the host: {error}"
             raise InputError(cause) from None
-        files.append(path)
     return files
 
 

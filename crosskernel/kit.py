@@ -9,11 +9,12 @@ from .devices.host import HostDevice, InPlace
 from .devices.remedies import install, need
 from .devices.staging import STAGING_FILES, TENSOR_FILES, stager
 from .io.arrays import ARRAY_SUFFIXES, as_spreadsheet_text, write_array, write_arrays, write_csv
+from .io.extremes import extremes_of
+from .io.loading import read_array
 from .io.messages import counted, listing, quote
 from .io.pictures import exhibit, is_image, read_image, write_image
-from .io.tables import Table, TableParams, binary, read_stacked, read_table, wording
+from .io.tables import Table, TableParams, read_stacked, read_table, wording
 from .io.tables.encoding import TextFile, survey
-from .io.tables.extremes import extremes_of
 from .io.text import read_text
 from .launchers import c_compiler
 from .launchers import cuda as cuda_launcher
@@ -93,7 +94,6 @@ __all__ = [
     "Unavailable",
     "Work",
     "as_spreadsheet_text",
-    "binary",
     "blocks",
     "c_compiler",
     "close",
@@ -120,6 +120,7 @@ __all__ = [
     "need",
     "parallel_for",
     "quote",
+    "read_array",
     "read_image",
     "read_stacked",
     "read_table",

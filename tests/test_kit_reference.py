@@ -6,7 +6,7 @@ from pathlib import Path
 from crosskernel import kit
 
 # The table reader's internals, which users should not build on.
-UNDOCUMENTED = {"wording", "binary", "TextFile", "survey", "extremes_of", "require_plain_file"}
+UNDOCUMENTED = {"wording", "binary", "TextFile", "survey", "require_plain_file"}
 
 
 def test_every_name_of_the_kit_is_documented():

@@ -1,4 +1,4 @@
-"""Writing results as arrays and as CSV."""
+"""Writing arrays and tables as files."""
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..system.files import replacing
+from .loading import dense
 
 ARRAY_SUFFIXES = (".npy", ".csv")
 
@@ -28,6 +29,28 @@ def write_array(path: Path, values: np.ndarray) -> None:
             np.save(SimpleNamespace(write=file.write), values, allow_pickle=False)
         else:
             np.savetxt(file, values, fmt="%s", delimiter=",")
+
+
+def write_input(stem: Path, given: Any) -> Path:
+    """An array, a DataFrame or a sparse matrix, as a file from which the reader gets it back."""
+    given = given.to_pandas() if hasattr(given, "to_pandas") else given  # Polars, Arrow, cuDF.
+    given = given.to_frame() if hasattr(given, "to_frame") else given
+    if hasattr(given, "iloc"):
+        import pyarrow as pa
+        from pyarrow import parquet
+
+        # pandas numbers columns that have no names from 0, and the reader from 1.
+        names = [str(i + 1 if name == i else name) for i, name in enumerate(given.columns)]
+        columns = (given.iloc[:, i] for i in range(len(names)))
+        columns = (c.sparse.to_dense() if hasattr(c, "sparse") else c for c in columns)
+        arrays = [pa.array(c.astype("string") if c.dtype.kind == "O" else c) for c in columns]
+        parquet.write_table(pa.table(arrays, names), path := stem.with_suffix(".parquet"))
+        return path
+    array = dense(given, stem.name)
+    if np.ma.is_masked(array):  # A masked cell is a gap.
+        array = np.where(np.ma.getmask(array), np.nan, array)
+    write_array(path := stem.with_suffix(".npy"), np.asarray(array))
+    return path
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:

@@ -1,8 +1,11 @@
-"""Pictures as float32 pixels on the 0-255 scale: reading, writing, and shrinking for a record."""
+"""Pictures as float32 pixels: reading, writing, and shrinking for a record."""
 
 import io
 import warnings
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -11,7 +14,7 @@ from ..record.schema import Exhibit
 from ..system.errors import InputError
 from ..system.files import replacing
 from ..system.memory import require_host_memory
-from ..system.shortage import is_out_of_memory
+from .messages import faults_named
 
 _FORMAT_BY_SUFFIX = {
     ".png": "PNG",
@@ -35,8 +38,42 @@ _SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1")
 
 # The float32 result (12), and the decoded, rotated and converted 8-bit copies (4 each).
 _PEAK_BYTES_PER_PIXEL = 28
+_BITS_PER_SAMPLE = 258  # A TIFF tag.
 _EXHIBIT_BYTES = 100_000
 _PALETTE_COLOURS = 256
+
+
+@dataclass(frozen=True)
+class Depth:
+    """How a picture of more than 8 bits is stored: as `offset + unit × pixels`, in `dtype`."""
+
+    dtype: str
+    black: float  # The stored values that are shown as black and as white.
+    white: float
+    unit: float = 1
+    offset: float = 0
+
+    @staticmethod
+    def of(stored: np.ndarray, unit: float = 1) -> "Depth | None":
+        """None if 8 bits hold these values."""
+        low, high = float(np.nanmin(stored)), float(np.nanmax(stored))
+        if stored.dtype.kind != "f" and low >= 0 and high < 1 << 16:
+            white = (1 << max(8, int(high).bit_length())) - 1  # 4,095 for a camera's 12 bits.
+            return None if white == 255 and unit == 1 else Depth("uint16", 0, white, unit)
+        if low >= 0 and high <= 255:
+            return Depth("float32", 0, 1 if high <= 1 else 255, unit)
+        return Depth("float32", low, high if high > low else low + abs(low), unit)
+
+    def levels(self, pixels: np.ndarray) -> np.ndarray:
+        """From 0 for black to 255 for white."""
+        return (self.unit * pixels + (self.offset - self.black)) * (255 / (self.white - self.black))
+
+    def scaled(self, pixels: np.ndarray) -> "tuple[np.ndarray, Depth]":
+        """The pixels on the 0-255 scale, and the depth with which they are written back."""
+        if self.unit != 1:
+            return pixels, self
+        unit = (self.white - self.black) / 255
+        return self.levels(pixels), replace(self, unit=unit, offset=self.black)
 
 
 def is_image(path: Path) -> bool:
@@ -53,61 +90,81 @@ def is_image(path: Path) -> bool:
 
 
 def read_image(path: Path) -> np.ndarray:
-    """Pixels as a viewer shows them (upright, on white): (h, w) if grey, else (h, w, 3)."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About size, which is checked here, or metadata.
+    """Pixels as a viewer shows them (upright, on white): (h, w) if grey, else (h, w, 3).
+
+    Whole levels of any depth are scaled to 0-255. Floats are left as they are.
+    """
+    return read_picture(path)[0]
+
+
+def read_picture(path: Path) -> tuple[np.ndarray, Depth | None]:
+    """The pixels of `read_image`, and the depth at which `write_image` can give them back."""
+    with faults_named(path), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # About size, which is checked here, or metadata.
+        if not path.stat().st_size:
+            raise InputError(f"{path.name}: the file is empty")
+        try:
             with Image.open(path, formats=_FORMATS) as image:
-                require_host_memory(
-                    image.width * image.height * _PEAK_BYTES_PER_PIXEL,
-                    f"{path.name} ({image.width:,}×{image.height:,} pixels)",
-                )
-                pixels = _decode(image)
-    except InputError:
-        raise
-    except UnidentifiedImageError:
-        if path.stat().st_size == 0:
-            raise InputError(f"{path.name}: the file is empty") from None
-        raise InputError(
-            f"{path.name}: not a picture, or its start is damaged; save it as PNG, JPEG or PGM"
-        ) from None
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path.name}: too many pixels; scale the picture down") from error
-    except Exception as error:  # Pillow's decoders have no common exception for bad bytes.
-        if is_out_of_memory(error):
-            raise InputError(f"{path.name}: memory ran out while reading it") from error
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"{path}: {error.strerror.lower()}") from error
-        raise InputError(
-            f"{path.name}: the picture is cut short or damaged ({error}); copy or save it again"
-        ) from error
+                _require_room(path, image.width, image.height)
+                maximum, stored = _netpbm_maximum(image), _decode(image)
+        except UnidentifiedImageError:
+            if _FORMAT_BY_SUFFIX.get(path.suffix.lower()) != "TIFF":
+                raise InputError(
+                    f"{path.name}: not a picture, or its start is damaged; save it as PNG, "
+                    "JPEG or PGM"
+                ) from None
+            stored, maximum = _decode_deep(path), None  # Pillow has no float64, nor float colour.
+        except Image.DecompressionBombError as error:
+            raise InputError(f"{path.name}: too many pixels; scale the picture down") from error
+        pixels = stored.astype(np.float32)
     if not np.isfinite(pixels).all():
         raise InputError(f"{path.name}: some pixels are not finite numbers")
-    return pixels
+    if stored.dtype.kind == "f":
+        return pixels, Depth.of(stored)
+    full_scale = 255 if stored.dtype == np.uint8 else 65535
+    depth = Depth.of(stored, full_scale / 255)
+    if maximum and maximum < full_scale:
+        # Pillow stretches the levels to full scale and rounds; this gets the file's own back.
+        pixels *= maximum / full_scale
+        np.rint(pixels, out=pixels)
+        full_scale = maximum
+    if full_scale != 255:
+        pixels *= 255
+        pixels /= full_scale
+    return pixels, depth
 
 
-def write_image(path: Path, pixels: np.ndarray) -> None:
-    """Save in the format that the suffix names, rounded and clipped to 0-255."""
+def write_image(path: Path, pixels: np.ndarray, depth: Depth | None = None) -> None:
+    """Save in the suffix's format: at `depth` if it can hold that, and otherwise in 8 bits."""
     suffix = path.suffix.lower()
     if suffix not in _FORMAT_BY_SUFFIX:
         raise InputError(
             f"{path.name}: the suffix names no picture format; "
             f"use one of {', '.join(_FORMAT_BY_SUFFIX)}"
         )
-    image = _to_image(pixels)
-    image = image.convert(_MODE_BY_SUFFIX.get(suffix, image.mode))
     file_format = _FORMAT_BY_SUFFIX[suffix]
+    pixels = pixels[:, :, 0] if pixels.shape[2:] == (1,) else pixels
+    deep: tuple[str, ...] = (".tif", ".tiff")
+    if depth and depth.dtype == "uint16":
+        deep += (".png", ".pgm", ".pnm") if pixels.ndim == 2 else (".png",)
     try:
         with replacing(path) as draft:
-            image.save(draft, file_format, **_SAVE_OPTIONS.get(file_format, {}))
+            if depth and suffix in deep:
+                _save_deep(draft, file_format, depth.offset + depth.unit * pixels, depth.dtype)
+            else:
+                image = _to_image(depth.levels(pixels) if depth else pixels)
+                image = image.convert(_MODE_BY_SUFFIX.get(suffix, image.mode))
+                image.save(draft, file_format, **_SAVE_OPTIONS.get(file_format, {}))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         raise InputError(f"{path}: cannot write the picture: {cause.lower()}") from error
 
 
-def exhibit(title: str, pixels: np.ndarray, longest_side: int = 480) -> Exhibit:
+def exhibit(
+    title: str, pixels: np.ndarray, longest_side: int = 480, depth: Depth | None = None
+) -> Exhibit:
     """A small copy for the record. A picture with few colours keeps exactly those colours."""
-    image = _to_image(pixels)
+    image = _to_image(depth.levels(pixels) if depth else pixels)
     colours = image.getcolors(_PALETTE_COLOURS)
     # Any grey picture has at most 256 levels; banding is visible only with far fewer.
     banded = colours is not None and (image.mode == "RGB" or len(colours) <= _PALETTE_COLOURS // 2)
@@ -126,23 +183,55 @@ def exhibit(title: str, pixels: np.ndarray, longest_side: int = 480) -> Exhibit:
     return Exhibit(title, encoded, "image/jpeg")
 
 
-def _decode(image: Image.Image) -> np.ndarray:
-    maximum = _netpbm_maximum(image)
+def _require_room(path: Path, width: int, height: int) -> None:
+    need_bytes = width * height * _PEAK_BYTES_PER_PIXEL
+    require_host_memory(need_bytes, f"{path.name} ({width:,}×{height:,} pixels)")
+
+
+def _decode(image: Any) -> np.ndarray:
+    """The levels as they are stored, but upright and with no transparency."""
+    if image.mode.startswith("RGB") and (
+        16 in image.tag_v2.get(_BITS_PER_SAMPLE, ())
+        if image.format == "TIFF"
+        else ";16B" in str(image.tile)
+    ):
+        return _decode_deep(Path(image.filename))  # Pillow would keep only the high 8 bits.
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "F":
-        return np.array(image, np.float32)
-    deep = image.mode.startswith("I")
-    pixels = np.array(image if deep else _flatten(image), np.float32)
-    full_scale = 65535 if deep else 255
-    if maximum and maximum < full_scale:
-        # Pillow stretches the levels to full scale and rounds; this gets the file's own back.
-        pixels *= maximum / full_scale
-        np.rint(pixels, out=pixels)
-        full_scale = maximum
-    if full_scale != 255:
-        pixels *= 255
-        pixels /= full_scale
-    return pixels
+    return np.asarray(image if image.mode[0] in "IF" else _flatten(image))
+
+
+def _decode_deep(path: Path) -> np.ndarray:
+    import imagecodecs
+
+    data = path.read_bytes()
+    stored = (imagecodecs.png_decode if data.startswith(_SIGNATURES) else imagecodecs.tiff_decode)(
+        data
+    )
+    if stored.ndim == 3 and stored.shape[2] > 4:  # A TIFF may hold a plane for each channel.
+        stored = np.moveaxis(stored, 0, 2)
+    if stored.shape[2:] in ((2,), (4,)):
+        white = 1 if stored.dtype.kind == "f" else np.iinfo(stored.dtype).max
+        opacity = stored[:, :, -1:] / white
+        stored = (stored[:, :, :-1] * opacity + white * (1 - opacity)).astype(stored.dtype)
+    if stored.shape[2:] not in ((), (1,), (3,)):
+        raise InputError(f"{path.name}: {stored.shape[2]} channels; save it as grey or RGB")
+    return stored[:, :, 0] if stored.shape[2:] == (1,) else stored
+
+
+def _save_deep(path: Path, file_format: str, stored: np.ndarray, dtype: str) -> None:
+    stored = np.rint(np.clip(stored, 0, 65535)) if dtype == "uint16" else stored
+    stored = np.ascontiguousarray(stored, dtype)
+    if stored.ndim == 2:
+        Image.fromarray(stored).save(path, file_format)
+    else:
+        import imagecodecs
+
+        encode = (
+            imagecodecs.png_encode
+            if file_format == "PNG"
+            else partial(imagecodecs.tiff_encode, photometric="rgb")
+        )
+        path.write_bytes(encode(stored))
 
 
 def _netpbm_maximum(image: Image.Image) -> int | None:

@@ -1,6 +1,8 @@
 """Helpers for reading and writing files. A file is written whole or not at all."""
 
 import os
+import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +12,18 @@ from .errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path`, with its suffix, that replaces it if the block succeeds."""
+    """Yield a draft beside `path`, with its suffix, that replaces it if the block succeeds.
+
+    A file that is replaced keeps its permissions.
+    """
     draft = path.with_name(f".{path.stem}.{os.getpid()}.draft{path.suffix}")
     try:
+        if path.is_file():  # Before anything is written, so that a private file stays private.
+            draft.touch()
+            draft.chmod(stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR)
         yield draft
+        if path.is_file():
+            shutil.copymode(path, draft)
         draft.replace(path)
     except OSError as error:
         if error.errno and str(error.filename or draft) == str(draft):

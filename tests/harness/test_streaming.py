@@ -17,7 +17,7 @@ from crosskernel.harness.scaling.streaming import Layout, choose_layout
 from crosskernel.harness.scaling.streaming.pipeline import BUFFERS, Chunk, Pipeline
 from crosskernel.harness.workers import pickles
 from crosskernel.harness.workers.fitting import MemoryLimit
-from crosskernel.io.tables import TableParams, arrays, read_table
+from crosskernel.io.tables import TableParams, read_table, selection
 from crosskernel.model.catalogue import built_in, find_workload
 from crosskernel.model.problem import MAX_ELEMENTS, Problem
 from crosskernel.record.store import load_run
@@ -193,7 +193,9 @@ def test_a_bad_size_is_refused(text):
 
 @pytest.fixture
 def large_file(tmp_path):
-    points = np.random.default_rng(0).random((arrays.LEAST_MAPPED_BYTES // 32 + 7, 8), np.float32)
+    points = np.random.default_rng(0).random(
+        (selection.LEAST_MAPPED_BYTES // 32 + 7, 8), np.float32
+    )
     np.save(tmp_path / "points.npy", points)
     return tmp_path / "points.npy", points
 

@@ -4,14 +4,15 @@ import tracemalloc
 
 import pytest
 
-from crosskernel.io.tables import blocks, read_table
+from crosskernel.io.tables import read_table
+from crosskernel.io.tables import text as text_tables
 
 ROWS = 1000
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_CHARS", 500)
+    monkeypatch.setattr(text_tables, "_BLOCK_CHARS", 500)
 
 
 def test_a_late_typo_has_its_line(refusal):
@@ -49,11 +50,11 @@ def test_quoted_cells_span_blocks(read, refusal):
 
 def test_a_commented_row_is_skipped_beside_a_text_column(read):
     table = read("x,1\n" * ROWS + "#x,2\n" + "x,1\n" * ROWS)
-    assert table.values.sum() == 2 * ROWS and "skipped 1 comment" in table.notes[-1]
+    assert table.values.sum() == 2 * ROWS and "skipped 1 comment" in table.notes[0]
 
 
 def test_memory_grows_only_by_the_values(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_CHARS", 1 << 14)
+    monkeypatch.setattr(text_tables, "_BLOCK_CHARS", 1 << 14)
     peaks = []
     for rows in (10_000, 40_000):
         path = tmp_path / f"{rows}.csv"

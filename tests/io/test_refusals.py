@@ -1,5 +1,7 @@
 """A bad or ambiguous text file is refused with the place, the cell and the way out."""
 
+import gzip
+
 import msgspec
 import pytest
 
@@ -40,7 +42,7 @@ from crosskernel.system.errors import InputError
         ("a,b\n", "holds no numbers"),
         ("a,b\nx,y\n", "no column of numbers"),
         (bytes(range(200, -1, -1)), "binary data"),
-        (b"\x1f\x8b\x08\x00", "gzip"),
+        (gzip.compress(b"1,2\n" * 9, mtime=0), "give it the suffix of its format"),
         ("a,b\n1,2\n".encode("utf-16")[:-1], "cut short"),
     ],
 )

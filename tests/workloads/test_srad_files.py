@@ -94,7 +94,7 @@ def test_exhibits_show_the_speckle_going():
 def test_a_truncated_picture_is_refused(tmp_path, name):
     path = saved(tmp_path, name, np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8))
     path.write_bytes(path.read_bytes()[:2_000])
-    with pytest.raises(InputError, match=f"{name}: the picture is cut short"):
+    with pytest.raises(InputError, match=f"{name}: cut short"):
         SRAD.read([path], {})
 
 

@@ -14,10 +14,10 @@ from crosskernel.kit import (
     Problem,
     Table,
     TableParams,
+    counted,
     empty,
     narrowed,
     read_table,
-    wording,
 )
 
 DEFAULT_TARGET = 0.1
@@ -42,7 +42,7 @@ def training(
     count, n = rows.shape
     if count * params.epochs > MAX_ELEMENTS:
         raise InputError(
-            f"{params.epochs:,} epochs of {wording.count(count, 'row')} are more steps than 32 "
+            f"{params.epochs:,} epochs of {counted(count, 'row')} are more steps than 32 "
             f"bits count; use --set epochs={MAX_ELEMENTS // count} or less"
         )
     if start is None:
@@ -58,7 +58,7 @@ def training(
             "last_output": Buffer((1,)),
         },
         params=params,
-        shape=f"{n:,}→{params.hidden:,}→1, {wording.count(count, 'row')}{epochs}",
+        shape=f"{n:,}→{params.hidden:,}→1, {counted(count, 'row')}{epochs}",
     )
 
 

@@ -14,11 +14,13 @@ from crosskernel.kit import (
     Problem,
     Table,
     TableParams,
+    counted,
     extremes_of,
     format_shape,
+    listing,
     narrowed,
+    quote,
     read_table,
-    wording,
 )
 
 # Outside these, sums of squared differences overflow or vanish in float32.
@@ -37,7 +39,7 @@ def search(
     n, m, k = len(references), len(queries), params.k
     if k > n:
         raise InputError(
-            f"k={k:,} is more than the {wording.count(n, 'reference')}; use --set k={n} or less"
+            f"k={k:,} is more than the {counted(n, 'reference')}; use --set k={n} or less"
         )
     if n > MAX_ELEMENTS:
         raise InputError(
@@ -57,7 +59,7 @@ def search(
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
     if len(paths) + (params.query is not None) != 2:
-        given = wording.count(len(paths), "file") + " and --set query" * (params.query is not None)
+        given = counted(len(paths), "file") + " and --set query" * (params.query is not None)
         raise InputError(
             f"knn was given {given}; give a file of references, and then either a file of queries "
             "or one query, as in --set query=30,90"
@@ -82,7 +84,7 @@ def parse_query(text: str, columns: Sequence[str]) -> np.ndarray:
     cells = text.split(",")
     if len(cells) != len(columns):
         raise InputError(
-            f"--set query={text} has {wording.count(len(cells), 'coordinate')}, but the references "
+            f"--set query={text} has {counted(len(cells), 'coordinate')}, but the references "
             f"have {_described(columns)}; give one for each, with commas between them"
         )
     for cell in cells:
@@ -92,7 +94,7 @@ def parse_query(text: str, columns: Sequence[str]) -> np.ndarray:
             usable = False
         if not usable:
             raise InputError(
-                f"--set query={text}: {wording.quote(cell)} is not a finite float32 number; "
+                f"--set query={text}: {quote(cell)} is not a finite float32 number; "
                 "write the coordinates as in query=30,90.5"
             )
     return np.array([[float(cell) for cell in cells]], np.float32)
@@ -115,12 +117,12 @@ def _matched(
     if set(own) == set(wanted) and len(set(own)) == len(own):
         notes.append(f"{path.name}: its columns were put in the order of {reference_path.name}'s")
         return queries.values[:, [own.index(name) for name in wanted]]
-    notes.append(f"{path.name}: took {wording.listing(own)} for {wording.listing(wanted)}")
+    notes.append(f"{path.name}: took {listing(own)} for {listing(wanted)}")
     return queries.values
 
 
 def _described(columns: Sequence[str]) -> str:
-    return f"{wording.count(len(columns), 'column')} ({wording.listing(columns)})"
+    return f"{counted(len(columns), 'column')} ({listing(columns)})"
 
 
 def _require_scale(references: np.ndarray, queries: np.ndarray) -> None:

@@ -18,7 +18,18 @@ LEAST_WEIGHT, GREATEST_WEIGHT = 1e-12, 1e12
 _COLUMNS = {4: ("kx", "ky", "re", "im"), 5: ("kx", "ky", "kz", "re", "im")}
 _HEADER = struct.Struct("<ii")  # Parboil's: samples and voxels.
 _PARBOIL_ARRAYS = ("kx", "ky", "kz", "x", "y", "z", "φ's real part", "φ's imaginary part")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".npz")
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".npy",
+    ".npz",
+    ".mat",
+    ".parquet",
+    ".xls",
+    ".xz",
+    ".zst",
+)
 
 
 def read_scan(path: Path, params: Params) -> Problem[Params]:

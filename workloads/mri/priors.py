@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.kit import InputError, binary, format_shape, is_image, read_image, read_table
+from crosskernel.kit import InputError, format_shape, is_image, read_array, read_image, read_table
 
 ANATOMY = "anatomy"  # The prior of a case that brings its own reference image.
 
@@ -27,8 +27,8 @@ def _read_reference(prior: str, shape: tuple[int, ...]) -> np.ndarray:
     path = Path(prior)
     if not path.is_file():
         raise InputError(f'--set prior={prior}: not "identity", "differences" or an existing file')
-    if path.suffix.lower() == ".npy":
-        values = binary.open_npy(path)
+    if path.suffix.lower() in (".npy", ".npz", ".mat", ".h5", ".hdf5"):
+        values = read_array(path)
     elif is_image(path):
         values = np.atleast_3d(read_image(path)).mean(axis=2)
     else:

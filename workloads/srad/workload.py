@@ -20,7 +20,6 @@ from crosskernel.kit import (
     fewer_steps,
     format_shape,
     is_image,
-    read_image,
     read_table,
     write_array,
     write_image,
@@ -60,18 +59,21 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
     if len(paths) != 1:
         raise InputError(f"srad takes one picture or table, not {len(paths)} files")
     (path,) = paths
-    notes: tuple[str, ...] = ()
-    if picture := is_image(path):
-        for setting in msgspec.structs.fields(TableParams):
-            if getattr(params, setting.name) != setting.default:
-                raise InputError(f"--set {setting.name} is for tables; {path.name} is a picture")
-        channels = from_pixels(read_image(path))
-    else:
-        table = read_table(path, params)
-        channels, notes = {"grey": table.values}, table.notes
+    for setting in msgspec.structs.fields(TableParams) if is_image(path) else ():
+        if getattr(params, setting.name) != setting.default:
+            raise InputError(f"--set {setting.name} is for tables; {path.name} is a picture")
+    table = read_table(path, params)
+    channels, depth = {"grey": table.values}, table.depth
+    if table.image_shape:
+        pixels = table.values.reshape(*table.image_shape, -1)
+        if depth:
+            pixels, depth = depth.scaled(pixels)
+        channels = from_pixels(pixels)
     for image in channels.values():
         require_range(image, path.name)
-    return dataclasses.replace(diffusion(channels, params, picture), notes=notes)
+    problem = diffusion(channels, params, bool(table.image_shape))
+    context = {**problem.context, "depth": depth}
+    return dataclasses.replace(problem, notes=table.notes, context=context)
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -123,7 +125,7 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if suffix == ".npy" or (suffix == ".csv" and smooth.ndim == 2):
         write_array(path, smooth)
     elif is_image(path):
-        write_image(path, _pixels(problem, smooth))
+        write_image(path, _pixels(problem, smooth), problem.context.get("depth"))
     else:
         raise InputError(f"{path}: write a picture (.png, .jpg, .pgm), .npy or, if grey, .csv")
 
@@ -136,9 +138,10 @@ def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
     before = _stack(image[middle] for image in problem.inputs.values())
     after = _stack(outputs[name][middle] for name in problem.outputs)
     part = f" (the middle {format_shape(before.shape[:2])})" if before.shape[:2] != shape else ""
+    depth = problem.context.get("depth")
     return [
-        exhibit(f"Before{part}", _pixels(problem, before), _EXHIBIT_SIDE),
-        exhibit(f"After{part}", _pixels(problem, after), _EXHIBIT_SIDE),
+        exhibit(f"Before{part}", _pixels(problem, before), _EXHIBIT_SIDE, depth),
+        exhibit(f"After{part}", _pixels(problem, after), _EXHIBIT_SIDE, depth),
     ]
 
 

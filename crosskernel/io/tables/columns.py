@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...system.errors import InputError
-from . import wording
+from ..messages import counted, listing, quote
 
 _RANGE = re.compile(r"([0-9]{0,9})\s*[-–]\s*([0-9]{0,9})")
 _NUMBER = re.compile(r"[0-9]{1,9}")
@@ -15,6 +15,11 @@ _NUMBER = re.compile(r"[0-9]{1,9}")
 
 def numbered(width: int) -> tuple[str, ...]:
     return tuple(str(number) for number in range(1, width + 1))
+
+
+def column_name(names: Sequence[str], index: int) -> str:
+    """For a message: in quotes, or its number if it has no name."""
+    return names[index] if names[index] == str(index + 1) else quote(names[index])
 
 
 def pick_columns(choice: str, names: Sequence[str], file_name: str) -> list[int]:
@@ -27,7 +32,7 @@ def pick_columns(choice: str, names: Sequence[str], file_name: str) -> list[int]
     index, times = Counter(picked).most_common(1)[0]
     if times > 1:
         raise InputError(
-            f"{file_name}: columns={choice} picks column {wording.column(names, index)} "
+            f"{file_name}: columns={choice} picks column {column_name(names, index)} "
             "more than once; list each column once"
         )
     return picked
@@ -40,9 +45,9 @@ def _find(item: str, names: Sequence[str], file_name: str) -> Sequence[int]:
         i for i, name in enumerate(names) if _folded(name) == _folded(item)
     ]
     if len(named) > 1:
-        places = wording.listing([str(i + 1) for i in named])
+        places = listing([str(i + 1) for i in named])
         raise InputError(
-            f"{file_name}: columns {places} are all called {wording.quote(item)}; "
+            f"{file_name}: columns {places} are all called {quote(item)}; "
             f"choose by number, as in --set columns={named[0] + 1}"
         )
     if named:
@@ -54,9 +59,9 @@ def _find(item: str, names: Sequence[str], file_name: str) -> Sequence[int]:
     if span or _NUMBER.fullmatch(item):
         raise InputError(
             f"{file_name}: columns={item} does not fit a table of "
-            f"{wording.count(len(names), 'column')}; numbers run upwards from 1 to {len(names)}"
+            f"{counted(len(names), 'column')}; numbers run upwards from 1 to {len(names)}"
         )
-    raise InputError(f"{file_name}: no column is called {wording.quote(item)}; {_offer(names)}")
+    raise InputError(f"{file_name}: no column is called {quote(item)}; {_offer(names)}")
 
 
 def _folded(name: str) -> str:
@@ -66,4 +71,4 @@ def _folded(name: str) -> str:
 def _offer(names: Sequence[str]) -> str:
     if tuple(names) == numbered(len(names)):
         return f"the file has no header, so choose by number, from 1 to {len(names)}"
-    return "the columns are " + wording.listing([wording.quote(name) for name in names])
+    return "the columns are " + listing([quote(name) for name in names])

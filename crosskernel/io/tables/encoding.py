@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ...system.errors import InputError
-from . import binary, wording
+from . import wording
 
 _CHUNK_CHARS = 1 << 18
 _START_BYTES = 4096
@@ -113,12 +113,4 @@ def _is_binary(text: str) -> bool:
 
 
 def _binary_message(path: Path, start: bytes) -> str:
-    shape = binary.rodinia_shape(start)
-    # Any eight bytes are two integers; only modest ones suggest a real header.
-    if shape and shape[0] < 1 << 28 and shape[1] < 1 << 23:
-        return (
-            f"{path.name}: as Rodinia's binary it announces {shape[0]:,}×{shape[1]:,} values, "
-            f"which take {binary.rodinia_bytes(shape):,} bytes, but it has "
-            f"{path.stat().st_size:,}; it is cut short, or in another format"
-        )
     return f"{path.name}: binary data in no known format; save the table as CSV or .npy"

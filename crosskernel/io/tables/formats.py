@@ -1,32 +1,31 @@
-"""Telling a file's format from its first bytes, and handing it to that format's reader."""
+"""Handing a file to its format's library, and taking what that returns as cells."""
 
+import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ...system.errors import InputError
-from ...system.files import require_plain_file
 from ...system.memory import require_host_memory
-from ...system.shortage import is_out_of_memory
-from ..pictures import is_image, read_image
-from . import binary
-from .arrays import table_from_array
-from .table import Table, TableParams
-from .text import read_text
+from ..loading import choose, open_array
+from ..messages import faults_named
+from ..pictures import Depth, is_image, read_picture
+from ..text import read_text
+from .columns import numbered
+from .selection import select
+from .spelling import Kind, read_cells
+from .table import Cells, Table, TableParams
+from .text import cells_of_text
 
 _DETECT_EVERYTHING = TableParams()
-_UNREAD_FORMATS = {
-    b"\x1f\x8b": "compressed with gzip; unpack it",
-    b"\xfd7zXZ\x00": "compressed with xz; unpack it",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file; save the table as CSV",
-    b"PAR1\x15": "a Parquet file; save the table as CSV or .npy",
-    b"\x89HDF": "an HDF5 file; save the table as CSV or .npy",
-    b"%PDF-": "a PDF document; save the table as CSV",
-}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_NAME_BYTES = 120  # A column's name and index as Python objects: more than a short column's data.
+_OTHER_KINDS = {"c": "complex numbers", "U": "text", "S": "text", "M": "dates", "m": "durations"}
+_CHANNELS = {1: ("grey",), 3: ("red", "green", "blue")}
 
 
 def read_table(
@@ -38,47 +37,30 @@ def read_table(
     """Read the numeric columns of a file. Whatever is wrong with it is an InputError.
 
     With `mapped`, a large binary file that needs no converting stays on disk, and its values are
-    read-only.
+    read-only. `dtype=None` keeps the file's own precision.
     """
-    try:
-        return _narrowed(_read(path, params, mapped), dtype, path.name)
-    except (OSError, MemoryError) as error:
-        if isinstance(error, OSError) and not is_out_of_memory(error):
-            raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
-        raise InputError(f"{path.name}: memory ran out while reading it") from error
-
-
-def _read(path: Path, params: TableParams, mapped: bool) -> Table:
-    require_plain_file(path)
-    with path.open("rb") as file:
-        start = file.read(8)
-    if not start:
-        raise InputError(f"{path.name}: the file is empty")
-    if start.startswith(b"\x93NUMPY"):
-        return table_from_array(binary.open_npy(path), path.name, params, mapped=mapped)
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return table_from_array(binary.open_npz(path, params.array), path.name, params)
-    if (points := binary.open_rodinia(path, start)) is not None:
-        return table_from_array(points, path.name, params, mapped=mapped)
-    if is_image(path):
-        return _read_pixels(path, params)
-    for signature, advice in _UNREAD_FORMATS.items():
-        if start.startswith(signature):
-            raise InputError(f"{path.name}: {advice}")
-    if path.suffix.lower() in (".npy", ".npz"):
-        raise InputError(
-            f"{path.name}: does not start as a NumPy file does; "
-            "save it with numpy.save, or give it the suffix of what it holds"
+    suffix, shape, depth = path.suffix.lower(), None, None
+    with faults_named(path):
+        if not path.stat().st_size:
+            raise InputError(f"{path.name}: the file is empty")
+        if (array := open_array(path, params.array)) is not None:
+            if array.ndim == 3 and array.shape[2] == 3 and array.dtype.kind in "iuf" and array.size:
+                shape, depth = array.shape[:2], Depth.of(array)
+            cells = _cells_of_array(array, path.name, bool(shape))
+        elif is_image(path):
+            array, depth = read_picture(path)
+            shape = array.shape[:2]
+            cells = _cells_of_array(np.atleast_3d(array), path.name, True)
+        elif suffix in (".parquet", ".parq", ".pq"):
+            cells = _cells_of_parquet(path)
+        elif suffix in _WORKBOOKS and path.read_bytes()[:2] in (b"PK", b"\xd0\xcf"):  # Else text.
+            sheet = _sheet_as_text(path, params)
+            cells = cells_of_text(path.name, sheet, structs.replace(params, separator=","), ".")
+        else:
+            cells = cells_of_text(path.name, read_text(path, params.encoding), params)
+        return replace(
+            select(cells, path.name, params, mapped, dtype), image_shape=shape, depth=depth
         )
-    return read_text(path, params)
-
-
-def _read_pixels(path: Path, params: TableParams) -> Table:
-    pixels = read_image(path)
-    height, width = pixels.shape[:2]
-    names = ("grey",) if pixels.ndim == 2 else ("red", "green", "blue")
-    table = table_from_array(pixels.reshape(height * width, -1), path.name, params, names)
-    return replace(table, image_shape=(height, width))
 
 
 def read_stacked(paths: Sequence[Path], params: TableParams, dtype: Any = "float32") -> Table:
@@ -93,32 +75,92 @@ def read_stacked(paths: Sequence[Path], params: TableParams, dtype: Any = "float
     if not others:
         return first
     require_host_memory(sum(table.values.nbytes for table in tables), "stacking the files")
-    notes = tuple(note for table in tables for note in table.notes)
-    wholes = [table.whole() for table in tables]
-    starts = np.cumsum([0, *map(len, wholes)])
-    kept = np.concatenate([t.kept + start for t, start in zip(tables, starts, strict=False)])
+    starts = np.cumsum([0, *(len(table.values) + len(table.dropped) for table in tables)])
+    sources = [table.source for table in tables if table.source]
+    return Table(
+        np.concatenate([table.values for table in tables]),
+        first.names,
+        tuple(note for table in tables for note in table.notes),
+        dropped=np.concatenate(
+            [t.dropped + start for t, start in zip(tables, starts, strict=False)]
+        ),
+        source=lambda: _pandas().concat([source() for source in sources], ignore_index=True),
+    )
 
-    def whole() -> Any:
-        import pandas as pd
 
-        return pd.concat(wholes, ignore_index=True)
+def _pandas() -> Any:
+    """Imported late, since every worker imports this module and few read a table."""
+    import pandas
 
-    values = np.concatenate([table.values for table in tables])
-    return Table(values, first.names, notes, None, kept, whole)
+    return pandas
 
 
-def _narrowed(table: Table, dtype: Any, file_name: str) -> Table:
-    if dtype is None or table.values.dtype == dtype:
-        return table
-    for name, column in zip(
-        table.names, table.values[:: len(table.values) // 4096 + 1].T, strict=True
-    ):
-        exact = np.unique(column).astype(np.float64)
-        narrow = exact.astype(dtype)
-        spread = exact[len(exact) * 3 // 4] - exact[len(exact) // 4]
-        if (narrow[1:] == narrow[:-1]).any() and np.abs(narrow - exact).max() > spread / 1000:
-            raise InputError(
-                f'{file_name}: column "{name}": {np.dtype(dtype)} cannot tell its values apart; '
-                "subtract an offset from it"
-            )
-    return replace(table, values=table.values.astype(dtype))
+def _sheet_as_text(path: Path, params: TableParams) -> str:
+    """As CSV, since a sheet has titles, headers and totals just as a text file does."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            require_host_memory(4 * sum(part.file_size for part in archive.filelist), path.name)
+    sheets = _pandas().read_excel(
+        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    sheet = sheets[
+        choose([name for name in sheets if sheets[name].size], params.array, path, "sheet")
+    ]
+    if params.decimal in ("comma", ","):
+        sheet = sheet.map(
+            lambda cell: str(cell).replace(".", ",") if isinstance(cell, float) else cell
+        )
+    return str(sheet.to_csv(header=False, index=False, lineterminator="\n"))
+
+
+def _cells_of_parquet(path: Path) -> Cells:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        rows = file.metadata.num_rows
+        require_host_memory(32 * rows * file.metadata.num_columns, f"{path.name} ({rows:,} rows)")
+        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+    index_columns = frame.index.nlevels if any(frame.index.names) else 0
+    return _cells_of_frame(frame.reset_index(drop=not index_columns), path.name, index_columns)
+
+
+def _cells_of_frame(frame: Any, file_name: str, index_columns: int = 0) -> Cells:
+    import pyarrow as pa
+
+    if not frame.size:
+        raise InputError(f"{file_name}: the table is empty, of shape {frame.shape}")
+    values, kinds, types = np.empty(frame.shape), np.empty(frame.shape, np.uint8), []
+    for index, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind in "biuf":
+            values[:, index] = column.to_numpy(np.float64, na_value=np.nan)
+            kinds[:, index] = np.where(np.isfinite(values[:, index]), Kind.NUMBER, Kind.NOT_FINITE)
+            types.append(np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype)))
+        else:  # Text may spell numbers, as in any other table.
+            cells = pa.array(list(map(str, column.astype(object).where(column.notna(), ""))))
+            values[:, index], kinds[:, index] = read_cells(cells, ".")
+            types.append(values.dtype)
+    kinds[kinds == Kind.PERHAPS_GROUPED] = Kind.OTHER_DECIMAL
+    return Cells(values, list(map(str, frame)), frame.copy, kinds, None, types, index_columns)
+
+
+def _cells_of_array(array: np.ndarray, file_name: str, is_picture: bool) -> Cells:
+    if fields := array.dtype.names if array.ndim == 1 else None:
+        native = array.astype(array.dtype.newbyteorder("="))
+        columns = {
+            name: native[name] if native[name].ndim == 1 else list(native[name]) for name in fields
+        }
+        return _cells_of_frame(_pandas().DataFrame(columns), file_name)
+    if array.dtype.kind not in "biuf":
+        found = _OTHER_KINDS.get(array.dtype.kind, "records or raw bytes")
+        raise InputError(f"{file_name}: holds {found} ({array.dtype}); save real numbers instead")
+    if array.ndim not in (1, 2) and not is_picture:
+        raise InputError(
+            f"{file_name}: the array is {array.ndim}-D, of shape {array.shape}; "
+            "reshape it to rows × columns, or to height × width × 3 if it is a picture"
+        )
+    if array.size == 0:
+        raise InputError(f"{file_name}: the array is empty, of shape {array.shape}")
+    width = array.shape[-1] if array.ndim > 1 else 1
+    require_host_memory(width * _NAME_BYTES, file_name)
+    values, names = array.reshape(-1, width), _CHANNELS[width] if is_picture else numbered(width)
+    return Cells(values, names, lambda: _pandas().DataFrame(values, columns=names))

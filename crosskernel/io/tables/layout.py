@@ -1,128 +1,178 @@
-"""Where a text table starts and ends: titles, the header, the index column and footers."""
+"""Where the rows of data start and end: below titles and the header, and above the footer."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ...system.errors import InputError
-from . import wording
-from .cells import is_numeral, is_text
-from .columns import numbered
-from .encoding import TextFile
-from .header import Shape, find_header
-from .rows import BLANK, Row, Splitter
-from .sample import Grid, Sample
+from ..messages import counted, quote
+from .dialect import Sample
+from .rows import BLANK, COMMENT, Row, Text
+from .spelling import is_near_number, is_numeral, is_text, read_cell
 
-_INDEX_NAMES = ("", "Unnamed: 0")  # As R and pandas write it, and as pandas writes it back.
-_SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum):?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    comments: bool
-    first_line: int  # Of the rows of data.
-    last_line: int
-    names: tuple[str, ...]
-    least_width: int  # A row may lack the cells after these: they are trailing separators.
-    header: list[str]  # Its filled cells, if words, to know it by where files were joined.
-    numeric: tuple[int, ...]  # As far as the sample shows.
-    indexed: bool  # Whether the first column only numbers the rows.
-    notes: tuple[str, ...]
-
-    @property
-    def width(self) -> int:
-        return len(self.names)
-
-    def splitter(self) -> Splitter:
-        return Splitter(self.separator, self.comments, self.first_line - 1)
+_INTEGER = re.compile(r" *[-+]?[0-9]{1,18} *")
+_UNIT = re.compile(r"[(\[].*[)\]]")
+_SUMMARY = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
+_YEARS = range(1800, 2200)
+_FOOTER_CHARS = 4096
 
 
-def find_layout(file: TextFile, sample: Sample, grid: Grid, has_header: bool | None) -> Layout:
-    if not grid.typical:
-        raise InputError(_no_numbers(sample, grid))
-    shape = _shape(grid)
-    head = find_header(sample, grid, shape, has_header)
-    cells = [" ".join(cell.split()) for cell in head.names[: grid.width]]
-    cells += [""] * (grid.width - len(cells))
-    last_line, footer = _find_end(file, Splitter(grid.separator, sample.comments), shape)
-    body = [row for row in grid.typical if head.first_line <= row.line <= last_line]
-    return Layout(
-        separator=grid.separator,
-        comments=sample.comments,
-        first_line=head.first_line,
-        last_line=last_line,
-        names=tuple(a or b for a, b in zip(cells, numbered(grid.width), strict=True)),
-        least_width=max(shape.least_width, Row(0, cells).filled_width),
-        header=[] if any(map(is_numeral, head.names)) else Row(0, head.names).filled,
-        numeric=shape.numeric,
-        indexed=(
-            any(cells[1:])
-            and cells[0] in _INDEX_NAMES
-            and all(row.cells[0].strip().isdecimal() for row in body)
-        ),
-        notes=(
-            *_skipped(file.name, "title", head.titles),
-            *_skipped(file.name, "footer", footer),
-        ),
+def find_header(sample: Sample, has_header: bool | None) -> tuple[list[str], int, list[Row]]:
+    """The names (none if there is no header), the offset of the data, and the title rows."""
+    rows, text = sample.rows, sample.text
+    blanks = text.separator == BLANK
+    data = next(
+        (i for i, row in enumerate(rows) if _is_data(sample, row)), rows.index(sample.typical[0])
     )
+    named = [i for i in range(data) if _is_header(sample, rows[i])]
+    if named and has_header is not False:
+        at = named[-1]
+        row, above = rows[at], rows[at - 1]
+        if at - 1 in named and above.end == row.start:
+            if all(map(_UNIT.fullmatch, row.filled)) or len({*row.filled}) < len({*above.filled}):
+                return above.cells, row.end, [*rows[: at - 1], row]
+            if len(sample.numeric) == 1:  # The lower row may as well be data with a word in it.
+                return above.cells, row.start, rows[: at - 1]
+        # Between blanks, a title can have as many words as there are columns, by chance.
+        if blanks and at + 1 < data and all(_is_title(sample, r) for r in rows[at + 1 : data]):
+            return [], rows[data].start, rows[:data]
+        return row.cells, row.end, rows[:at]
+
+    # Whatever stands above the data and is not plainly a title is a header or a faulty row.
+    first = next((i for i in range(data) if not _is_title(sample, rows[i])), data)
+    row, titles, below = rows[first], rows[:first], rows[first + 1 :]
+    if has_header is False:
+        return [], row.start, titles
+    labels = [typical.cells[0] for typical in sample.typical]
+    counts_rows = _is_run(labels) and int(labels[0]) in (0, 1)
+    if titles and first == data:  # A header with too many or too few words passes for a title.
+        last = titles[-1]
+        line = text.content[last.start : last.end]
+        if blanks and len(spaced := re.split(r"\s\s+|\t", line.strip())) == sample.width:
+            return spaced, row.start, titles[:-1]
+        if _lacks_index_name(sample, last) and last.end == row.start:
+            if has_header or line[0] in '" ':  # R quotes its names, and pandas indents them.
+                return ["", *last.cells], row.start, titles[:-1]
+            if counts_rows:
+                raise text.refusal(
+                    last,
+                    "may be a title, or a header with no name for the row numbers; use "
+                    "--set header=true "
+                    f"if it is the header, or --set skip={last.line} if it is a title",
+                )
+    # numpy.savetxt puts the names in a comment.
+    if COMMENT.match(
+        comment := text.content[sample.start : row.start].rstrip().rpartition("\n")[2]
+    ):
+        for separator in (text.separator, ",", BLANK):
+            words = Text("", comment.lstrip("# \t") + "\n", separator, comments=False)
+            for names in words.rows(0, len(words.content), 0):
+                if _is_header(sample, names):
+                    return names.cells, row.start, titles
+    # R's write.table leaves its first column out of the header.
+    row_names = not any(map(is_numeral, row.cells)) and (0 not in sample.numeric or counts_rows)
+    if first + 1 == data and _lacks_index_name(sample, row) and (has_header or row_names):
+        return ["", *row.cells], row.end, titles
+    # pandas heads a DataFrame whose columns have no names with ",0,1,2".
+    numbering = row.cells == ["", *map(str, range(len(row.cells) - 1))]
+    numbering &= len(row.cells) > 2 or _is_run([r.cells[0] for r in below])
+    if sample.fits(row) and (has_header or numbering):
+        return row.cells, row.end, titles
+    if first < data or _may_be_labels(sample, row, below):
+        _refuse_if_in_doubt(sample, row)
+    return [], row.start, titles
 
 
-def _shape(grid: Grid) -> Shape:
-    numeric = []
-    for index, cells in enumerate(zip(*(row.cells for row in grid.typical), strict=True)):
-        others = [cell for cell in cells if not is_numeral(cell)]
-        if len(cells) - len(others) >= max(1, sum(map(is_text, others))):
-            numeric.append(index)
-    least_width = max(row.filled_width for row in grid.typical)
-    return Shape(grid.separator, grid.width, least_width, tuple(numeric))
-
-
-def _find_end(file: TextFile, splitter: Splitter, shape: Shape) -> tuple[int, list[Row]]:
-    """The last line of data, and the remarks and totals below it."""
+def find_footer(sample: Sample) -> list[Row]:
+    """The remarks and totals below the data."""
+    content = sample.text.content
+    start = content.find("\n", -_FOOTER_CHARS) + 1 if len(content) > _FOOTER_CHARS else 0
     footer: list[Row] = []
-    for line, text in zip(range(file.lines, 0, -1), reversed(file.tail), strict=False):
-        if text.count('"') % 2:  # The end of a cell of several lines.
-            break
-        row = Row(line, splitter.split(text))
-        if not row.cells:
-            continue
-        if not _is_footer(row, shape):
+    for row in reversed(
+        list(sample.text.rows(start, len(content), content.count("\n", 0, start) + 1))
+    ):
+        # A lone word may be a row that was cut short; a remark is a phrase.
+        words = " ".join(row.filled).split()
+        remark = len(words) >= (2 if sample.least_width > 1 else 3) and is_text(words[0])
+        if sample.text.separator == BLANK:
+            remark &= _is_remark(sample, row) and not _is_data(sample, row)
+        else:
+            remark &= len(row.filled) == 1
+        if content.count('"', row.start, row.end) % 2 or not (
+            remark or _SUMMARY.fullmatch(row.filled[0])
+        ):
             break
         footer.insert(0, row)
-    return (footer[0].line - 1 if footer else file.lines), footer
+    return footer
 
 
-def _is_footer(row: Row, shape: Shape) -> bool:
-    if _SUMMARY.fullmatch(row.filled[0]):
-        return True
-    # A lone word may be a row that was cut short; a remark is a phrase.
-    words = " ".join(row.filled).split()
-    if len(words) < (2 if shape.least_width > 1 else 3) or not is_text(words[0]):
+def _is_data(sample: Sample, row: Row) -> bool:
+    cells = sample.numbers(row)
+    return sample.fits(row) and any(map(is_numeral, cells)) and not any(map(is_text, cells))
+
+
+def _is_header(sample: Sample, row: Row) -> bool:
+    cells = sample.numbers(row)
+    if not sample.fits(row) or any(map(is_numeral, cells)) or not any(map(is_text, cells)):
         return False
-    if shape.separator == BLANK:
-        return shape.is_remark(row) and not shape.is_data(row)
-    return len(row.filled) == 1
+    # One filled cell is a title padded with separators, unless it is the last column's name.
+    padded = len(row.filled) == 1 and row.filled_width < sample.least_width
+    return not padded and not (len(cells) == 1 and is_near_number(cells[0]))
 
 
-def _skipped(file_name: str, kind: str, rows: Sequence[Row]) -> list[str]:
-    # Their text stays out of the note: an export's title often holds a path or a person's name.
-    if not rows:
-        return []
-    lines = wording.listing([str(row.line) for row in rows])
-    plural = "s" if len(rows) > 1 else ""
-    return [f"{file_name}: skipped the {kind} row{plural} on line{plural} {lines}"]
+def _is_remark(sample: Sample, row: Row) -> bool:
+    """Whether the row is a phrase rather than cells."""
+    if sample.text.separator == BLANK:
+        words = sum(map(is_text, row.cells))
+        return sum(map(is_numeral, row.cells)) < min(words, len(sample.numeric))
+    return len(row.filled) == 1 and is_text(row.filled[0]) and not is_near_number(row.filled[0])
 
 
-def _no_numbers(sample: Sample, grid: Grid) -> str:
-    if not grid.rows:
-        after = f" after line {sample.skipped}" if sample.skipped else ""
-        return f"{sample.file_name}: the file is empty{after}, but for blanks and comments"
-    row = grid.rows[min(1, len(grid.rows) - 1)]
-    text = wording.quote(grid.separator.join(row.cells))
-    if len(grid.rows) == 1:
-        return f"{sample.file_name} line {row.line}: {text} is the only row, and holds no numbers"
-    return (
-        f"{sample.file_name}: found no column of numbers; line {row.line} is {text}; "
-        "if it holds some, name the mark between them with --set separator="
-    )
+def _is_title(sample: Sample, row: Row) -> bool:
+    like_data = sample.text.separator == BLANK and sample.fits(row)
+    return not like_data and _is_remark(sample, row) and sample.least_width > 1
+
+
+def _lacks_index_name(sample: Sample, row: Row) -> bool:
+    return row.filled_width == sample.least_width - 1 and len(row.cells) < sample.width
+
+
+def _is_run(cells: Sequence[str]) -> bool:
+    """Whether these are two or more integers, each one more than the last."""
+    whole = len(cells) > 1 and all(map(_INTEGER.fullmatch, cells))
+    return whole and all(int(cell) == int(cells[0]) + step for step, cell in enumerate(cells))
+
+
+def _may_be_labels(sample: Sample, row: Row, below: Sequence[Row]) -> bool:
+    """Whether a first row of numbers counts columns or years, unlike the rows below it."""
+    cells, others = sample.numbers(row), [sample.numbers(other) for other in below]
+    if not below or not (_is_run(cells) or cells == ["0"]) or _is_run(others[0]):
+        return False
+    fractions = not any(all(map(_INTEGER.fullmatch, other)) for other in others)
+    values = [read_cell(other[0], ".")[0] for other in others if other] or [0]
+    unlike = len(below) > 4 and (fractions or min(values) > max(*values, 20) / 2)
+    return int(cells[0]) in _YEARS or (int(cells[0]) == 0 and (len(cells) > 3 or unlike))
+
+
+def _refuse_if_in_doubt(sample: Sample, row: Row) -> None:
+    cells = sample.numbers(row)
+    if not sample.fits(row):
+        unnamed = ", or --set header=true if it is a header that leaves out the row numbers"
+        raise sample.text.refusal(
+            row,
+            f"has {counted(len(row.cells), 'cell')}, and the rows below it have "
+            f"{sample.least_width}; "
+            f"correct it, or use --set skip={row.line} if it is a title"
+            + unnamed
+            * (_lacks_index_name(sample, row) and is_text(row.cells[0])),
+        )
+    if word := next(filter(is_text, cells), None):
+        raise InputError(
+            f"{sample.text.file_name} line {row.line}, column {row.cells.index(word) + 1}: "
+            f"{quote(word.strip())} "
+            "is not a number; correct it, or use --set header=true if this row names the columns"
+        )
+    if any(map(is_numeral, cells)):
+        raise sample.text.refusal(
+            row,
+            "may name the columns or be the first row; use --set header=true or --set header=false",
+        )

@@ -1,123 +1,249 @@
-"""Reading delimited text: the dialect and layout from a sample, then every row against them."""
+"""Delimited text as cells. Arrow parses it a block at a time."""
 
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...system.errors import InputError
-from . import wording
-from .blocks import blocks
-from .body import Body
-from .cells import Decimal, read_cell
-from .census import describe
-from .columns import pick_columns
-from .decimals import choose_decimal
-from .encoding import TextFile, survey
-from .layout import Layout, find_layout
-from .rows import OpenQuoteError
-from .sample import take_sample
-from .separators import choose_grid
-from .table import Table, TableParams
+from ...system.memory import require_host_memory
+from ..messages import counted, listing
+from .columns import numbered
+from .dialect import Sample, take_sample
+from .layout import find_footer, find_header
+from .rows import BLANK, COMMENT, Row, Text
+from .selection import DROP_HINT
+from .spelling import OTHER_MARK, Kind, is_numeral, read_cell, read_cells
+from .table import Cells, TableParams
+
+_BLOCK_CHARS = 1 << 20
+_VOTES = 1000  # On the decimal mark. Far more than a few typos could cast.
+_THREE_PLACES = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"  # A fraction, or thousands.
 
 
-def read_text(path: Path, params: TableParams) -> Table:
-    file = survey(path, params.encoding)
-    try:
-        layout, notes = _inspect(file, params)
-        return _read_rows(file, layout, params, notes)
-    except OpenQuoteError as error:
-        raise InputError(
-            f"{file.name} line {error.line}: a quote in {wording.quote(error.text.strip())} "
-            "is not closed where its cell ends; close it or remove it"
-        ) from None
+@dataclass(frozen=True)
+class _Body:
+    """The rows of data, which lie between two offsets."""
 
+    sample: Sample
+    start: int
+    stop: int
+    header: list[str]  # Its filled cells, to know it by where files were joined.
+    names: list[str]
+    unnamed_first: bool
+    least_width: int
+    drop: bool
 
-def _inspect(file: TextFile, params: TableParams) -> tuple[Layout, list[str]]:
-    sample = take_sample(file, params.skip or 0)
-    grid, notes = choose_grid(sample, params)
-    layout = find_layout(file, sample, grid, params.header)
-    return layout, [*notes, *layout.notes]
+    def blocks(self) -> Iterator[tuple[Any, np.ndarray, list[int], int]]:
+        """Cells row after row; each row's line; the short rows; the number of repeated headers."""
+        import pyarrow as pa
 
+        text, start, width = self.sample.text, self.start, len(self.names)
+        line = text.content.count("\n", 0, start) + 1
+        while start < self.stop:
+            stop = text.content.find("\n", start + _BLOCK_CHARS, self.stop) + 1 or self.stop
+            if (regular := self._parse(text.content[start:stop])) is not None:
+                yield regular, line + np.arange(len(regular) // width), [], 0
+            else:
+                cells, lines, short, repeats = list[str](), list[int](), [], 0
+                for row in text.rows(start, stop, line, strict=True):
+                    stop = max(stop, row.end)
+                    if (
+                        self.header
+                        and row.cells[0].strip() in ("", self.header[0])
+                        and row.filled == self.header
+                    ):
+                        repeats += 1
+                        continue
+                    if len(row.cells) != width and self._is_short(row):
+                        short.append(len(lines))
+                    cells += row.cells[:width] + [""] * (width - len(row.cells))
+                    lines.append(row.line)
+                yield pa.array(cells, pa.string()), np.array(lines, np.int64), short, repeats
+            line, start = line + text.content.count("\n", start, stop), stop
 
-def _read_rows(file: TextFile, layout: Layout, params: TableParams, notes: list[str]) -> Table:
-    chosen = params.columns is not None
-    if params.columns is not None:
-        watched = columns = pick_columns(params.columns, layout.names, file.name)
-    else:
-        watched = list(range(layout.indexed, layout.width))
-        columns = [index for index in layout.numeric if index >= layout.indexed]
-    decimal: Decimal = "," if params.decimal in ("comma", ",") else "."
-    if params.decimal is None:
-        decimal = choose_decimal(file, layout, watched)
-    drop = params.missing == "drop"
-
-    body = Body(file, layout, decimal, columns, watched, drop)
-    body.read()
-    is_numeric = body.census.numeric()
-    if not chosen and (numeric := [index for index in watched if is_numeric[index]]) != columns:
-        # The sample misled. This is rare, and reading twice saves holding text columns always.
-        del body
-        columns = numeric
-        body = Body(file, layout, decimal, columns, watched, drop)
-        body.read()
-
-    if flaw := body.census.first_flaw(columns, allow_gaps=drop, sure=params.decimal is not None):
-        place = f"{file.name} line {flaw.line}, column {wording.column(layout.names, flaw.column)}"
-        raise InputError(f"{place}: {describe(flaw, decimal)}")
-    if not len(body.values):
-        raise InputError(
-            wording.all_dropped(file.name) if body.dropped else f"{file.name}: has no rows of data"
-        )
-    if not columns:
-        raise InputError(f"{file.name}: no column is mostly numbers; choose with --set columns=")
-    if not chosen:
-        notes += _ignored_columns(file.name, layout, is_numeric, body.census.has_text())
-    notes += _row_notes(file.name, body)
-    if decimal == "," and params.decimal is None:
-        notes.append(f"{file.name}: read with decimal commas")
-    if params.decimal is None and (grouped := body.census.first_grouped(columns)):
-        notes.append(
-            f"{file.name}: read the mark in {wording.quote(grouped.cell.strip())} "
-            f"(line {grouped.line}) as a thousands separator, going by the other cells"
-        )
-
-    def whole() -> Any:
+    def whole(self) -> Any:
         import pandas as pd
+        import pyarrow as pa
 
-        rows = (row for block in blocks(file, layout) for row in block.rows())
-        cells = [(row.cells + [""] * layout.width)[: layout.width] for row in rows]
-        return pd.DataFrame(cells, columns=layout.names)
+        blocks, width = [block[0] for block in self.blocks()], len(self.names)
+        columns = (pa.chunked_array([cells[i::width] for cells in blocks]) for i in range(width))
+        return pd.DataFrame({i: c.to_pandas() for i, c in enumerate(columns)}).set_axis(
+            self.names, axis=1
+        )
 
-    kept = None
-    if body.dropped:
-        cells = whole().iloc[:, columns].map(lambda cell: read_cell(cell, decimal)[0])
-        kept = np.flatnonzero(cells.notna().all(axis=1))
-    values = body.values
-    if (np.rint(values) == values).all() and np.abs(values).max() < 2**63:
-        values = values.astype(np.int64)
-    names = tuple(layout.names[index] for index in columns)
-    return Table(values, names, tuple(notes), None, kept, whole)
+    def _parse(self, block: str) -> Any:
+        """The block's cells, or None unless each of its lines is one whole row of data."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+        from pyarrow import csv
+
+        separator, names, count = (
+            self.sample.text.separator,
+            numbered(len(self.names)),
+            block.count("\n"),
+        )
+        irregular = ["#", "---", "===", "```", ' "', *("\t" * (separator == BLANK))]
+        if len(names) > count or any(mark[-1] in block and mark in block for mark in irregular):
+            return None
+        with suppress(ValueError):  # A row of another length.
+            columns = csv.read_csv(
+                pa.py_buffer(block.encode()),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * _BLOCK_CHARS),
+                csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            ).columns
+            # Empty rows and repeated headers show in any one numeric column.
+            telling = pc.utf8_trim_whitespace(columns[self.sample.numeric[0]])
+            odd = pc.is_in(telling, pa.array(["", *self.header], pa.string())).to_numpy()
+            rows = [Row(0, [column[i].as_py() for column in columns]) for i in np.flatnonzero(odd)]
+            cells = pa.concat_arrays([column.combine_chunks() for column in columns])
+            regular = len(cells) == count * len(names) and "\n" not in cells[-1].as_py()
+            regular &= separator != BLANK or (
+                '"' not in block and pc.min(pc.binary_length(cells)).as_py() > 0
+            )
+            if regular and not any(row.filled in ([], self.header) for row in rows):
+                return cells.take(np.arange(len(cells)).reshape(-1, count).T.ravel())
+        return None
+
+    def _is_short(self, row: Row) -> bool:
+        short = len(row.cells) < self.least_width
+        if (short and not self.drop) or row.filled_width > len(self.names):
+            advice = DROP_HINT if short else "put quotes round a cell that holds the separator"
+            raise self.sample.text.refusal(
+                row,
+                f"has {counted(len(row.cells), 'cell')}, and the other rows have "
+                f"{self.least_width}; correct it, or {advice}",
+            )
+        return short
 
 
-def _ignored_columns(
-    file_name: str, layout: Layout, is_numeric: np.ndarray, has_text: np.ndarray
-) -> Iterator[str]:
-    others = [int(index) for index in np.flatnonzero(~is_numeric) if index >= layout.indexed]
-    for kind, indices in (
-        ("index", [0] if layout.indexed else []),
-        ("text", [index for index in others if has_text[index]]),
-        ("empty", [i for i in others if not has_text[i] and i < layout.least_width]),
+def cells_of_text(file_name: str, content: str, params: TableParams, mark: str = "") -> Cells:
+    """`mark` is the decimal mark, where the format has one of its own."""
+    import pyarrow.compute as pc
+
+    for invisible in "\ufeff\u200b\x1a":  # Byte order marks, zero-width spaces, DOS's end mark.
+        content = content.replace(invisible, "")
+    content += "\n" * (not content.endswith("\n"))
+    notes: list[str] = []
+    body = _find_body(Text(file_name, content), params, notes)
+    width, separator = len(body.names), body.sample.text.separator
+    given = params.decimal and ("," if params.decimal in ("comma", ",") else ".")
+    voted = "" if given or mark else _vote(body)
+    unsettled = not (given or mark or voted)
+    mark = given or mark or voted or "."
+
+    most = min(content.count("\n"), len(content) // (1 if body.drop else body.least_width))
+    require_host_memory(most * (17 * width + 8), f"{file_name} ({most:,} rows)")
+    values, kinds = np.empty((most, width)), np.empty((most, width), np.uint8)
+    lines, end, repeats = np.empty(most, np.int64), 0, 0
+    for cells, block_lines, short, repeated in body.blocks():
+        numbers, found = read_cells(cells, mark)
+        if unsettled and "." in content:
+            found[
+                np.asarray(pc.match_substring_regex(cells, _THREE_PLACES)) & (found == Kind.NUMBER)
+            ] = Kind.AMBIGUOUS
+        rows = slice(end, end := end + len(block_lines))
+        values[rows], kinds[rows], lines[rows] = (
+            numbers.reshape(-1, width),
+            found.reshape(-1, width),
+            block_lines,
+        )
+        # No cell of a short row can be trusted: any one of them may be the one left out.
+        values[rows][short], kinds[rows][short] = np.nan, Kind.EMPTY
+        repeats += repeated
+    if not end:
+        raise InputError(f"{file_name}: has no rows of data")
+    values, kinds = values[:end], kinds[:end]
+    if not given:
+        _settle_thousands(values, kinds, separator, bool(voted))
+    if repeats:
+        notes.append(f"skipped {counted(repeats, 'repeated header')}")
+    if (
+        body.sample.text.comments
+        and "#" in content
+        and (comments := COMMENT.findall(content, body.start, body.stop))
     ):
-        if indices:
-            yield wording.ignored(file_name, kind, layout.names, indices)
+        notes.append(f"skipped {counted(len(comments), 'comment')} among the rows")
+    if voted == ",":
+        notes.append("read with decimal commas")
+    # R and pandas leave the name of their row numbers empty.
+    indexed = body.unnamed_first and not ((values[:, 0] < 0) | (values[:, 0] % 1 > 0)).any()
+    return Cells(values, body.names, body.whole, kinds, lines[:end], (), int(indexed), notes)
 
 
-def _row_notes(file_name: str, body: Body) -> Iterator[str]:
-    if body.dropped:
-        yield wording.dropped(file_name, body.dropped, f"line {body.first_dropped_line}")
-    if body.repeated_headers:
-        yield f"{file_name}: skipped {wording.count(body.repeated_headers, 'repeated header')}"
-    if body.comment_lines:
-        yield f"{file_name}: skipped {wording.count(body.comment_lines, 'comment')} among the rows"
+def _find_body(text: Text, params: TableParams, notes: list[str]) -> _Body:
+    sample = take_sample(text, params, notes)
+    if not sample.rows:
+        after = f" after line {params.skip}" if params.skip else ""
+        raise InputError(f"{text.file_name}: the file is empty{after}, but for blanks and comments")
+    if len(sample.rows) == 1 and not sample.typical:
+        raise text.refusal(sample.rows[0], "is the only row, and holds no numbers")
+    if not sample.typical:
+        raise text.refusal(
+            sample.rows[1],
+            "shows no column of numbers; if it holds some, name the mark between them with "
+            "--set separator=",
+        )
+    header, start, titles = find_header(sample, params.header)
+    footer = find_footer(sample)
+    # Their text stays out of the note: an export's title often holds a path or a person's name.
+    for kind, rows in (("title", titles), ("footer", footer)):
+        if plural := len(rows):
+            lines, ending = listing([str(row.line) for row in rows]), "s" * (plural > 1)
+            notes.append(f"skipped the {kind} row{ending} on line{ending} {lines}")
+    own = [" ".join(cell.split()) for cell in (header + [""] * sample.width)[: sample.width]]
+    least_width = max(sample.least_width, Row(0, own).filled_width)
+    return _Body(
+        sample,
+        start,
+        footer[0].start if footer else len(text.content),
+        [] if any(map(is_numeral, header)) else Row(0, header).filled,
+        [name or number for name, number in zip(own, numbered(sample.width), strict=True)],
+        any(own) and not own[0],
+        least_width,
+        params.missing == "drop",
+    )
+
+
+def _vote(body: _Body) -> str:
+    """The decimal mark of most of the first cells that can be read only one way: 1.5 or 0,125."""
+    import pyarrow.compute as pc
+
+    numeric = np.isin(np.arange(len(body.names)), body.sample.wordy, invert=True)
+    text = body.sample.text
+    if "." not in text.content and ('"' if text.separator == "," else ",") not in text.content:
+        return ""
+    for cells, lines, *_ in body.blocks():
+        cells = cells.filter(np.tile(numeric, len(lines)))
+        cells = cells.filter(pc.match_substring_regex(cells, "[.,]"))
+        clear = cells.filter(pc.invert(pc.match_substring_regex(cells, _THREE_PLACES)))
+        votes = Counter(
+            mark
+            for cell in clear.unique()[:_VOTES].to_pylist()
+            for mark, other in OTHER_MARK.items()
+            if read_cell(cell, other)[1] is Kind.OTHER_DECIMAL
+        )
+        if votes:
+            return max(".,", key=votes.__getitem__)
+    return ""
+
+
+def _settle_thousands(values: np.ndarray, kinds: np.ndarray, separator: str, voted: bool) -> None:
+    """Leave AMBIGUOUS on those of 1,234 and 1.234 whose reading the other cells do not show."""
+    for index in np.flatnonzero(
+        ((kinds == Kind.PERHAPS_GROUPED) | (kinds == Kind.AMBIGUOUS)).any(axis=0)
+    ):
+        column, found = values[:, index], kinds[:, index]
+        points, plain = found == Kind.AMBIGUOUS, np.abs(column[found == Kind.NUMBER])
+        # 1.234 is what any program writes. But semicolons come from where it means 1234, and
+        # so does a column of 950 and 1.200. Between commas, only a padded fraction is suspect.
+        padded = separator != "," or (np.rint(column[points] * 1000) % 10 == 0).any()
+        if separator != ";" and not (padded and len(plain) and plain.max() < 1000):
+            found[points] = Kind.NUMBER
+        # Among 3.6 and 1.8, with no 1,234.5 to show that thousands are marked, 3,333 is a slip.
+        if not voted or ((plain % 1 > 0).any() and not (found == Kind.GROUPED).any()):
+            found[found == Kind.PERHAPS_GROUPED] = Kind.AMBIGUOUS
