@@ -40,8 +40,9 @@ class Result:
         self.rows: list[dict[str, Any]] = rows_of(record)  # With the columns of results.csv.
 
     def __repr__(self) -> str:
-        timed = sum(row["outcome"] == "ok" for row in self.rows)
-        return f"<crosskernel run in {self.folder}: {timed} of {len(self.rows)} rows timed>"
+        outcome, done = ("checked",) * 2 if self._record.policy.check_only else ("ok", "timed")
+        count = sum(row["outcome"] == outcome for row in self.rows)
+        return f"<crosskernel run in {self.folder}: {count} of {len(self.rows)} rows {done}>"
 
     def html(self) -> str:
         """The report, as one page."""
@@ -99,6 +100,8 @@ def run(
             session.run_all()
         finally:
             session.close()
+    if options.check_only:
+        session.say(session.coverage())
     assert session.folder is not None
     return Result(session.run, session.folder)
 

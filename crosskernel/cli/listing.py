@@ -22,7 +22,8 @@ def _describe(workload: Workload) -> str:
     info, implementations = workload.info(), workload.implementations(find_backends())
     lines = [f"{info.name}: {info.title} ({info.pattern})", "  cases (* by default)"]
     for index, case in enumerate(workload.cases.values()):
-        lines.append(f"    {case.name + '*' * (case.default or index == 0):<12}{case.about}")
+        about = f"{case.about} ({case.dtype})" if case.dtype else case.about
+        lines.append(f"    {case.name + '*' * (case.default or index == 0):<12}{about}")
     lines.append("  variants")
     for backend in dict.fromkeys(one.backend for one in implementations):
         variants = (one.variant for one in implementations if one.backend == backend)
@@ -32,6 +33,7 @@ def _describe(workload: Workload) -> str:
         for field in msgspec.structs.fields(workload.params_type)
     }
     lists = {
+        "types": list(workload.dtypes),
         "peers": [peer.name for peer in workload.peers()],
         "parameters": [k if value is None else f"{k}={value}" for k, value in defaults.items()],
         "tunable": sorted(

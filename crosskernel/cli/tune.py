@@ -12,7 +12,7 @@ from .benchmarking import reporting, say, with_options
 CANDIDATES = 24
 
 
-@with_options(without=("peers", "tuning", "stream", "device_memory"))
+@with_options(without=("peers", "tuning", "stream", "device_memory", "check_only"))
 def tune(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
     options: Options,

@@ -62,6 +62,7 @@ class Options:
     peers: bool = True
     tuning: bool = True
     report_dir: Path | None = None
+    check_only: bool = False
     in_process: bool = False
     timeout_s: float = TIMEOUT_S
 
@@ -83,6 +84,7 @@ class Options:
             sampling_cap_s=0.5,
             target_width=0.02,
             in_process=self.in_process,
+            check_only=self.check_only,
         )
 
     def arguments(self) -> str:
@@ -106,6 +108,7 @@ class Options:
         words += [f"--budget={self.budget_s:g}"] * (self.budget_s != BUDGET_S)
         words += [f"--threads={self.threads}"] * (self.threads != launch.own_cores())
         words += ["--no-peers"] * (not self.peers) + ["--no-tuning"] * (not self.tuning)
+        words += ["--check-only"] * self.check_only
         words += ["--in-process"] * self.in_process
         return shlex.join(words)
 
@@ -189,6 +192,9 @@ def make_options(
             "DIR",
         ),
     ] = None,
+    check_only: Annotated[
+        bool, Flag("check-only", "Check the rows and time nothing: for continuous integration.")
+    ] = False,
     in_process: Annotated[
         bool, Flag("in-process", "Use no worker processes: for debuggers and profilers.")
     ] = False,
@@ -225,6 +231,7 @@ def make_options(
         peers=peers and not launch.ranks(),  # A library's call cannot be spread.
         tuning=tuning,
         report_dir=report_dir,
+        check_only=check_only,
         in_process=in_process or bool(launch.ranks()),
         timeout_s=timeout_s or max(TIMEOUT_S, 40 * budget_s),
     )

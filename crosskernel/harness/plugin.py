@@ -61,7 +61,7 @@ class PendingRow:
         message = f"{row.outcome}: {row.reason}"
         if row.outcome in FAILURES and row.backend != PEER:
             pytest.fail(f"{message}\n{self.session.details}".strip(), pytrace=False)
-        if row.outcome != "ok":
+        if row.outcome != ("checked" if self.session.options.check_only else "ok"):
             pytest.skip(f"{message} ({row.remedy})" if row.remedy else message)
 
 
@@ -176,11 +176,20 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Ite
         _summarise(state, terminalreporter)
 
 
+def pytest_unconfigure(config: pytest.Config) -> None:
+    """With --check-only, the very last line says which rows did not run."""
+    session = config.stash.get(_STATE, State()).session
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    if terminal and session and session.options.check_only:
+        terminal.write_line(session.coverage())
+
+
 def _summarise(state: State, terminal: Any) -> None:
     if state.session and state.session.run.rows:
         writer, text = terminal.config.get_terminal_writer(), io.StringIO()
         state.session.summarise(
-            Console(file=text, width=writer.fullwidth, force_terminal=writer.hasmarkup)
+            Console(file=text, width=writer.fullwidth, force_terminal=writer.hasmarkup),
+            last_line=False,
         )
         terminal.write_sep("=", "crosskernel")
         terminal.write(text.getvalue())

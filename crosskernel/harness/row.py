@@ -30,6 +30,7 @@ from .workers.worker import Failure, TimedOut, Worker
 _REASON_LENGTH = 400
 _BRIEF_S = 0.1
 _LONG_S = 5.0  # A wait worth announcing.
+_UNTIMED_CALLS = 7  # After the first, with --check-only: as many as the shortest timing makes.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -139,6 +140,8 @@ class RowMeasurement:
         first_check = self._judge(self.prepared)
         if first_check and not (first_check.passed or self.peer):
             return self._end("wrong", first_check.detail, check=first_check)
+        if self.options.check_only:
+            return self._check_untimed(part, first_check)
         policy = self.options.policy()
         if self.brief:
             policy = replace(policy, sampling_cap_s=_BRIEF_S)
@@ -170,6 +173,19 @@ class RowMeasurement:
             measured = dataclasses.replace(measured, threads=1) if by_hand else measured
         return with_times(self.row, measured)
 
+    def _check_untimed(self, part: Part, first_check: Check | None) -> Row:
+        """More calls stand in for the timed ones, to catch a kernel that is wrong now and then."""
+        for _ in range(_UNTIMED_CALLS):
+            self.worker.call(Runner.again)
+        self.worker.call(Runner.run_audit, part.folder)
+        self.unjudged.append((part.fraction, self.worker.call(Runner.evidence)))
+        checks = filter(None, [first_check, self._judge(self.prepared)])
+        check = self._on_second_input(self.prepared, worst_of(checks))
+        if not check.passed:
+            return self._end("wrong", check.detail, check=check)
+        reason = f"it ran on the {str(self.row.device).upper()}, on {part.problem.shape}"
+        return self._end("checked", reason, check=check)
+
     def _first_fraction(self) -> float:
         serial_peer = self.peer is not None and self.peer.serial
         on_gpu, budget_s = self.worker.on_gpu, self.options.budget_s
@@ -190,7 +206,7 @@ class RowMeasurement:
                 if prepared.part(most).fraction >= prepared.part(self.asked).fraction:
                     raise
         part = prepared.part(asked)
-        if part.fraction < 1 and (doubt := self._doubt(asked)):
+        if part.fraction < 1 and not self.options.check_only and (doubt := self._doubt(asked)):
             warning = (
                 f"the part that ran {doubt}, so the extrapolated time is far too high; "
                 "raise --budget"

@@ -23,6 +23,7 @@ from ..record.store import RECORD_NAME, save_run
 from ..record.tuning_cache import Key, load_winner
 from ..system.errors import InputError, Unavailable
 from ..system.threads import usable_cores
+from .coverage import coverage
 from .folders import (
     CSV_NAME,
     HTML_NAME,
@@ -56,7 +57,8 @@ class Session:
         if options.report_dir:
             require_unused(options.report_dir)
         self.planned_rows, self.options, self.say = list(planned_rows), options, say
-        self.pool = Pool(options.threads, options.in_process, options.timeout_s, profiled=True)
+        profiled = not options.check_only
+        self.pool = Pool(options.threads, options.in_process, options.timeout_s, profiled=profiled)
         self.began = time.perf_counter()
         self.run = Run(
             version=__version__,
@@ -164,21 +166,25 @@ class Session:
                 steps.callback(self.prepared.close)
             steps.callback(self.pool.close)
 
-    def summarise(self, console: Console) -> None:
+    def summarise(self, console: Console, last_line: bool = True) -> None:
         if self.folder and self.run.rows:
             report.print_summary(self.run, console, self._recorded)
             page, record = self.folder / HTML_NAME, self.folder / RECORD_NAME
             for line in (
                 *(f"Failed: {f}" for f in self.faults()),
                 f"Report: {page}" if page.exists() else f"Rows that could be saved: {record}",
+                *([self.coverage()] if self.options.check_only and last_line else []),
             ):
                 console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def coverage(self) -> str:
+        return coverage(self.planned_rows, self.run.rows)
 
     @cached_property
     def _recorded(self) -> list[report.Recorded]:
         workloads = {planned.workload.name: planned.workload for planned in self.planned_rows}
-        is_study = self.run.sweep or self.run.searches
-        return [] if self.run.machine.gpu or is_study else recorded_runs(workloads.values())
+        alone = self.run.sweep or self.run.searches or self.options.check_only
+        return [] if self.run.machine.gpu or alone else recorded_runs(workloads.values())
 
     def faults(self) -> list[str]:
         """The reasons for a failing exit status. A peer's failure is never one."""
@@ -194,7 +200,10 @@ class Session:
             if not cut_short and all(row.outcome == "unavailable" for row in own):
                 why = Unavailable(own[0].reason, own[0].remedy) if own else "it has no row here"
                 faults.append(f"{name} was asked for, but {why}")
-        if not any(row.outcome == "ok" for row in rows):
+        if self.options.check_only:
+            if not any(row.check for row in rows):
+                faults.append("no implementation was checked")
+        elif not any(row.outcome == "ok" for row in rows):
             faults.append("no implementation was timed")
         return faults
 
@@ -218,7 +227,8 @@ class Session:
         if self.folder is None:
             self.folder = claim_folder(self.options.report_dir)
             self.save()
-            self.say("starting the backends and measuring this machine's ceilings")
+            ceilings = "" if self.options.check_only else " and measuring this machine's ceilings"
+            self.say(f"starting the backends{ceilings}")
             self.prepared.info()  # It hashes the input, which need not wait for the workers.
             probe_machine(self.run, self.pool, self.planned_rows, self.say)
         return self.prepared

@@ -11,10 +11,10 @@ The folder's `workload.py` defines:
 
 and may define:
 
-    DTYPES                              the types that `--dtype` may choose, the default first. Its
-                                        cases and `read` then take `dtype=`, which for `read` is
-                                        None unless one was chosen. Without it, every input of
-                                        floats must be float32
+    DTYPES                              the types that `--dtype` may choose, the default first,
+                                        unless a Case has a `dtype` of its own. Its cases and `read`
+                                        then take `dtype=`, which for `read` is None unless one was
+                                        chosen. Without it, every input of floats must be float32
     read(paths, params)                 a Problem from users' files
     answer(problem, outputs)            what `solve` prints, as JSON values
     write(problem, outputs, path)       what `solve --output` writes
@@ -62,6 +62,7 @@ def load_workload(folder: Path) -> Workload:
         return found and partial(call, name, found)
 
     ladders, cases = getattr(module, "LADDERS", {}), {}
+    dtypes = _type_names(getattr(module, "DTYPES", ()), folder / DEFINITION)
     for case in required("CASES"):
         for size in get_args(Size):
             if size not in case.sizes:
@@ -69,7 +70,13 @@ def load_workload(folder: Path) -> Workload:
                     f'{folder / DEFINITION}: the case "{case.name}" has no size "{size}"'
                 )
         make = partial(call, f"the case {case.name}", case.make)
-        cases[case.name] = dataclasses.replace(case, make=make)
+        (dtype,) = _type_names([case.dtype], folder / DEFINITION) if case.dtype else (None,)
+        if dtype and dtype not in (dtypes or [DEFAULT]):
+            raise InputError(
+                f'{folder / DEFINITION}: the case "{case.name}" has the type {dtype}; '
+                "list that in DTYPES"
+            )
+        cases[case.name] = dataclasses.replace(case, make=make, dtype=dtype)
     return Workload(
         name=folder.name,
         title=required("TITLE"),
@@ -93,7 +100,7 @@ def load_workload(folder: Path) -> Workload:
         resembles=getattr(module, "RESEMBLES", {}),
         benchmark_settings=getattr(module, "BENCHMARK", {}),
         ladders=ladders,
-        dtypes=tuple(map(name_of, getattr(module, "DTYPES", ()))),
+        dtypes=dtypes,
         folder=folder,
     )
 
@@ -113,11 +120,20 @@ def load_implementation(path: Path, home: Path) -> Implementation:
         load=partial(_program, path, home),
         sources=read_sources(path, home),
         tunable=literal(path, "TUNABLE") or {},
-        dtypes=tuple(literal(path, "DTYPES") or ()),
+        dtypes=_type_names(literal(path, "DTYPES") or (), path),
         gpu_only=bool(literal(path, "GPU_ONLY")),
         other_algorithm=literal(path, "OTHER_ALGORITHM") or "",
         forced_difference=literal(path, "FORCED_DIFFERENCE") or "",
     )
+
+
+def _type_names(listed: Any, path: Path) -> tuple[str, ...]:
+    try:
+        return tuple(map(name_of, [listed] if isinstance(listed, str) else listed))
+    except TypeError:
+        raise InputError(
+            f'{path}: {listed!r} does not list types; write them as "float32" or "bfloat16"'
+        ) from None
 
 
 def _call(folder: Path, name: str, function: Callable[..., Any], /, *args: Any, **more: Any) -> Any:

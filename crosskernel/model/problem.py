@@ -122,6 +122,7 @@ class Case:
     make: Callable[..., Problem[Any]]
     sizes: Mapping[Any, Mapping[str, Setting]]
     default: bool = False  # A workload's first case is a default anyway.
+    dtype: str | None = None  # Its type unless one is chosen. None means the first of DTYPES.
 
 
 def fewer_steps(steps: int, fraction: float, least: int) -> tuple[int, float]:

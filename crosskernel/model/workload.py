@@ -59,6 +59,10 @@ class Workload:
         """What `--dtype` may ask for, the default first."""
         return self.dtypes or (DEFAULT,)
 
+    def dtype_of(self, case: Case) -> str:
+        """The type that a case has unless another is chosen."""
+        return case.dtype or self.dtype_choices[0]
+
     @property
     def definition(self) -> str:
         """Where an error tells its author to look."""
@@ -85,7 +89,7 @@ class Workload:
         merged = {**self.benchmark_settings, **case.sizes[size], **settings}
         extents = {key: positive_integer(key, merged[key]) for key in self.extents(case, size)}
         params = make_params(self.params_type, merged)
-        typed = self._typed(dtype or self.dtype_choices[0])
+        typed = self._typed(dtype or self.dtype_of(case))
         return case.make(params, np.random.default_rng(seed), **extents, **typed)
 
     def read(

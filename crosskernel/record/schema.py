@@ -261,6 +261,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     sampling_cap_s: float
     target_width: float  # Sampling stops once the interval is this narrow, relative to the median.
     in_process: bool = False
+    check_only: bool = False  # Right rows are `checked`, and nothing is timed.
 
 
 class Point(Struct, frozen=True):

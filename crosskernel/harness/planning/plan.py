@@ -51,7 +51,7 @@ def plan(workload: Workload, options: Options) -> list[PlannedRow]:
     programs: list[Implementation | Peer] = [
         *(found if ALL in variants else with_variants(found, variants))
     ]
-    if programs and options.peers:
+    if programs and options.peers and not options.check_only:  # A peer cannot fail a run.
         programs += workload.peers()
     cases: Mapping[str, Case | None] = (
         {"+".join(path.name for path in options.inputs): None}
@@ -68,12 +68,12 @@ def plan(workload: Workload, options: Options) -> list[PlannedRow]:
             tuning_of(workload, program, options.settings),
         )
         for name, case in cases.items()
-        for suffix, typed in _by_type(workload, options).items()
+        for suffix, typed in _by_type(workload, case, options).items()
         for program in programs
     ]
 
 
-def _by_type(workload: Workload, options: Options) -> dict[str, Options]:
+def _by_type(workload: Workload, case: Case | None, options: Options) -> dict[str, Options]:
     """The options for each type that was asked for, by what it adds to a case's name.
 
     Each type makes a case of its own, so rows of different types are never ranked together.
@@ -81,7 +81,7 @@ def _by_type(workload: Workload, options: Options) -> dict[str, Options]:
     if not options.dtypes:
         return {"": options}
     choices = workload.dtype_choices
-    usual = None if options.inputs and workload.dtypes else choices[0]
+    usual = workload.dtype_of(case) if case else None if workload.dtypes else choices[0]
     return {
         "" if dtype == usual else f"-{dtype}": replace(options, dtypes=(dtype,))
         for dtype in choices

@@ -65,7 +65,8 @@ class PreparedCase:
             settings = {**workload.benchmark_settings, **options.settings}
             self.problem = workload.read(options.inputs, settings, options.dtype)
         self.load_s = None if case else time.perf_counter() - start
-        self.dtype = (options.dtype if workload.dtypes else None) or self.problem.dtype
+        chosen = options.dtype or (workload.dtype_of(case) if case else None)
+        self.dtype = (chosen if workload.dtypes else None) or self.problem.dtype
         self.work: Work = self.workload.work(self.problem)
         self.exhibits: tuple[Exhibit, ...] | None = None if pictures else ()  # None: to be drawn.
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")

@@ -40,6 +40,8 @@ def probe_machine(
             run.machine.versions.update(versions)
         elif target.backend in asked:
             run.backends[target.backend] = describe_backend(backends[target.backend], versions)
+    if run.policy.check_only:
+        return
     cpu, gpu = replace(run.machine.cpu, ceilings=_ceilings(host, say)), run.machine.gpu
     gpu_workers = [worker for worker in pool.workers.values() if worker.on_gpu]
     if gpu and gpu_workers:

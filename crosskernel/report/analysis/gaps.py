@@ -30,7 +30,9 @@ def gaps(standings: Standings) -> Iterator[Finding]:
     missing = []
     for group in _alike(skipped):
         outcome = group[0].row.outcome
-        text = f"{names(group)} {OUTCOMES[outcome]}"
+        # A row that ran on a device has that device. One that was interpreted has none.
+        on_device = outcome == "checked" and group[0].row.device
+        text = f"{names(group)} {'passed the check' if on_device else OUTCOMES[outcome]}"
         missing.append(with_reason(text, group[0]) if outcome == "unavailable" else sentence(text))
     present = {entry.row.backend for entry in standings.entries}
     if absent := [b.title for name, b in standings.run.backends.items() if name not in present]:
@@ -64,7 +66,8 @@ def _alike(entries: Sequence[Entry]) -> list[list[Entry]]:
     groups: dict[tuple[Outcome, str], list[Entry]] = defaultdict(list)
     for entry in entries:
         row = entry.row
-        groups[row.outcome, row.reason if row.outcome == "unavailable" else ""].append(entry)
+        kind = row.reason if row.outcome == "unavailable" else "on a device" if row.device else ""
+        groups[row.outcome, kind].append(entry)
     return list(groups.values())
 
 

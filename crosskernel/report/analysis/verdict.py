@@ -29,6 +29,8 @@ FASTEST_RESIDENT = "Fastest without transfers"
 
 def verdict(standings: Standings) -> list[Finding]:
     findings = list(gaps(standings))
+    if standings.run.policy.check_only:
+        return findings
     if not standings.ranked:
         which = " of the workload's algorithm" if standings.others else ""
         none = Finding("No ranking", f"No implementation{which} was timed.", alert=True)
