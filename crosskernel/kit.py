@@ -20,6 +20,7 @@ from .launchers import c_compiler
 from .launchers import cuda as cuda_launcher
 from .launchers.c import OpenACC, OpenMP
 from .launchers.cuda import Kernels
+from .launchers.tensor_maps import tensor_map
 from .launchers.triton import TritonLauncher
 from .model import dtypes
 from .model.backend import Backend, Device, Hardware, Mode, Transfers
@@ -133,6 +134,7 @@ __all__ = [
     "require_plain_file",
     "stager",
     "survey",
+    "tensor_map",
     "usable_cores",
     "wait_for_all_streams",
     "wording",

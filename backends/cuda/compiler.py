@@ -22,27 +22,31 @@ def version() -> str:
     return f"{major}.{minor}"
 
 
-def compile_source(source: str, options: tuple[str, ...], capability: int) -> str:
-    """Returns the compiler's log, with each kernel's registers, spills and shared memory."""
-    # CuPy adds the flush to zero itself.
-    flags = [*options, "-ftz=true", f"--gpu-architecture=sm_{capability}", "--ptxas-options=-v"]
-    if "#include <" in source:  # With no toolkit here, NVRTC unpacks its own copy of the headers.
-        headers = platformdirs.user_cache_path("crosskernel") / f"nvrtc-{version()}"
-        flags.append(f"--use-bundled-headers={headers}")
+def compile_source(source: str, options: tuple[str, ...], capability: int) -> tuple[str, bytes]:
+    """Returns the log, with each kernel's registers, spills and shared memory; and the code."""
+    architecture = cuda_launcher.architecture(source, capability)
+    # As CuPy does, flush subnormal numbers and take unmarked functions for the device's.
+    flags = [*options, "-ftz=true", "-default-device", f"-arch={architecture}", "-Xptxas=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
+    code = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1] or 0)
+    if code:
+        nvrtc.nvrtcGetCUBIN(program, code)
     nvrtc.nvrtcDestroyProgram(program)
     text = log.decode().rstrip("\0")
     if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
         raise RuntimeError(f"does not compile for sm_{capability}: {text}")
-    return text
+    return text, bytes(code)
 
 
 def builder(hardware: Hardware) -> cuda_launcher.Builder:
     def build(source: str, options: tuple[str, ...]) -> Callable[[str], cuda_launcher.Launch]:
-        log = compile_source(source, options, hardware.capability)
+        if "#include <" in source:  # With no toolkit here, NVRTC unpacks its own headers.
+            headers = platformdirs.user_cache_path("crosskernel") / f"nvrtc-{version()}"
+            options += (f"--use-bundled-headers={headers}",)
+        log, _ = compile_source(source, options, hardware.capability)
         usage = {name: (int(registers), rest) for name, registers, rest in _USAGE.findall(log)}
 
         def find(name: str) -> cuda_launcher.Launch:

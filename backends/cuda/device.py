@@ -1,13 +1,27 @@
 """A GPU through CuPy: launches, and the three transfer paths."""
 
+import hashlib
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cupy as cp
 import cupyx
 import numpy as np
+import platformdirs
 
-from crosskernel.kit import Buffer, Hardware, Memory, Mode, Transfers, cuda_launcher, dtypes, stager
+from crosskernel.kit import (
+    Buffer,
+    Hardware,
+    Memory,
+    Mode,
+    Transfers,
+    cuda_launcher,
+    dtypes,
+    replacing,
+    stager,
+)
 
 from .probes import CudaProbes
 
@@ -15,7 +29,7 @@ _runtime = cp.cuda.runtime
 
 
 def build(source: str, options: tuple[str, ...]) -> Callable[[str], cuda_launcher.Launch]:
-    module = cp.RawModule(code=source, options=options)
+    module = _module(source, options)
 
     def find(name: str) -> cuda_launcher.Launch:
         if name.startswith(cuda_launcher.SYMBOL):
@@ -32,6 +46,26 @@ def build(source: str, options: tuple[str, ...]) -> Callable[[str], cuda_launche
         return launch
 
     return find
+
+
+def _module(source: str, options: tuple[str, ...]) -> Any:
+    capability = int(cp.cuda.Device().compute_capability)
+    if cuda_launcher.architecture(source, capability) == f"sm_{capability}":
+        return cp.RawModule(code=source, options=options)
+    # CuPy cannot be told another architecture, so it is given the compiled code.
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    from .compiler import compile_source, version
+
+    name = hashlib.sha256(repr((source, options, version())).encode()).hexdigest()
+    path = Path(os.environ.get("CUPY_CACHE_DIR") or platformdirs.user_cache_dir("crosskernel"))
+    path /= f"{name}.cubin"
+    if not path.exists():
+        options += (f"-I{find_nvidia_header_directory('cudart')}",)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(compile_source(source, options, capability)[1])
+    return cp.RawModule(path=str(path))
 
 
 def _copier(target: Any) -> cuda_launcher.Launch:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.dtypes import from_c
+from . import tensor_maps
 from .declarations import COMMENT, Macros, Parameter, defining, parameters_of, read_with_headers
 
 Launch = Callable[[tuple[int, ...], tuple[int, ...], int, tuple[Any, ...]], None]
@@ -25,6 +26,11 @@ SYMBOL = "&"  # A builder's launch of "&name" copies its one argument into that 
 _DECLARATION = re.compile(r"__global__[^{;]*?\b(\w+)\s*\(([^()]*)\)\s*\{")
 _HEADERS = {"half": "cuda_fp16.h", "bfloat16": "cuda_bf16.h"}  # By a part of the type's name.
 _builders: list[Builder] = []
+
+
+def architecture(source: str, capability: int) -> str:
+    """What to compile for. Only Hopper has `wgmma`, and its compiler has to be told."""
+    return "sm_90a" if capability == 90 and "wgmma." in source else f"sm_{capability}"
 
 
 def use(builder: Builder) -> None:
@@ -61,7 +67,10 @@ class Kernel:
     def __init__(self, name: str, parameters: Sequence[Parameter], launch: Launch) -> None:
         self.name, self.parameters, self.launch = name, parameters, launch
         self.pointers = [(i, p.dtype) for i, p in enumerate(parameters) if p.is_pointer]
-        self.scalars = [(i, p.dtype) for i, p in enumerate(parameters) if not p.is_pointer]
+        self.maps = [i for i, p in enumerate(parameters) if "TensorMap" in p.declaration]
+        self.scalars = [
+            (i, p.dtype) for i, p in enumerate(parameters) if not (p.is_pointer or i in self.maps)
+        ]
 
     def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., None]:
         grid, block = configuration[:2]
@@ -84,6 +93,9 @@ class Kernel:
             if dtype is None or (type(args[i]) is not int and dtype.kind != "f"):
                 self._require(i, args[i])
             values[i] = dtype.type(args[i])  # type: ignore[union-attr]
+        for i in self.maps:
+            if getattr(args[i], "dtype", None) != tensor_maps.DTYPE:
+                raise TypeError(f'{self.name}: "{self.parameters[i].declaration}" needs tensor_map')
         self.launch(grid, block, shared_bytes, tuple(values))
 
     def _require(self, index: int, value: Any) -> None:
@@ -105,6 +117,7 @@ def _module(beside: str, macros: Macros) -> tuple[dict[str, str], Any]:
     types = {name: value for name, value in macros if isinstance(value, str) and _is_type(value)}
     opening = [f"#include <{h}>" for part, h in _HEADERS.items() if part in str([*types.values()])]
     opening += [f"using {name} = {value};" for name, value in types.items()]
+    opening += [tensor_maps.DECLARATION] * ("TensorMap" in source)
     options = defining(tuple(macro for macro in macros if macro[0] not in types))
     return declarations, _builders[0]("\n".join([*opening, source]), ("--std=c++17", *options))
 
