@@ -3,10 +3,21 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Result, Solution, load, run, solve
+    from .api import Result, Solution, bench, bench_test, load, on, run, solve
     from .system.errors import InputError, Unavailable
 
-__all__ = ["InputError", "Result", "Solution", "Unavailable", "load", "run", "solve"]
+__all__ = [
+    "InputError",
+    "Result",
+    "Solution",
+    "Unavailable",
+    "bench",
+    "bench_test",
+    "load",
+    "on",
+    "run",
+    "solve",
+]
 __version__ = "0.1.0"
 
 

@@ -4,7 +4,7 @@ import html
 import os
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import report
+from .functions.comparison import Comparison, Functions, on
+from .functions.session import run_comparison
 from .harness.folders import HTML_NAME
 from .harness.options import Options, declared_options, make_memory_limit, make_options
 from .harness.session import session_for
@@ -26,7 +28,18 @@ from .report.spreadsheet import rows_of
 from .system.errors import InputError, Unavailable
 from .system.modules import forget
 
-__all__ = ["InputError", "Result", "Solution", "Unavailable", "load", "run", "solve"]
+__all__ = [
+    "InputError",
+    "Result",
+    "Solution",
+    "Unavailable",
+    "bench",
+    "bench_test",
+    "load",
+    "on",
+    "run",
+    "solve",
+]
 
 Place = str | os.PathLike[str]
 
@@ -104,6 +117,43 @@ def run(
         session.say(session.coverage())
     assert session.folder is not None
     return Result(session.run, session.folder)
+
+
+@exiting_on_sigterm()
+def bench(
+    functions: Functions,
+    *,
+    reference: Callable[..., Any],
+    inputs: Callable[..., Any],
+    over: Mapping[str, Iterable[Any]] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    work: Any = None,
+    backward: bool = False,
+    isolate: bool = False,
+    check_only: bool = False,
+    report_dir: Place | None = None,
+    quiet: bool = False,
+) -> Result:
+    """Check your functions against `reference`, and time them, at each point of `over`.
+
+    `inputs` is called with a point's values as keywords, and returns the functions' arguments.
+    A function that is wrong or raises loses its row, and nothing is raised: read its `outcome`.
+    """
+    comparison = Comparison(
+        functions, reference, inputs, over, rtol, atol, work, backward, isolate, check_only
+    )
+    return Result(*run_comparison(comparison, Path(report_dir) if report_dir else None, quiet))
+
+
+def bench_test(
+    functions: Functions, *, report_dir: Place | None = None, quiet: bool = False, **keywords: Any
+) -> Callable[..., None]:
+    """`bench` as a pytest-benchmark test, with an item for each function and point."""
+    from .functions.testing import make_test
+
+    comparison = Comparison(functions, **keywords)
+    return make_test(comparison, Path(report_dir) if report_dir else None, quiet)
 
 
 def load(run: Place) -> Result:

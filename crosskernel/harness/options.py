@@ -65,6 +65,7 @@ class Options:
     check_only: bool = False
     in_process: bool = False
     timeout_s: float = TIMEOUT_S
+    sampling_cap_s: float = 0.5
 
     @property
     def dtype(self) -> str | None:
@@ -81,7 +82,7 @@ class Options:
             budget_s=self.budget_s,
             min_rounds=5,  # The fewest whose range holds the true median over 9 times in 10.
             max_rounds=200,
-            sampling_cap_s=0.5,
+            sampling_cap_s=self.sampling_cap_s,
             target_width=0.02,
             in_process=self.in_process,
             check_only=self.check_only,

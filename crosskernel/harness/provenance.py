@@ -55,7 +55,7 @@ def effort_as_run(
 
 
 def _effort(implementation: Implementation, sources: dict[str, str]) -> Effort:
-    backend = find_backends()[implementation.backend]
+    backend = implementation.described_backend
     return measure_effort(sources, backend.kernel_marks, backend.concepts)
 
 

@@ -64,6 +64,8 @@ class RowMeasurement:
         )
         self.path, self.say, self.brief = path, say, brief
         self.peer = planned.program if isinstance(planned.program, Peer) else None
+        self.is_baseline = not isinstance(planned.program, Peer) and planned.program.is_baseline
+        self.may_be_inexact = bool(self.peer or self.is_baseline)
         self.details = ""  # Of a failure: for the terminal, never the record.
         self.started: Started | None = None  # The latest first call.
         self.probes: dict[float, Probe] = {}  # By fraction, in the order that they ran.
@@ -79,6 +81,7 @@ class RowMeasurement:
             outcome="error",
             source=None if isinstance(planned.program, Peer) else planned.program.key,
             other_algorithm=self.peer.other_algorithm if self.peer else "",
+            is_baseline=self.is_baseline,
         )
 
     def first_request(self) -> WorkerRequest:
@@ -120,10 +123,8 @@ class RowMeasurement:
         return self._end("checked", reason, check=check)
 
     def _time(self, on_gpu: bool, ahead: Started | None) -> Row:
-        serial = (
-            self.planned.level == "simple"
-            and find_backends()[self.planned.backend].simple_is_serial
-        )
+        target = self.worker.target
+        serial = self.planned.level == "simple" and target.described_backend.simple_is_serial
         serial = self.peer.serial if self.peer else serial
         if ahead:
             self.unjudged.append(
@@ -138,10 +139,10 @@ class RowMeasurement:
         compiles = bool(self.worker.target.cache_variables)
         self.row = replace(self.row, fraction=part.fraction)
         first_check = self._judge(self.prepared)
-        if first_check and not (first_check.passed or self.peer):
+        if first_check and not (first_check.passed or self.may_be_inexact):
             return self._end("wrong", first_check.detail, check=first_check)
-        if self.options.check_only:
-            return self._check_untimed(part, first_check)
+        if self.options.check_only or probe.started.interpreted:
+            return self._check_untimed(part, first_check, probe.started.interpreted)
         policy = self.options.policy()
         if self.brief:
             policy = replace(policy, sampling_cap_s=_BRIEF_S)
@@ -155,7 +156,7 @@ class RowMeasurement:
         failed_before = first_check if first_check and not first_check.passed else None
         checks = [failed_before] if failed_before else [first_check, self._judge(self.prepared)]
         check = self._on_second_input(self.prepared, worst_of(filter(None, checks)))
-        if not (check.passed or self.peer):
+        if not (check.passed or self.may_be_inexact):
             return self._end("wrong", check.detail, check=check)
         self.row = replace(self.row, check=check, outcome="ok")
         if self.peer and self.peer.note:
@@ -168,21 +169,27 @@ class RowMeasurement:
                 compile_s=max(0.0, started.first_s - (first.warm_s or measured.total.median_s)),
                 compile_cache="cold" if started.cold else "warm",
             )
+        elif (first_compute_s := probe.started.first_compute_s) is not None:
+            compile_s = max(0.0, first_compute_s - measured.compute.median_s)
+            self.row = replace(self.row, compile_s=compile_s, compile_cache="own")
         if measured.threads is None and not self.peer:  # Its rounds were too short to tell.
-            by_hand = find_backends()[self.planned.backend].simple_is_serial
+            by_hand = target.described_backend.simple_is_serial
             measured = dataclasses.replace(measured, threads=1) if by_hand else measured
         return with_times(self.row, measured)
 
-    def _check_untimed(self, part: Part, first_check: Check | None) -> Row:
+    def _check_untimed(self, part: Part, first_check: Check | None, interpreted: bool) -> Row:
         """More calls stand in for the timed ones, to catch a kernel that is wrong now and then."""
-        for _ in range(_UNTIMED_CALLS):
+        for _ in range(0 if interpreted else _UNTIMED_CALLS):
             self.worker.call(Runner.again)
         self.worker.call(Runner.run_audit, part.folder)
         self.unjudged.append((part.fraction, self.worker.call(Runner.evidence)))
         checks = filter(None, [first_check, self._judge(self.prepared)])
         check = self._on_second_input(self.prepared, worst_of(checks))
-        if not check.passed:
+        if not (check.passed or self.is_baseline):
             return self._end("wrong", check.detail, check=check)
+        if interpreted:
+            reason = "it ran in an interpreter, so it was not timed"
+            return self._end("checked", reason, check=check, device=None, threads=None, memory=None)
         reason = f"it ran on the {str(self.row.device).upper()}, on {part.problem.shape}"
         return self._end("checked", reason, check=check)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..record.schema import Level
+from .backend import Backend
+from .backend_catalogue import find_backends
 from .job import Job
 from .problem import Buffer
 from .sources import Sources
@@ -18,6 +20,8 @@ class Program:
     scratch: Callable[[Job[Any]], Mapping[str, Buffer]] = lambda job: {}
     uses_tensor_cores: Callable[[Job[Any]], bool] = lambda job: False
     unused_files: Callable[[Job[Any]], Collection[str]] = lambda job: ()
+    # Makes the timed call, for a function that allocates its own outputs and so takes no Job.
+    make_call: Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,14 @@ class Implementation:
     gpu_only: bool = False
     other_algorithm: str = ""
     forced_difference: str = ""
+    # A function of `bench` brings a backend that is in no catalogue, and has a worker to itself.
+    own_backend: Backend | None = field(default=None, compare=False, repr=False)
+    in_process: bool = False  # It cannot be sent to another process.
+    is_baseline: bool = False  # It defines the right answer, so it is timed even if it is inexact.
+
+    @property
+    def described_backend(self) -> Backend:
+        return self.own_backend or find_backends()[self.backend]
 
     @property
     def name(self) -> str:

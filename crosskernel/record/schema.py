@@ -114,7 +114,7 @@ class Row(Struct, frozen=True, kw_only=True):
     reason: str = ""  # Why it is not `ok`.
     remedy: str = ""  # The command that makes an `unavailable` row run.
     device: DeviceKind | None = None  # None where nothing ran.
-    memory: Memory | None = None  # None on the CPU, where nothing is transferred.
+    memory: Memory | None = None  # None where nothing is transferred, as on the CPU.
     threads: int | None = None  # That a CPU row used.
     source: str | None = None  # Key of `Run.implementations`; peers have none.
     files: tuple[str, ...] = ()  # Those of its source that this case runs; empty means all.
@@ -137,7 +137,8 @@ class Row(Struct, frozen=True, kw_only=True):
     kernel_s: float | None = None  # Time that the GPU was busy in one call.
     launches: int | None = None
     compile_s: float | None = None  # First call minus a warm one.
-    compile_cache: Literal["cold", "warm"] | None = None  # None where there is no compiler.
+    # None where there is no compiler. `bench` leaves the user's "own" caches as they are.
+    compile_cache: Literal["cold", "warm", "own"] | None = None
     bytes_per_s: float | None = None  # Least bytes over kernel time (on the CPU, over compute).
     flops_per_s: float | None = None
     copy_share: float | None = None  # Of the device's measured ceiling.
@@ -320,3 +321,5 @@ class Run(Struct, kw_only=True):
     rows: list[Row] = []
     sweep: Sweep | None = None
     searches: list[Search] = []
+    # Only of `bench`: its axes, which may be none. Each case's `params` are its point on them.
+    over: tuple[str, ...] | None = None

@@ -16,10 +16,11 @@ from .analysis.recorded import Recorded
 from .analysis.standings import Entry, Standings, all_standings
 from .analysis.verdict import FASTEST, FASTEST_RESIDENT, verdict
 from .document import Block, Command, Finding, Findings, Paragraph, Section
+from .sections.function_table import functions_table, remarks
 from .sections.studies import study_sections
 from .wording import EXTRAPOLATED, INTRINSICS_LEGEND, error_size, marked, seconds, sentence, times
 
-WIDTH = 80
+WIDTH, WIDE = 80, 120
 
 _ASCII = {
     "×": "x",
@@ -39,6 +40,10 @@ _RECORDED_TOPICS = (FASTEST, FASTEST_RESIDENT, "Transfers decide", "Speed-ups")
 
 def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ()) -> None:
     screen = _Screen(console)
+    if run.over is not None:
+        screen.width = WIDE  # Its table has the user's own names, which should not fold.
+        screen.blocks([functions_table(run), remarks(run)])
+        return
     studies = study_sections(run)
     if not run.cases:
         screen.line("The run holds no cases.")
@@ -72,7 +77,7 @@ def _remedies(run: Run) -> dict[str, dict[str, None]]:
 
 class _Screen:
     def __init__(self, console: Console) -> None:
-        self.console = console
+        self.console, self.width = console, WIDTH
 
     def text(self, words: str, style: str = "") -> Text:
         """Never read as markup or as an escape sequence, and always in the console's encoding."""
@@ -88,7 +93,7 @@ class _Screen:
         return character
 
     def show(self, renderable: RenderableType) -> None:
-        self.console.print(renderable, width=WIDTH)
+        self.console.print(renderable, width=self.width)
 
     def line(self, words: str, style: str = "") -> None:
         self.show(self.text(words, style))

@@ -21,6 +21,11 @@ from .guards import Banded, between_poison, guarded, poison_for
 
 class Call:
     streamed: tuple[str, ...] = ()  # Inputs and outputs that are never on the device whole.
+    resident = False  # Its caller's arrays live on the GPU, so compute stands for the total.
+    metered = True  # Its energy is measured, which takes half a second.
+    checking = False  # This call is not timed, and its arrays are inspected afterwards.
+    interpreted = False  # These two are as in `Started`.
+    first_compute_s: float | None = None
 
     def __init__(
         self,

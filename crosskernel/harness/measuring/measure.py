@@ -68,6 +68,8 @@ class Measurer:
         if not self.call.on_gpu:
             return self._measure_on_host()
         call = self.call
+        if call.resident:
+            return self._measure_resident()
         phases, computes = self._phases()
         call.allocate()
         call.upload()
@@ -78,29 +80,41 @@ class Measurer:
         stages_s = self._stages(self._synchronised(call.compute))
         self._verify_resident()
         slow = compute.median_s > SLOW_S
-        kernel = kernel_time(
-            self._synchronised(call.compute),
-            self._prepare_resident,
-            1 if slow else 3,
-            self._verify_resident,
-        )
+        kernel_s, launches = self._kernels(slow)
         call.free()
         native = self._total_native(slow) if call.memory == "staged" else None
         # Verifying between these calls would leave the board idle, so only the last one is.
-        power_w = telemetry.power_w(call.whole)
-        self.verifier.after_call()
+        power_w = None
+        if call.metered:
+            power_w = telemetry.power_w(call.whole)
+            self.verifier.after_call()
         total = self._totals()
         return Measured(
             total,
             compute,
             stages_s,
             phases,
-            kernel_s=kernel[0] if kernel else None,
-            launches=kernel[1] if kernel else None,
+            kernel_s=kernel_s,
+            launches=launches,
             energy_j=power_w and power_w * total.median_s,
             throttles=tuple(sorted(self.throttles)),
             total_native=total if call.memory == "native" else native,
         )
+
+    def _measure_resident(self) -> Measured:
+        self.call.allocate()
+        self.call.upload()
+        compute = self._computes([self._resident_round()])
+        throttles = tuple(sorted(telemetry.throttles()))
+        kernel_s, launches = self._kernels(compute.median_s > SLOW_S)
+        self.verifier.check_inputs()
+        self.call.free()
+        return Measured(compute, compute, {}, None, kernel_s, launches, throttles=throttles)
+
+    def _kernels(self, slow: bool) -> tuple[float | None, int | None]:
+        compute, rounds = self._synchronised(self.call.compute), 1 if slow else 3
+        found = kernel_time(compute, self._prepare_resident, rounds, self._verify_resident)
+        return found or (None, None)
 
     def _total_native(self, slow: bool) -> Timing | None:
         """The total on the native path. It does not rank, so a warm-up and a few rounds do."""

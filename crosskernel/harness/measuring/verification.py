@@ -4,6 +4,7 @@ The oracle lives in the parent process, since a backend may change a worker's ar
 worker finds what needs no oracle, and leaves each new set of outputs in a file to be judged.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -87,7 +88,7 @@ class Verifier:
             return
         self._require_settled(outputs, self._keep(outputs))
         for name, banded in self.call.bands().items():  # A chunk's buffer is "y 0" or "y 1".
-            if damage := banded.damage(name.split()[0], self.call.path):
+            if damage := banded.damage(re.sub(r" \d+$", "", name), self.call.path):
                 self._found("guard bands", damage)
 
     def _require_settled(self, outputs: Arrays, so_far: bool = True) -> None:

@@ -7,7 +7,6 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from ... import report
-from ...model.backend_catalogue import find_backends
 from ...model.dtypes import DEFAULT
 from ...model.implementation import Peer
 from ...record.schema import PEER, CaseInfo, Ceilings, Processor, Row, Run
@@ -29,8 +28,8 @@ def probe_machine(
     It waits for every worker, so that none is still importing while another is timed.
     """
     _import_meanwhile(pool, planned_rows, has_gpu=run.machine.gpu is not None)
-    backends = find_backends()
-    host = pool.worker(Target(PEER, "numpy"))  # It opens on any machine.
+    is_bench = run.over is not None  # Its user is waiting, so it measures only what a row needs.
+    host = pool.worker(Target(PEER, "numpy", in_process=is_bench))  # It opens on any machine.
     asked = {planned.backend for planned in planned_rows}
     for target, worker in pool.workers.items():
         versions = {}
@@ -39,10 +38,12 @@ def probe_machine(
         if target.backend == PEER:
             run.machine.versions.update(versions)
         elif target.backend in asked:
-            run.backends[target.backend] = describe_backend(backends[target.backend], versions)
+            run.backends[target.backend] = describe_backend(target.described_backend, versions)
     if run.policy.check_only:
         return
-    cpu, gpu = replace(run.machine.cpu, ceilings=_ceilings(host, say)), run.machine.gpu
+    cpu, gpu = run.machine.cpu, run.machine.gpu
+    if not is_bench or any(w.is_open and not w.on_gpu for w in pool.workers.values() if w != host):
+        cpu = replace(cpu, ceilings=_ceilings(host, say))
     gpu_workers = [worker for worker in pool.workers.values() if worker.on_gpu]
     if gpu and gpu_workers:
         gpu = replace(gpu, ceilings=_ceilings(gpu_workers[0], say))

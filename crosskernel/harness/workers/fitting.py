@@ -71,7 +71,10 @@ class Fitting:
                 require_indexable(array.shape)
         except InputError as error:
             raise Unavailable(f"{error}, and this row cannot stream") from None
-        call = Call(self.device, self.memory, problem, self.program, self.tuning, **self.of_job)
+        make_call = self.program.make_call or Call
+        call: Call = make_call(
+            self.device, self.memory, problem, self.program, self.tuning, **self.of_job
+        )
         free_bytes = self.free_bytes()
         if free_bytes is not None and call.need_bytes > free_bytes:
             raise DoesNotFit(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...devices import peer_devices
-from ...model.backend import Hardware, Mode
+from ...model.backend import Backend, Hardware, Mode
 from ...model.backend_catalogue import find_backends
 from ...model.implementation import Implementation, Peer
 from ...model.problem import Problem, Rows
@@ -23,12 +23,19 @@ class Target:
     backend: str
     arrays: str = ""
     compile_for: Hardware | None = None
+    function: str = ""  # The name of a function of `bench`. The next two are its Implementation's.
+    own_backend: Backend | None = field(default=None, compare=False)
+    in_process: bool = False
+
+    @property
+    def described_backend(self) -> Backend:
+        return self.own_backend or find_backends()[self.backend]
 
     @property
     def cache_variables(self) -> tuple[str, ...]:
         if self.backend == PEER:
             return peer_devices.CACHE_VARIABLES if self.arrays == "torch" else ()
-        return find_backends()[self.backend].cache_variables
+        return self.described_backend.cache_variables
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,9 @@ class Started:
     tensor_cores: bool
     peak_bytes: int
     versions: dict[str, str]  # Of a peer's libraries.
-    memory: Memory  # Streaming may need another path than was asked for.
+    memory: Memory | None  # Streaming may need another path than was asked for; None if resident.
     guarded: bool
     shares: int  # The most threads that one `parallel_for` used, or 0.
     unused_files: tuple[str, ...]
+    interpreted: bool = False  # A kernel ran in an interpreter, so its time means nothing.
+    first_compute_s: float | None = None  # Without transfers, if the call notes that itself.

@@ -23,7 +23,14 @@ from .worker import TIMEOUT_S, Failure, InProcess, Worker
 
 
 def target_of(program: Implementation | Peer) -> Target:
-    return Target(PEER, program.arrays) if isinstance(program, Peer) else Target(program.backend)
+    if isinstance(program, Peer):
+        return Target(PEER, program.arrays)
+    return Target(
+        program.backend,
+        function=program.variant if program.own_backend else "",
+        own_backend=program.own_backend,
+        in_process=program.in_process,
+    )
 
 
 def path_for(worker: Worker, common: Memory) -> Memory:
@@ -52,7 +59,7 @@ class Pool:
 
     def worker(self, target: Target) -> Worker:
         if target not in self.workers:
-            self.workers[target] = self.kind(
+            self.workers[target] = (InProcess if target.in_process else self.kind)(
                 target, self.threads, self.timeout_s, self.cold_caches, self.profiled
             )
         return self.workers[target]

@@ -39,7 +39,8 @@ class Runner:
         self.seen: set[object] = set()
         self.loaded: dict[Path, Problem[Any]] = {}
         # NumPy rows bring their own threads, and BLAS's would fight them.
-        self.library_threads: Any = threads if target.backend == PEER else {"blas": 1}
+        is_library = target.backend == PEER or target.function
+        self.library_threads: Any = threads if is_library else {"blas": 1}
 
     def open(self, profiled: bool = False) -> Opened:
         self.device = self._open_device()
@@ -116,10 +117,12 @@ class Runner:
             tensor_cores=call.program.uses_tensor_cores(call.job),
             peak_bytes=max(call.need_bytes, held_bytes),
             versions=self.versions,
-            memory=call.memory,
+            memory=None if call.resident else call.memory,
             guarded=guarded,
             shares=shares,
             unused_files=tuple(call.program.unused_files(call.job)),
+            interpreted=call.interpreted,
+            first_compute_s=call.first_compute_s,
         )
 
     def again(self, other_poison: bool = False) -> float:
@@ -183,11 +186,17 @@ class Runner:
         if call.on_gpu and not can_guard(call.path) and "staged" in self.device.paths():
             call.use_path("staged")
         call.guarding = can_guard(call.path)
+        call.checking = True
         yield call.guarding
+        call.checking = False
         call.free()
         if call.on_gpu:
             call.guarding = False
             call.use_path(memory)
+
+    def synchronise(self) -> None:
+        """Raises if a fault has spoilt the device's context."""
+        self.device.synchronise()
 
     def finish(self) -> None:
         vars(self).pop("call", None)
@@ -196,7 +205,7 @@ class Runner:
 
     def _start_compiler(self) -> None:
         """Run a trivial kernel, so that no row's compile time includes the compiler's start."""
-        if first_kernel := find_backends()[self.target.backend].first_kernel:
+        if first_kernel := self.target.described_backend.first_kernel:
             path = self.device.transfers("native")
             with suppress(Exception):  # On a card that it cannot use, each row says why.
                 first_kernel(path.allocate(Buffer((32,))), path.allocate(Buffer((32,))))
@@ -205,7 +214,7 @@ class Runner:
     def _open_device(self) -> Device:
         if self.target.backend == PEER:
             return peer_devices.open_for_peers(self.target.arrays, self.threads)
-        backend = find_backends()[self.target.backend]
+        backend = self.target.described_backend
         if self.target.compile_for is None:
             return backend.open(self.threads)
         if backend.open_compiler is None:
@@ -245,7 +254,7 @@ class Runner:
 
 def _require_types(implementation: Implementation, problem: Problem[Any]) -> None:
     arrays: list[Any] = [*problem.inputs.values(), *problem.outputs.values()]
-    backend = find_backends().get(implementation.backend)
+    backend = implementation.own_backend or find_backends().get(implementation.backend)
     for dtype in (name_of(array.dtype) for array in arrays):
         if backend and dtype in backend.missing_dtypes:
             raise Unavailable(f"{backend.title} has no {dtype}")

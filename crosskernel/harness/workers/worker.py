@@ -56,7 +56,7 @@ def _attempt(runner: Runner, method: Callable[..., R], args: tuple[Any, ...]) ->
             raise OSError(full.errno, full.strerror, full.filename) from None
         if under_cap() and is_out_of_memory(error):
             raise Failure(str(shortage(error))) from None
-        if isinstance(error, InputError | Unavailable):
+        if isinstance(error, InputError | Unavailable | Failure):
             raise
         cause = f"{type(error).__name__}: {error}".strip()
         if place := runner.folder and last_line_in(runner.folder, error):

@@ -30,6 +30,7 @@ class Entry:
     other_algorithm: str = ""  # What it does in place of the workload's algorithm.
     forced_difference: str = ""  # Where its model cannot follow the algorithm of its level.
     intrinsics: bool = False  # Its lines include inline PTX or intrinsics, in a Python model.
+    function: bool = False  # A function of `bench`, which its user has named.
 
     @property
     def peer(self) -> bool:
@@ -41,6 +42,8 @@ class Entry:
 
     @property
     def name(self) -> str:
+        if self.function:
+            return self.row.variant
         return self.title if self.peer else f"{self.title} {self.row.variant}"
 
     @property
@@ -332,6 +335,7 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
         other_algorithm=implementation.other_algorithm if implementation else row.other_algorithm,
         forced_difference=implementation.forced_difference if implementation else "",
         intrinsics=has_intrinsics(run, files),
+        function=run.over is not None,
     )
 
 

@@ -12,6 +12,7 @@ from ..document import Block, Chart, Document, Paragraph, Section, Table
 from ..wording import counted, listed
 from .case import case_section
 from .effort import effort_section, sources_section
+from .functions import functions_section
 from .method import backends_section, machine_facts, method_section, reproduction_section
 from .roofline import roofline_sections
 from .studies import study_sections
@@ -23,8 +24,10 @@ _MOST_TITLES = 3
 
 def compose(runs: Sequence[Run], recorded: Sequence[Recorded] = ()) -> Document:
     collection = Collection(runs)
+    # The summary and the backends' caveats are about workloads' simple and tuned code.
+    workloads = any(run.over is None for run in runs)
     sections = [
-        *summary_sections(collection),
+        *(summary_sections(collection) if workloads else []),
         *(
             _labelled(section, collection.origin(run))
             for run in runs
@@ -33,8 +36,8 @@ def compose(runs: Sequence[Run], recorded: Sequence[Recorded] = ()) -> Document:
         *roofline_sections(collection),
         *_recorded_sections(recorded, runs),
         threats_section(collection),
-        backends_section(collection),
-        method_section(),
+        *([backends_section(collection)] if workloads else []),
+        method_section(workloads),
         reproduction_section(collection),
         sources_section(collection),
     ]
@@ -60,6 +63,8 @@ def _lead(collection: Collection) -> str:
 
 
 def _run_sections(run: Run, cases: list[Standings]) -> list[Section]:
+    if run.over is not None and cases:
+        return [functions_section(run), *effort_section(cases)]
     studies = study_sections(run)
     if run.sweep:
         return [*studies, *sweep_failures(run)]

@@ -25,6 +25,7 @@ _LEVELS = {
     "simple": "simple code",
     "tuned": "tuned code",
     "rung": "other rungs",
+    "function": "source",
     "common": "code that backends share",
 }
 
@@ -114,7 +115,8 @@ def sources_section(collection: Collection) -> Section:
         levels: dict[str, list[Implementation]] = {level: [] for level in _LEVELS}
         for (key, _), (run, entry) in versions.items():
             suffix = f", as in run {collection.number(run)}" if keys.count(key) > 1 else ""
-            level = "simple" if entry.same_as_simple else entry.row.level
+            level: str = "simple" if entry.same_as_simple else entry.row.level
+            level = "function" if entry.function else level
             levels[level].append(_implementation(run, key, entry, suffix, common))
         levels["common"] = [
             Implementation(file, "", "", [Listing(file, text, {})]) for file, text in common

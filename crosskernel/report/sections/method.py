@@ -30,8 +30,9 @@ _METHOD = {
 }
 
 
-def method_section() -> Section:
-    return Section("Method", [_facts(_METHOD)])
+def method_section(of_workloads: bool = True) -> Section:
+    left_out = () if of_workloads else ("Simple and tuned", "Extrapolation")
+    return Section("Method", [_facts({k: v for k, v in _METHOD.items() if k not in left_out})])
 
 
 def backends_section(collection: Collection) -> Section:
@@ -62,6 +63,8 @@ def reproduction_section(collection: Collection) -> Section:
         Paragraph(text),
         Command("\n".join([*commands, f"crosskernel report {' '.join(folders)}"])),
     ]
+    if any(run.over is not None for run in runs):
+        blocks = [Paragraph("To measure again, repeat the call of crosskernel.bench.")]
     first = _run_facts(runs[0])
     if len(runs) == 1:
         blocks.append(_facts(first))

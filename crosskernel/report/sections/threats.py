@@ -155,7 +155,9 @@ class _Threats:
             yield Finding(
                 "Libraries differ", f"The runs used different versions of {listed(changed)}."
             )
-        if names := dict.fromkeys(s.baseline.name for s in cases if s.baseline):
+        if names := dict.fromkeys(
+            s.baseline.name for s in cases if s.baseline and not s.baseline.row.is_baseline
+        ):
             text = f"Speed-ups are against each case's fastest CPU row: {' or '.join(names)}."
             if any(s.baseline and s.lacks_compiled_baseline for s in cases):
                 text += " Where no compiled row ran, they can overstate a gain several times."

@@ -1,0 +1,62 @@
+"""The check of a function's results: automatic, unless its user gave `rtol` or `atol`."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..model.checks.automatic import tolerance_for
+from ..model.checks.elements import close, exact, worst_of
+from ..model.dtypes import is_float
+from ..model.problem import Arrays, Problem
+from ..record.schema import Check
+from ..system.errors import InputError
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    rtol: float | None = None
+    atol: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not (value is None or (isinstance(value, numbers.Real) and 0 <= value < math.inf)):
+                raise InputError(f"{name}={value!r}: expected a number of 0 or more")
+
+    @property
+    def words(self) -> str:
+        rtol = "its type's tolerance" if self.rtol is None else f"{self.rtol:g}"
+        if self.atol is None:
+            return f"Each element is within {rtol} of its own scale, and the errors have no bias."
+        return f"Each element is within {rtol} of its magnitude, plus {self.atol:g}."
+
+    def check(self, problem: Problem[Any], outputs: Arrays, expected: Arrays) -> Check:
+        return worst_of(
+            self._close(name, _real(outputs[name]), _real(expected[name]), problem)
+            for name in problem.outputs
+        )
+
+    def _close(self, name: str, got: np.ndarray, truth: np.ndarray, problem: Problem[Any]) -> Check:
+        if not is_float(got.dtype):
+            return exact(name, got, truth)
+        rtol = self.rtol
+        if rtol is None:
+            # A float64 result of narrower inputs, such as `sum.item()`, was only widened.
+            arrays = problem.context["signature"].arrays.values()
+            given = {one.dtype for one in arrays if is_float(one.dtype) or one.dtype == "complex64"}
+            widened = got.dtype == np.float64 and given and "float64" not in given
+            rtol = tolerance_for("float32" if widened else got.dtype)
+        if not (rtol or self.atol):
+            return exact(name, got, truth.astype(got.dtype))
+        if self.atol is None:
+            return close(name, got, truth, rtol)
+        if not rtol:
+            return close(name, got, truth, self.atol, scale=1.0)
+        return close(name, got, truth, rtol, scale=np.abs(truth) + self.atol / rtol)
+
+
+def _real(array: np.ndarray) -> np.ndarray:
+    """A complex number's parts go along a last axis."""
+    return np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array
