@@ -149,7 +149,7 @@ class Comparison:
         read = sum(signature.arrays[name].nbytes for name in problem.inputs)
         changed = sum(signature.arrays[name].nbytes for name in signature.changed)
         returned = sum(b.nbytes for n, b in problem.outputs.items() if n not in signature.changed)
-        return Work(read + changed + returned, round(given))
+        return Work(read + changed + returned, round(float(given)))
 
 
 def _program(kind: Kind, compiled: bool, multiplies: bool, function: Callable[..., Any]) -> Program:
@@ -170,7 +170,7 @@ def _named(functions: Functions) -> dict[str, Callable[..., Any]]:
     if isinstance(functions, Mapping):
         pairs = [(str(name), function) for name, function in functions.items()]
     else:
-        given = functions if isinstance(functions, list | tuple) else [functions]
+        given: list[Any] = list(functions) if isinstance(functions, list | tuple) else [functions]
         inner = [one.function if isinstance(one, On) else one for one in given]
         names = [getattr(one, "__name__", type(one).__name__) for one in inner]
         pairs = list(zip(names, given, strict=True))

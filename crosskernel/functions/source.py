@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ..model.sources import SourceFile, Sources
@@ -63,7 +63,7 @@ def source_of(function: Callable[..., Any]) -> Source:
             waiting += inner
         elif isinstance(value, partial):
             waiting += [value.func, *value.args, *value.keywords.values()]
-        elif isinstance(value, MethodType) or type(value).__name__ == "builtin_function_or_method":
+        elif isinstance(value, MethodType | BuiltinMethodType):
             waiting += [value.__self__]
         elif isinstance(value, str) or library == "cupy":
             code = getattr(value, "code", value)

@@ -22,7 +22,9 @@ class Tolerance:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not (value is None or (isinstance(value, numbers.Real) and 0 <= value < math.inf)):
+            if not (
+                value is None or (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf)
+            ):
                 raise InputError(f"{name}={value!r}: expected a number of 0 or more")
 
     @property

@@ -54,8 +54,8 @@ def axis_chart(axis: str, held: str, cases: Sequence[Standings]) -> Chart:
         axes.grid()
         low, high = axes.get_ylim()
         spare = max(1, 3 * low / high) ** 0.5  # Or a few percent would look like a gulf.
-        axes.set_ylim(low / spare, high * spare)
-        log_ticks(axes.yaxis, *axes.get_ylim(), 2 * SMALL_PT / _PLOT_PT, time=True)
+        low, high = axes.set_ylim(low / spare, high * spare)
+        log_ticks(axes.yaxis, low, high, 2 * SMALL_PT / _PLOT_PT, time=True)
         figure.legend(loc="lower center", ncols=_LEGEND_COLUMNS)
 
     note = "Medians, and their 95% intervals. Only rows that were timed appear."
