@@ -22,8 +22,10 @@ from .launchers.c import OpenACC, OpenMP
 from .launchers.cuda import Kernels
 from .launchers.tensor_maps import tensor_map
 from .launchers.triton import TritonLauncher
+from .launchers.triton_bfloat16 import mend_triton_interpreter
 from .model import dtypes
 from .model.backend import Backend, Device, Hardware, Mode, Transfers
+from .model.checks.automatic import tolerance_for
 from .model.checks.elements import close, exact, failed, worst_of
 from .model.dtypes import narrowed
 from .model.implementation import Peer
@@ -117,6 +119,7 @@ __all__ = [
     "interpreter_block",
     "is_image",
     "listing",
+    "mend_triton_interpreter",
     "narrowed",
     "need",
     "parallel_for",
@@ -135,6 +138,7 @@ __all__ = [
     "stager",
     "survey",
     "tensor_map",
+    "tolerance_for",
     "usable_cores",
     "wait_for_all_streams",
     "wording",

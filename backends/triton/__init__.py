@@ -14,6 +14,7 @@ from crosskernel.kit import (
     Unavailable,
     find_gpu,
     install,
+    mend_triton_interpreter,
     need,
 )
 
@@ -44,6 +45,7 @@ def _open(threads: int) -> Device:
 
     if gpu is None:
         skip_autotuning()
+        mend_triton_interpreter()
         return HostDevice("interpreter", _INTERPRETED, versions, OnHost())
     return TorchGpu(gpu.hardware, threads, versions)
 

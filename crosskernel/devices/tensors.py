@@ -84,14 +84,14 @@ class TorchProbes:
 class TensorCoreProduct:
     """cuBLAS's matrix product on the tensor cores."""
 
-    SIDE = 4096
-    flops = 2 * SIDE**3
-
     def __init__(self, dtype: str) -> None:
         if not torch.cuda.is_available():
             raise Unavailable("the tensor cores' ceiling needs torch built for CUDA")
+        # Large enough to reach the peak. Most cards are far slower in float64.
+        side = 4096 if dtype == "float64" else 8192
+        self.flops = 2 * side**3
         # Random, since tensor cores draw less power on constants, and then run faster.
-        self.matrix = torch.randn(self.SIDE, self.SIDE, dtype=to_torch(dtype), device="cuda")
+        self.matrix = torch.randn(side, side, dtype=to_torch(dtype), device="cuda")
         self.product = torch.empty_like(self.matrix)
 
     def __call__(self) -> None:

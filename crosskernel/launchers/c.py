@@ -4,6 +4,8 @@
     kernels.add(a, b, c, count)             # any function that is not static
     kernels(D=3, T="double").assign(...)    # with D and T defined
 
+`#include <halves.h>` gives the types float16 and bfloat16, with `widen` and `narrow`.
+
 ctypes itself checks nothing: it would pass any array's address, and cut an integer that is too
 large.
 """
@@ -19,11 +21,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..model.dtypes import to_numpy
+from ..model.dtypes import HALVES, to_numpy
 from .c_compiler import CCompiler
 from .declarations import COMMENT, Macros, Parameter, defining, parameters_of, read_with_headers
 
 _DEFINITION = re.compile(r"^(?!static\b)(\w[\w ]*?)\s+(\w+)\s*\(([^()]*)\)\s*\{", re.MULTILINE)
+_HALVES = re.compile(r"^#include <halves\.h>", re.MULTILINE)
 
 
 class Function:
@@ -89,6 +92,9 @@ class OpenACC(CFunctions):
 
 @cache
 def _library(compiler: CCompiler, source: str, macros: Macros) -> ctypes.CDLL:
+    if _HALVES.search(source) or any(value in HALVES for _, value in macros):
+        # Pasted in, so that the cache sees it change.
+        source = read_with_headers(Path(__file__).with_name("halves.h")) + _HALVES.sub("", source)
     return compiler.load(source, defining(macros))
 
 

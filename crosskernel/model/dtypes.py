@@ -25,8 +25,8 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 # NVRTC has no <stdint.h>, so the integers are spelled out.
 _C_TYPES = {
     "float32": "float",
-    "float16": "_Float16",
-    "bfloat16": "__bf16",
+    "float16": "float16",
+    "bfloat16": "bfloat16",
     "float64": "double",
     "int8": "signed char",
     "int16": "short",
@@ -42,6 +42,8 @@ _CUDA_TYPES = {**_C_TYPES, "float16": "__half", "bfloat16": "__nv_bfloat16"}
 _FROM_C = {
     **{c_type: name for types in (_C_TYPES, _CUDA_TYPES) for name, c_type in types.items()},
     **{f"{name}_t": name for name in INTEGERS},
+    "_Float16": "float16",
+    "__bf16": "bfloat16",
     "half": "float16",
     "nv_bfloat16": "bfloat16",
     "uint": "uint32",
@@ -126,7 +128,7 @@ def to_taichi(dtype: Any) -> Any:
 
 
 def to_c(dtype: Any) -> str:
-    """Older compilers lack the two half types."""
+    """The half types are those of the launcher's <halves.h>, which any compiler can build."""
     return _C_TYPES[name_of(dtype)]
 
 

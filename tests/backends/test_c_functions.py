@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from crosskernel.kit import OpenMP, Unavailable
+from crosskernel.kit import OpenMP, Unavailable, dtypes
 from crosskernel.launchers.c_compiler import CACHE_VARIABLE, CompileError
 from crosskernel.model.backend_catalogue import find_backends
 
@@ -67,3 +67,36 @@ def test_with_no_compiler_it_is_unavailable_with_a_remedy(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(Unavailable, match=r"no C compiler was found \(no-such-compiler\); to mend"):
         find_backends()["openmp"].open(1)
+
+
+CONVERTS = """
+#include <halves.h>
+void widened(const T* from, float* to, int count) {
+  for (int i = 0; i < count; ++i) to[i] = widen(from[i]);
+}
+void narrowed(const float* from, T* to, int count) {
+  for (int i = 0; i < count; ++i) to[i] = narrow(T, from[i]);
+}
+"""
+
+
+@pytest.mark.parametrize("dtype", dtypes.HALVES)
+@np.errstate(all="ignore")
+def test_every_half_is_widened_and_rounded_as_numpy_does(beside, tmp_path, dtype):
+    def assert_same(got, expected):
+        bits, numbers = f"u{got.itemsize}", ~np.isnan(expected)
+        assert np.array_equal(np.isnan(got), ~numbers)
+        assert np.array_equal(got.view(bits)[numbers], expected.view(bits)[numbers])
+
+    (tmp_path / "k.c").write_text(CONVERTS)
+    kernels = OpenMP(beside)(T=dtypes.to_c(dtype))
+    halves, floats = np.arange(1 << 16, dtype=np.uint16).view(dtype), np.empty(1 << 16, np.float32)
+    kernels.widened(halves, floats, len(halves))
+    assert_same(floats, halves.astype(np.float32))
+    # Each tie between two halves, the floats on either side of it, and any bits at all.
+    ties = (floats[:-1].astype(float) / 2 + floats[1:] / 2).astype(np.float32).view(np.uint32)
+    anything = np.random.default_rng(0).integers(2**32, size=1 << 16, dtype=np.uint32)
+    nearby = np.concatenate([ties - 1, ties, ties + 1, anything]).view(np.float32)
+    floats = np.concatenate([floats, nearby, np.float32([65519.996, 65520, 3.4e38])])
+    kernels.narrowed(floats, rounded := np.empty(len(floats), dtype), len(floats))
+    assert_same(rounded, floats.astype(dtype))

@@ -218,6 +218,16 @@ def solved(source, target, **settings):
     return problem, TRANSPOSE.answer(problem, outputs)
 
 
+def test_long_numbers_keep_their_digits(tmp_path):
+    (tmp_path / "in.csv").write_text("20240101,987654321\n7,9007199254740993\n")
+    solved(tmp_path / "in.csv", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "20240101,7\n987654321,9007199254740993\n"
+    times = [f"{1_700_000_000.25 + 61 * step}" for step in range(600)]
+    (tmp_path / "in.csv").write_text("\n".join(times))
+    solved(tmp_path / "in.csv", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().strip().split(",") == times
+
+
 def test_text_in_and_out(tmp_path):
     (tmp_path / "in.csv").write_text("name,x,y\np,1,0.1\nq,2,0.2\nr,3,0.3\n")
     problem, answer = solved(tmp_path / "in.csv", tmp_path / "out.csv")

@@ -26,10 +26,18 @@ def random_problem(count):
     return VECADD.make(VECADD.cases["large"], "tiny", {"count": count})
 
 
-def read(folder, a, b, **settings):
+def read(folder, a, b, dtype="float32", **settings):
     for name, values in (("a", a), ("b", b)):
         np.save(folder / f"{name}.npy", np.asarray(values))
-    return VECADD.read([folder / "a.npy", folder / "b.npy"], settings)
+    return VECADD.read([folder / "a.npy", folder / "b.npy"], settings, dtype)
+
+
+def added_text(folder, a, b):
+    for name, text in (("a", a), ("b", b)):
+        (folder / f"{name}.csv").write_text(text)
+    problem = VECADD.read([folder / "a.csv", folder / "b.csv"], {})
+    VECADD.write(problem, VECADD.oracle(problem), folder / "c.csv")
+    return problem, (folder / "c.csv").read_text()
 
 
 def written(problem, outputs, path):
@@ -211,6 +219,27 @@ def test_layout_and_type_do_not_matter(tmp_path, spoil):
     problem = read(tmp_path, spoil(a), 10 * a)
     c = written(problem, VECADD.oracle(problem), tmp_path / "c.npy")
     assert_same_bits(c, 11 * a)
+
+
+def test_long_numbers_keep_their_digits(tmp_path):
+    _, sums = added_text(tmp_path, "20240101,987654321\n3,9007199254740993\n", "0,1\n4,2\n")
+    assert sums == "20240101,987654322\n7,9007199254740995\n"
+    times = [1_700_000_000.25 + 61 * step for step in range(600)]
+    _, sums = added_text(tmp_path, "".join(f"{t}\n" for t in times), "0.5\n" * 600)
+    assert list(map(float, sums.split())) == [t + 0.5 for t in times]
+
+
+def test_a_sum_too_large_for_the_files_own_type_gets_a_wider_one(tmp_path):
+    problem = read(tmp_path, np.uint8([200, 1]), np.uint8([100, 1]), dtype=None)
+    assert VECADD.oracle(problem)["c"].tolist() == [300, 2]
+
+
+def test_columns_in_another_order_are_matched_by_name(tmp_path):
+    problem, sums = added_text(tmp_path, "a,b\n1,10\n5,20\n", "B,a\n300,4\n500,2\n")
+    assert sums == "5,310\n7,520\n"
+    assert "matched by name" in problem.notes[-1]
+    with pytest.raises(InputError, match="match neither by name nor by place"):
+        added_text(tmp_path, "a,b\n1,10\n5,20\n", "b,c\n300,4\n500,2\n")
 
 
 def test_text_in_and_out(tmp_path):

@@ -1,6 +1,6 @@
 // An iteration owns one element of the source. Neighbouring lanes read along a row, but write down
-// a column, and only the caches make up for that.
-void transpose(const float* source, float* target, int rows, int columns, int turns) {
+// a column, and only the caches make up for that. T is the type of an element.
+void transpose(const T* source, T* target, int rows, int columns, int turns) {
 #pragma acc parallel loop gang worker vector deviceptr(source, target)
   for (int at = 0; at < rows * columns; ++at) {
     const int row = at / columns;

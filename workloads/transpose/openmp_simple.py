@@ -8,8 +8,7 @@ kernels = OpenMP(__file__)
 
 
 def run(job: Job[Params]) -> None:
-    # Only bits are moved, so integers stand in for every type, even those that C lacks.
-    bits = f"u{job.arrays.source.itemsize}"
-    source, target = job.arrays.source.view(bits), job.arrays.target.view(bits)
+    source, target = job.arrays.source, job.arrays.target
+    compiled = kernels(T=dtypes.to_c(source.dtype))
     for _ in range(job.params.launches):
-        kernels(T=dtypes.to_c(bits)).transpose(source, target, *source.shape, job.params.turns)
+        compiled.transpose(source, target, *source.shape, job.params.turns)

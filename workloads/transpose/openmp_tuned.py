@@ -37,7 +37,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> None:
-    # Only bits are moved, so integers stand in for every type, even those that C lacks.
+    # Only bits are moved, so integers stand in for every type of their size.
     bits = f"u{job.arrays.source.itemsize}"
     arrays = [x.view(bits) for x in (job.arrays.source, job.arrays.target, job.arrays.buffers)]
     sizes = *job.shapes["source"], *tile_shape(job), job.params.turns

@@ -1,6 +1,6 @@
 """One parallel loop."""
 
-from crosskernel.kit import Job, OpenACC
+from crosskernel.kit import Job, OpenACC, dtypes
 
 from .workload import Params
 
@@ -8,4 +8,5 @@ kernels = OpenACC(__file__)
 
 
 def run(job: Job[Params]) -> None:
-    kernels.add(job.arrays.a, job.arrays.b, job.arrays.c, len(job.arrays.c))
+    a, b, c = job.arrays.a, job.arrays.b, job.arrays.c
+    kernels(T=dtypes.to_c(c.dtype)).add(a, b, c, len(c))

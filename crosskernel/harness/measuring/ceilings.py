@@ -53,7 +53,8 @@ def measure_arithmetic(device: Device, dtype: str, tensor_cores: bool) -> float:
         need("torch", install("peers"))
         from ...devices.tensors import TensorCoreProduct
 
-        action, flops = TensorCoreProduct(dtype), TensorCoreProduct.flops
+        product = TensorCoreProduct(dtype)
+        action, flops = product, product.flops
     else:
         source, target = (path.allocate(Buffer(_MULTIPLIED, dtype)) for _ in range(2))
         path.fill(source, 1)
