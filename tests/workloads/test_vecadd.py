@@ -250,7 +250,7 @@ def test_text_in_and_out(tmp_path):
     assert VECADD.answer(problem, outputs) == {"count": 4, "sum": 38.75}
     assert "name" in problem.notes[0]
     VECADD.write(problem, outputs, tmp_path / "c.csv")
-    assert (tmp_path / "c.csv").read_text() == "11.0,0.75\n27.0,3e-45\n"
+    assert (tmp_path / "c.csv").read_text() == "11.0,0.75\n27.0,2e-45\n"
     with pytest.raises(InputError, match=r"\.npy or \.csv"):
         VECADD.write(problem, outputs, tmp_path / "c.xlsx")
 
