@@ -14,7 +14,11 @@ from .io.loading import read_array
 from .io.messages import counted, listing, quote
 from .io.pictures import exhibit, is_image, read_image, write_image
 from .io.tables import Table, TableParams, read_stacked, read_table, wording
+from .io.tables.centring import Centred, by_input_row, write_joined
+from .io.tables.columns import pick_columns
+from .io.tables.distinct import first_distinct
 from .io.tables.encoding import TextFile, survey
+from .io.tables.formats import read_as_csv
 from .io.text import read_text
 from .launchers import c_compiler
 from .launchers import cuda as cuda_launcher
@@ -67,6 +71,7 @@ __all__ = [
     "Backend",
     "Buffer",
     "Case",
+    "Centred",
     "Check",
     "Device",
     "Exhibit",
@@ -98,6 +103,7 @@ __all__ = [
     "Work",
     "as_spreadsheet_text",
     "blocks",
+    "by_input_row",
     "c_compiler",
     "close",
     "counted",
@@ -111,6 +117,7 @@ __all__ = [
     "failed",
     "fewer_steps",
     "find_gpu",
+    "first_distinct",
     "for_all_cores",
     "format_bytes",
     "format_shape",
@@ -123,8 +130,10 @@ __all__ = [
     "narrowed",
     "need",
     "parallel_for",
+    "pick_columns",
     "quote",
     "read_array",
+    "read_as_csv",
     "read_image",
     "read_stacked",
     "read_table",
@@ -147,6 +156,7 @@ __all__ = [
     "write_arrays",
     "write_csv",
     "write_image",
+    "write_joined",
 ]
 
 # These import Taichi, Triton or torch, so they wait until they are used.

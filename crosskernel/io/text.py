@@ -51,7 +51,11 @@ def _read_bytes(path: Path) -> bytes:
 
     limit = free_host_bytes() // _MEMORY_PER_BYTE
     if path.stat().st_size <= limit:
-        with get_handle(path.absolute(), "rb", compression="infer", is_text=False) as opened:
+        with path.open("rb") as file:  # Sequence archives call gzip ".bgz", or nothing at all.
+            compression = (
+                "gzip" if file.read(2) == b"\x1f\x8b" and path.suffix != ".gz" else "infer"
+            )
+        with get_handle(path.absolute(), "rb", compression=compression, is_text=False) as opened:
             if len(data := opened.handle.read(limit + 1)) <= limit:
                 return data
     raise InputError(

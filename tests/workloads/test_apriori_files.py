@@ -1,7 +1,6 @@
 """Files of baskets as people have them, and what `solve` and `run` make of them."""
 
 import csv
-import gzip
 import json
 
 import pytest
@@ -12,7 +11,7 @@ from crosskernel.system.errors import InputError
 from crosskernel.system.modules import import_file
 
 APRIORI = find_workload("apriori")
-reader, results = (import_file(APRIORI.folder / f"{name}.py") for name in ("reader", "results"))
+results = import_file(APRIORI.folder / "results.py")
 TEA = {("milk",): 2, ("tea",): 3, ("milk", "tea"): 2}
 
 
@@ -56,8 +55,7 @@ def test_dialects_give_the_same_baskets(read, content):
     assert problem.shape == "3 baskets, 2 of 3 items, support 0.5"
 
 
-def test_one_comma_anywhere_makes_blanks_part_of_names(read, monkeypatch):
-    monkeypatch.setattr(reader, "_BLOCK_CHARS", 20)
+def test_one_comma_anywhere_makes_blanks_part_of_names(read):
     problem = read("whole milk\n" * 9 + 'whole milk,12" pizza\n', support="0.1")
     assert problem.context["names"][1:] == ('12" pizza', "whole milk")
     assert itemsets_of(problem)[("whole milk",)] == 10
@@ -74,17 +72,12 @@ def test_several_files_are_stacked(read):
 
 
 @pytest.mark.parametrize(("mark", "name"), [(";", "semicolon"), ("|", "pipe"), ("\t", "tab")])
-def test_another_separator_is_pointed_out_and_can_be_chosen(read, mark, name):
+def test_another_separator_is_detected_and_can_be_chosen(read, mark, name):
     content = "Items bought\ntea;milk\ntea\nmilk;tea;red jam\n".replace(";", mark)
-    assert f"--set separator={name}" in read(content, skip="1").notes[0]
+    assert itemsets_of(read(content, skip="1")) == TEA
     for separator in (name, mark):
         problem = read(content, skip="1", separator=separator)
         assert (itemsets_of(problem), problem.notes) == (TEA, ())
-
-
-def test_a_one_hot_table_is_pointed_out(read):
-    (note,) = read("tea,milk,jam\n1,0,0\n1,1,0\n").notes
-    assert "in 2 of 3 baskets; a table with a column for each item" in note
 
 
 def test_nothing_frequent_is_an_answer(read, tmp_path):
@@ -107,8 +100,7 @@ def test_nothing_frequent_is_an_answer(read, tmp_path):
         ("\n ,\n", {}, "no baskets"),
         ("a\n", {"skip": "5"}, "no baskets after skip=5"),
         ('a\n\nb,"c\nd",e\n', {"skip": "1"}, "line 3: a quoted item must end"),
-        (gzip.compress(b"a b\n"), {}, "compressed with gzip"),
-        (bytes(range(256)), {}, "binary data; save the baskets as text"),
+        (bytes(range(256)), {}, "if it is binary data"),
         ("a b\n" * 3 + "\0", {}, "line 4: a zero byte"),
         ("a\n", {"separator": "ab"}, "separator=ab: expected one character"),
         ("a\n", {"encoding": "klingon"}, "not a text encoding"),

@@ -13,7 +13,7 @@ from crosskernel.harness.workers.messages import Target
 from crosskernel.model.backend_catalogue import find_backends
 from crosskernel.model.catalogue import built_in, find_workload
 from crosskernel.model.sources import Sources
-from crosskernel.system.errors import Unavailable
+from crosskernel.system.errors import InputError, Unavailable
 
 ALL = [(name, one) for name in built_in() for one in implementations(name)]
 
@@ -43,16 +43,36 @@ def test_real_files_give_the_reference_answers(compute, data_dir, name, implemen
     if not entries:
         pytest.skip("there are no reference answers for this workload")
     for entry in entries:
-        settings = {key: str(value) for key, value in entry["set"].items()}
-        problem = workload.read([data_dir / file for file in entry["files"]], settings)
-        answer = workload.answer(problem, compute(workload, implementation, problem))
-        for key, expected in entry["expect"].items():
-            where = f"{key} of {entry['files']} with {entry['set']}"
-            if np.asarray(expected).dtype.kind == "f":
-                allowed = entry["rtol"] * np.abs(expected).max()
-                np.testing.assert_allclose(answer[key], expected, 0, allowed, err_msg=where)
-            else:
-                assert answer[key] == expected, where
+        assert_answers(compute, data_dir, workload, implementation, entry)
+
+
+@pytest.mark.parametrize("name", ["apriori", "kmeans", "knn", "vecadd"])
+def test_files_as_people_save_them_give_the_reference_answers(compute, data_dir, name):
+    workload = find_workload(name)
+    entries = json.loads((data_dir / "saved.json").read_text())
+    entries = [entry for entry in entries if entry["workload"] == name]
+    assert entries
+    (_, tuned) = workload.implementations(["numpy"])
+    for entry in entries:
+        try:
+            assert_answers(compute, data_dir, workload, tuned, entry)
+        except InputError as refusal:
+            if "or_refusal" not in entry:
+                raise
+            assert entry["or_refusal"] in str(refusal)
+
+
+def assert_answers(compute, data_dir, workload, implementation, entry):
+    settings = {key: str(value) for key, value in entry["set"].items()}
+    problem = workload.read([data_dir / file for file in entry["files"]], settings)
+    answer = workload.answer(problem, compute(workload, implementation, problem))
+    for key, expected in entry["expect"].items():
+        where = f"{key} of {entry['files']} with {entry['set']}"
+        if np.asarray(expected).dtype.kind == "f":
+            allowed = entry["rtol"] * np.abs(expected).max()
+            np.testing.assert_allclose(answer[key], expected, 0, allowed, err_msg=where)
+        else:
+            assert answer[key] == expected, where
 
 
 COMPILED = [(name, one) for name, one in ALL if find_backends()[one.backend].open_compiler]

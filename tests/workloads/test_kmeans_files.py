@@ -31,7 +31,7 @@ def read(tmp_path):
         (POINTS, {"k": 0}, "--set k=0"),
         ("", {}, "points.csv.*empty"),
         ("x,y\n1,2\n3,nan\n5,6\n", {"k": 1}, 'points.csv line 3, column "y"'),
-        (POINTS, {"init": "random"}, 'not "first", "kmeans\\+\\+" or an existing file'),
+        (POINTS, {"init": "random"}, 'not "distinct", "first", "kmeans\\+\\+" or an existing file'),
         (POINTS, {"centres": "1,2,3\n4,5,6\n"}, "has 3 columns, but the points have 2"),
         (POINTS, {"centres": "1,2\n4,5\n", "k": 3}, "has 2 centres, but k=3"),
         (POINTS, {"centres": "1,2\n" * 5}, "put fewer centres in .*centres.csv"),
@@ -65,7 +65,7 @@ def test_kmeans_plus_plus_is_seeded_and_spreads_out_far_from_the_origin(read):
     text = "\n".join(str(1e6 + 50 * (row // 20) + row % 20 / 8) for row in range(60))
     starts = [read(text, k=3, init="kmeans++", seed=seed).inputs["start"] for seed in (1, 1, 2)]
     assert starts[0].tolist() == starts[1].tolist() != starts[2].tolist()
-    assert sorted((starts[0].ravel() - 1e6) // 50) == [0, 1, 2]
+    assert sorted((starts[0].ravel() - starts[0].min() + 25) // 50) == [0, 1, 2]
 
 
 def test_files_are_stacked_only_if_their_columns_agree(tmp_path):
@@ -106,7 +106,7 @@ def test_labels_are_written_beside_their_points_or_alone(read, tmp_path):
     write(problem, tmp_path / "out.csv")
     write(problem, tmp_path / "out.npy")
     lines = (tmp_path / "out.csv").read_text().splitlines()
-    assert lines == ["x,y,cluster", "0.1,0.0,0", "9.0,0.0,1", "0.0,2.0,0", "9.0,2.5,1"]
+    assert lines == ["x,y,cluster", "0.1,0,0", "9,0,1", "0,2,0", "9,2.5,1"]
     assert np.load(tmp_path / "out.npy").tolist() == [0, 1, 0, 1]
 
 

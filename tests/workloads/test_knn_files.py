@@ -79,12 +79,6 @@ def test_queries_may_have_columns_of_their_own(read):
     assert [rows.tolist() for rows in problem.inputs.values()] == [[[0, 1], [2, 3]], [[4, 5]]]
 
 
-def test_dropping_rows_says_how_the_rest_are_numbered(read):
-    problem = read("x,y\n1,\n2,2\n3,3\n", query="0,0", missing="drop")
-    assert "among the rows that were kept" in problem.notes[-1]
-    assert read(POINTS, query="0,0", missing="drop").notes == ()
-
-
 def test_outputs(read, tmp_path):
     problem = read(POINTS, "0,1.5\n9,-0.1\n")
     outputs = by_sorting(problem)

@@ -80,6 +80,12 @@ def test_the_scores_suit_the_sequences(files, first, second, chosen, name):
     assert chosen or name in problem.notes[0]
 
 
+def test_the_gaps_of_an_earlier_alignment_are_dropped(files):
+    problem = NW.read(files(">one\n--ACG-TN\nRA..CGT\n>two\n---\n>three\nGG~YC\n", PLAIN), {})
+    assert firsts_of(problem) == ["ACGTNRACGT", "", "GGYC"]
+    assert problem.notes[0] == "a.fa: dropped 9 gaps of an earlier alignment"
+
+
 def test_dna_against_rna_is_remarked_on(files):
     assert "both T and U" in NW.read(files(">a\nACGT", ">b\nACGU"), {}).notes[1]
 
@@ -89,7 +95,6 @@ def test_dna_against_rna_is_remarked_on(files):
     [
         (">p\nMK\n>q\n>sel x\nMKV\nLuE", {}, 'a.fa record 3 ("sel"), position 5: BLOSUM62 has no'),
         (">p\n>q\nJMK\n>r\n", {}, 'record 2 ("q"), position 1: BLOSUM62 has no residue "J"'),
-        (">p\n>q\nAC-GT\n>r\n", {}, "position 3: '-' is not a residue; remove the gaps"),
         (">\n1 acgt\n>q\n>r\n", {}, "a.fa record 1, position 1: '1' is not a residue"),
         (">p\nAß\n>q\n>r\n", {}, "position 2: 'ß' is not a residue"),
         (">p\nACGT\n", {}, "a.fa has 1 record and b.fa has 3"),
@@ -119,7 +124,7 @@ def test_there_must_be_two_files(files, tmp_path):
     first, _ = files(PLAIN, PLAIN)
     with pytest.raises(InputError, match="two FASTA files"):
         NW.read([first], {})
-    with pytest.raises(InputError, match=r"absent\.fa: No such file"):
+    with pytest.raises(InputError, match=r"absent\.fa: no such file"):
         NW.read([first, tmp_path / "absent.fa"], {})
 
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -28,9 +28,14 @@ class Params(Struct, frozen=True, kw_only=True):
     support: Decimal = Decimal("0.1")  # As a float, 0.07 of 100 baskets would be more than 7.
     max_size: Annotated[int, Meta(ge=1)] | None = None
     max_candidates: Annotated[int, Meta(ge=1)] = 5_000_000  # Of all levels together.
+    # How to read a file. None means: detect it.
+    layout: Literal["baskets", "items", "one-hot"] | None = None
+    columns: str | None = None
+    header: bool | None = None
     separator: str | None = None
     encoding: str | None = None
-    skip: Annotated[int, Meta(ge=0)] = 0
+    array: str | None = None
+    skip: Annotated[int, Meta(ge=0)] | None = None
 
     def __post_init__(self) -> None:
         if not (self.support.is_finite() and 0 < self.support <= 1):

@@ -13,7 +13,9 @@ MOST_POINTS = 3_000  # More would hide the ellipses, and swell the record.
 INCHES, DOTS_AN_INCH = (4.8, 3.8), 100
 
 
-def draw(points: np.ndarray, mixture: np.ndarray, full: bool, names: Sequence[str]) -> bytes:
+def draw(
+    points: np.ndarray, mixture: np.ndarray, full: bool, names: Sequence[str], origin: np.ndarray
+) -> bytes:
     """As PNG, in the first two columns: a mixture's marginal there is a mixture too."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
@@ -25,10 +27,12 @@ def draw(points: np.ndarray, mixture: np.ndarray, full: bool, names: Sequence[st
     figure = Figure(INCHES, DOTS_AN_INCH, layout="constrained")
     axes = figure.subplots()
     size = np.clip(4_000 / len(sample), 2, 12)
+    sample = sample + origin
     axes.scatter(sample[:, 0], sample[:, 1], size, colours[owners], alpha=0.5, linewidths=0)
     angles = np.linspace(0, 2 * np.pi, 97)
     circle = 2 * np.stack([np.cos(angles), np.sin(angles)])
     weights, means, covariances = split(mixture.astype(np.float64), d, full)
+    means = means + origin
     for weight, mean, covariance, colour in zip(weights, means, covariances, colours, strict=True):
         plane = covariance[:2, :2] if full else np.diag(covariance[:2])
         ring = np.linalg.solve(whiten(plane[None])[0], circle) + mean[:2, None]

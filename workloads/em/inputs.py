@@ -5,12 +5,23 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from crosskernel.kit import Buffer, InputError, Problem, TableParams, empty, format_shape, narrowed
+from crosskernel.kit import (
+    Buffer,
+    InputError,
+    Problem,
+    TableParams,
+    empty,
+    first_distinct,
+    format_shape,
+    narrowed,
+)
 
 from .mixture import diagonals, split
 
 # Beyond these, sums of squares and squared distances in standard deviations overflow in float32.
 GREATEST_SPAN, GREATEST_DISTANCE = 1e14, 1e35
+DEFAULT_REG, _LOWEST_REG = 1e-6, 1e-24
+_SMALL_VARIANCE = 1e-2  # Beside less, the default `reg` is no longer negligible.
 _BLOCK_ELEMENTS = 1 << 18
 
 
@@ -18,7 +29,8 @@ class Params(TableParams, frozen=True, kw_only=True):
     k: Annotated[int, Meta(ge=1)] = 8
     covariance: Literal["full", "diag"] = "full"
     iterations: Annotated[int, Meta(ge=1, le=10**6)] = 20
-    reg: Annotated[float, Meta(ge=1e-24, le=1e24)] = 1e-6
+    reg: Annotated[float, Meta(ge=_LOWEST_REG, le=1e24)] = DEFAULT_REG
+    init: Literal["distinct", "first"] = "distinct"  # Which k rows are the first means.
 
     @property
     def full(self) -> bool:
@@ -42,6 +54,21 @@ def fitting(points: np.ndarray, params: Params, start: np.ndarray | None = None)
     )
 
 
+def suited_reg(points: np.ndarray, origin: np.ndarray) -> float:
+    """The default, scaled down to match if some column's variance is small."""
+    variances, _ = _survey(points)
+    # A column that varies only in the last digits of a float64 is constant.
+    least = variances[variances > (1e-14 * origin) ** 2].min(initial=1)
+    if least >= _SMALL_VARIANCE:
+        return DEFAULT_REG
+    if DEFAULT_REG * least < _LOWEST_REG:
+        raise InputError(
+            f"a column's variance is {least:.2g}, which needs a reg below the least that float32 "
+            f"allows, {_LOWEST_REG:g}; rescale the data"
+        )
+    return float(f"{DEFAULT_REG * least:.0e}")
+
+
 def _start(points: np.ndarray, params: Params) -> np.ndarray:
     (rows, d), k = points.shape, params.k
     if k > rows:
@@ -54,7 +81,8 @@ def _start(points: np.ndarray, params: Params) -> np.ndarray:
     variances, spans = _survey(points)
     _require_scale(spans, params.reg)
     weights, means, covariances = split(start, d, params.full)
-    weights[:], means[:], covariances[:] = 1 / k, points[:k], 0
+    firsts = np.resize(first_distinct(points, k), k) if params.init == "distinct" else slice(k)
+    weights[:], means[:], covariances[:] = 1 / k, points[firsts], 0
     diagonals(covariances)[:] = variances + params.reg
     return start
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from PIL import Image
 
 from crosskernel.kit import (
     Arrays,
+    Centred,
     Exhibit,
     InputError,
     Problem,
@@ -21,16 +22,17 @@ from crosskernel.kit import (
     is_image,
     read_stacked,
     write_arrays,
-    write_csv,
     write_image,
+    write_joined,
 )
 
 from .cases import CASES
 from .checking import check
 from .drawing import draw
-from .inputs import Params, fitting
+from .inputs import DEFAULT_REG, Params, fitting, suited_reg
 from .mixture import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, split
-from .reference import Block, Gaussians, oracle
+from .reference import oracle
+from .rounding import likeliest, require_faithful
 
 __all__ = ["CASES", "LEAST_COUNT", "LEAST_PIVOT", "LEAST_REG", "Params", "check", "oracle"]
 
@@ -43,13 +45,17 @@ EQUALITY = (
 )
 ROWS = Rows("reduction", ("points",))
 LEAST_ROWS = 4096  # Of a part: a slab of 256 for each of 16 threads.
-_LABELLED_ELEMENTS = 1 << 20
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
-    table = read_stacked(paths, params)
-    problem = fitting(table.values, params)
-    return dataclasses.replace(problem, notes=table.notes, context={"names": table.names})
+    source = Centred.of(read_stacked(paths, params, dtype=None))
+    points, notes = source.narrowed(), source.table.notes
+    is_default_reg = params.reg is DEFAULT_REG  # One that was set is another object, even if equal.
+    if is_default_reg and (reg := suited_reg(points, source.origin)) != params.reg:
+        params = structs.replace(params, reg=reg)
+        notes += (f"a column's variance is small, so reg is {reg:g} and not {DEFAULT_REG:g}",)
+    context = {"source": source, "is_default_reg": is_default_reg}
+    return dataclasses.replace(fitting(points, params), notes=notes, context=context)
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -90,17 +96,20 @@ def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Param
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    require_faithful(problem, outputs)
     parts = {name: part.tolist() for name, part in _parts(problem, outputs).items()}
     return {"log_likelihood": float(outputs["log_likelihoods"][-1]), **parts}
 
 
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
-    """The mixture as .npz, the points with their likeliest components as .csv, or a picture."""
+    """The mixture as .npz, the input with its likeliest components as .csv, or a picture."""
+    require_faithful(problem, outputs)
     if path.suffix.lower() == ".npz":
         steps = {"log_likelihoods": outputs["log_likelihoods"]}
         write_arrays(path, steps | _parts(problem, outputs))
     elif path.suffix.lower() == ".csv":
-        write_csv(path, [*_names(problem), "component", "share"], _labelled(problem, outputs))
+        owners, shares = likeliest(problem, outputs)
+        write_joined(path, problem.context["source"].table, {"component": owners, "share": shares})
     elif is_image(path) and (drawn := exhibits(problem, outputs)):
         write_image(path, np.asarray(Image.open(io.BytesIO(drawn[0].image)).convert("RGB")))
     else:
@@ -114,26 +123,22 @@ def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
     names = [f"column {name}" if name.isdigit() else name for name in _names(problem)[:2]]
     title = "The fitted mixture, with an ellipse two standard deviations from each mean"
     title += f", in the first two of {d:,} columns" if d > 2 else ""
-    return [Exhibit(title, draw(points, mixture, problem.params.full, names))]
+    return [Exhibit(title, draw(points, mixture, problem.params.full, names, _origin(problem)))]
 
 
-def _names(problem: Problem[Params]) -> list[str]:
-    numbers = range(1, problem.inputs["points"].shape[1] + 1)
-    return [str(name) for name in problem.context.get("names", numbers)]
+def _names(problem: Problem[Params]) -> Sequence[str]:
+    source, d = problem.context.get("source"), problem.inputs["points"].shape[1]
+    return source.table.names if source else [str(number) for number in range(1, d + 1)]
+
+
+def _origin(problem: Problem[Params]) -> np.ndarray:
+    source = problem.context.get("source")
+    return source.origin if source else np.zeros(problem.inputs["points"].shape[1])
 
 
 def _parts(problem: Problem[Params], outputs: Arrays) -> dict[str, np.ndarray]:
-    parts = split(outputs["mixture"], problem.inputs["points"].shape[1], problem.params.full)
-    return dict(zip(("weights", "means", "covariances"), parts, strict=True))
-
-
-def _labelled(problem: Problem[Params], outputs: Arrays) -> Iterator[list[Any]]:
-    """Each point, its likeliest component, and that one's share of it."""
-    points = problem.inputs["points"]
-    gaussians = Gaussians(outputs["mixture"], points.shape[1], problem.params.full)
-    step = max(1, _LABELLED_ELEMENTS // gaussians.means.size)
-    for first in range(0, len(points), step):
-        block = points[first : first + step]
-        shares = Block(gaussians, block).shares.astype(np.float32).T
-        for point, own in zip(block, shares, strict=True):
-            yield [*point, own.argmax(), own.max()]
+    """In the user's coordinates."""
+    d, origin = problem.inputs["points"].shape[1], _origin(problem)
+    weights, means, covariances = split(outputs["mixture"], d, problem.params.full)
+    means = means + origin if origin.any() else means
+    return {"weights": weights, "means": means, "covariances": covariances}

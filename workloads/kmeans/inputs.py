@@ -8,10 +8,12 @@ from msgspec import Meta
 
 from crosskernel.kit import (
     Buffer,
+    Centred,
     InputError,
     Problem,
     TableParams,
     extremes_of,
+    first_distinct,
     format_shape,
     narrowed,
     read_table,
@@ -25,7 +27,7 @@ LEAST_SPAN, GREATEST_SPAN = 1e-12, 1e14
 class Params(TableParams, frozen=True, kw_only=True):
     k: Annotated[int, Meta(ge=1)] | None = None  # By default 8, or as many as `init`'s file has.
     iterations: Annotated[int, Meta(ge=1, le=10**9)] = 100
-    init: str = "first"  # Or "kmeans++", or a file of centres.
+    init: str = "distinct"  # Or "first", "kmeans++", or a file of centres.
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0  # Of kmeans++.
     converge: bool = True  # Stop after the first pass that changes no label.
 
@@ -35,9 +37,11 @@ def clustering(
     params: Params,
     image_shape: tuple[int, int] | None = None,
     start: np.ndarray | None = None,
+    source: Centred | None = None,
 ) -> Problem[Params]:
+    """`source` is the user's table, if the points were narrowed from one."""
     if start is None:
-        start = _start(points, params)
+        start = _start(points, params, source)
         _require_scale(points, start)
     k = len(start)
     return Problem(
@@ -51,12 +55,13 @@ def clustering(
         },
         params=params,
         shape=f"{format_shape(points.shape)}, k={k:,}",
-        context={"image_shape": image_shape},
+        context={"image_shape": image_shape, "source": source},
     )
 
 
-def _start(points: np.ndarray, params: Params) -> np.ndarray:
-    given = None if params.init in ("first", "kmeans++") else _read_centres(points, params)
+def _start(points: np.ndarray, params: Params, source: Centred | None) -> np.ndarray:
+    is_file = params.init not in ("distinct", "first", "kmeans++")
+    given = _read_centres(points, params, source) if is_file else None
     k = len(given) if given is not None else params.k or DEFAULT_K
     if k > len(points):
         remedy = (
@@ -69,6 +74,9 @@ def _start(points: np.ndarray, params: Params) -> np.ndarray:
         return given
     if params.init == "first":
         return points[:k].copy()
+    if params.init == "distinct":
+        # With fewer than k distinct rows, the other centres repeat them, and so stay empty.
+        return points[np.resize(first_distinct(points, k), k)]
     from sklearn.cluster import kmeans_plusplus
 
     # It expands the square, which is accurate only about the mean.
@@ -76,18 +84,21 @@ def _start(points: np.ndarray, params: Params) -> np.ndarray:
     return points[kmeans_plusplus(centred, k, random_state=params.seed)[1]]
 
 
-def _read_centres(points: np.ndarray, params: Params) -> np.ndarray:
+def _read_centres(points: np.ndarray, params: Params, source: Centred | None) -> np.ndarray:
     path = Path(params.init)
     if not path.exists():
-        raise InputError(f'--set init={params.init}: not "first", "kmeans++" or an existing file')
-    centres = read_table(path).values
+        raise InputError(
+            f'--set init={params.init}: not "distinct", "first", "kmeans++" or an existing file'
+        )
+    table = read_table(path, dtype=None)
+    centres = table.values
     if centres.shape[1] != points.shape[1]:
         raise InputError(
             f"{path} has {centres.shape[1]} columns, but the points have {points.shape[1]}"
         )
     if params.k not in (None, len(centres)):
         raise InputError(f"{path} has {len(centres)} centres, but k={params.k}")
-    return centres
+    return Centred(table, source.origin if source else np.zeros(1)).narrowed()
 
 
 def _require_scale(points: np.ndarray, start: np.ndarray) -> None:

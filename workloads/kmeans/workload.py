@@ -11,24 +11,29 @@ from msgspec import structs
 
 from crosskernel.kit import (
     Arrays,
+    Centred,
     Exhibit,
     InputError,
     Problem,
     Rows,
     Work,
+    by_input_row,
+    counted,
     exhibit,
     extremes_of,
+    first_distinct,
     is_image,
     read_stacked,
     write_array,
-    write_csv,
     write_image,
+    write_joined,
 )
 
 from .cases import CASES
 from .checking import check
 from .inputs import Params, clustering
 from .reference import oracle
+from .rounding import centres_and_inertia
 
 __all__ = ["CASES", "Params", "check", "oracle"]
 
@@ -51,11 +56,15 @@ TYPICAL_ROWS = 128  # To a centre. Fewer converge early, and a peer that then st
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
-    table = read_stacked(paths, params)
+    table = read_stacked(paths, params, dtype=None)
+    source, notes = Centred.of(table), table.notes
     is_picture = table.values.shape[1] in (1, 3)  # Two of its colours make none.
-    problem = clustering(table.values, params, table.image_shape if is_picture else None)
-    context = {**problem.context, "names": table.names}
-    return dataclasses.replace(problem, notes=table.notes, context=context)
+    image_shape = table.image_shape if is_picture else None
+    problem = clustering(source.narrowed(), params, image_shape, source=source)
+    start = problem.inputs["start"]
+    if params.init == "distinct" and (found := len(first_distinct(start, len(start)))) < len(start):
+        notes += (f"only {counted(found, 'distinct row')}, so the other clusters are empty",)
+    return dataclasses.replace(problem, notes=notes)
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -99,26 +108,26 @@ def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Param
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
+    centres, inertia = centres_and_inertia(problem, outputs)
     return {
         "rows": len(outputs["labels"]),
         "iterations": int(outputs["passes"]),
-        "inertia": float(outputs["inertia"][0]),
+        "inertia": inertia,
         "sizes": outputs["sizes"].tolist(),
-        "centres": outputs["centres"].tolist(),
+        "centres": centres.tolist(),
     }
 
 
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
-    """A picture in its centres' colours, the labels as .npy, or the points with their labels."""
-    suffix, labels = path.suffix.lower(), outputs["labels"]
+    """A picture in its centres' colours, the labels as .npy, or the input with its labels."""
+    suffix, labels, table = path.suffix.lower(), outputs["labels"], problem.context["source"].table
+    centres, _ = centres_and_inertia(problem, outputs)
     if suffix == ".npy":
-        write_array(path, labels)
+        write_array(path, by_input_row(table, labels, -1))
     elif suffix == ".csv":
-        pairs = zip(problem.inputs["points"], labels, strict=True)
-        rows = ([*point, label] for point, label in pairs)
-        write_csv(path, [*problem.context["names"], "cluster"], rows)
+        write_joined(path, table, {"cluster": labels})
     elif is_image(path) and problem.context["image_shape"]:
-        write_image(path, _picture(problem, outputs["centres"][labels]))
+        write_image(path, _picture(problem, centres.astype(np.float32)[labels]), table.depth)
     else:
         raise InputError(f"{path}: write .csv, .npy or, from one picture, another picture")
 
@@ -127,9 +136,15 @@ def exhibits(problem: Problem[Params], outputs: Arrays) -> list[Exhibit]:
     if not problem.context["image_shape"]:
         return []
     centres, credit = outputs["centres"], problem.context.get("credit", "")
+    source = problem.context["source"]
+    origin, depth = (source.origin.astype(np.float32), source.table.depth) if source else (0, None)
+    shown = {
+        f"Before{credit}": problem.inputs["points"],
+        f"After: {len(centres)} colours": centres[outputs["labels"]],
+    }
     return [
-        exhibit(f"Before{credit}", _picture(problem, problem.inputs["points"])),
-        exhibit(f"After: {len(centres)} colours", _picture(problem, centres[outputs["labels"]])),
+        exhibit(title, _picture(problem, pixels + origin), depth=depth)
+        for title, pixels in shown.items()
     ]
 
 

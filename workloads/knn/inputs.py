@@ -1,5 +1,7 @@
 """kNN's parameters, and making a problem of references and queries."""
 
+import dataclasses
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +12,7 @@ from msgspec import Meta, structs
 from crosskernel.kit import (
     MAX_ELEMENTS,
     Buffer,
+    Centred,
     InputError,
     Problem,
     Table,
@@ -66,18 +69,20 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
         )
     if params.query is not None and params.query_columns is not None:
         raise InputError("--set query_columns is for a file of queries; leave it out")
-    references = read_table(paths[0], params, mapped=True)
+    references = read_table(paths[0], params, mapped=True, dtype=None)
     notes = list(references.notes)
     if params.query is None:
         own = structs.replace(params, columns=params.query_columns or params.columns)
-        table = read_table(paths[1], own)
-        queries = _matched(table, paths[1], references, paths[0], notes)
+        table = read_table(paths[1], own, dtype=None)
+        values = _matched(table, paths[1], references, paths[0], notes)
+        table = dataclasses.replace(table, values=values)
         notes += [note for note in table.notes if note not in notes]
     else:
-        queries = parse_query(params.query, references.names)
-    if any(": dropped " in note for note in notes):
-        notes.append("references and queries are numbered from 0 among the rows that were kept")
-    return search(references.values, queries, params, notes)
+        table = Table(parse_query(params.query, references.names), references.names)
+    known = Centred.of(references)
+    asked = Centred(table, known.origin)
+    problem = search(known.narrowed(), asked.narrowed(), params, notes)
+    return dataclasses.replace(problem, context={"references": known, "queries": asked})
 
 
 def parse_query(text: str, columns: Sequence[str]) -> np.ndarray:
@@ -97,7 +102,9 @@ def parse_query(text: str, columns: Sequence[str]) -> np.ndarray:
                 f"--set query={text}: {quote(cell)} is not a finite float32 number; "
                 "write the coordinates as in query=30,90.5"
             )
-    return np.array([[float(cell) for cell in cells]], np.float32)
+    if all(re.fullmatch(r"\s*-?[0-8]?[0-9]{1,18}\s*", cell) for cell in cells):
+        return np.array([[int(cell) for cell in cells]])  # Times in nanoseconds need all 64 bits.
+    return np.array([[float(cell) for cell in cells]])
 
 
 def _matched(

@@ -16,11 +16,13 @@ from crosskernel.kit import (
     write_array,
     write_arrays,
     write_csv,
+    write_joined,
 )
 
 from .cases import CASES
 from .inputs import Params, read, search
 from .reference import check, nearest_of, oracle
+from .rounding import by_query
 
 __all__ = ["CASES", "Params", "check", "oracle", "read"]
 
@@ -34,6 +36,7 @@ EQUALITY = (
 ROWS = Rows("reduction", ("references",))
 TYPICAL_QUERIES = 512  # With fewer, preparing the references is no longer a small part of the time.
 LEAST_REFERENCES = 16 * 256  # In a part: a group for each of 16 threads to skim.
+_HEADER = ("query", "rank", "index", "distance")
 
 
 def work(problem: Problem[Params]) -> Work:
@@ -79,18 +82,28 @@ def combine(problem: Problem[Params], parts: Sequence[tuple[int, Arrays]]) -> Ar
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
-    return {name: outputs[name].tolist() for name in ("indices", "distances")}
+    """A query that was dropped has empty lists."""
+    found = by_query(problem, outputs)
+    answer = {name: lists.tolist() for name, lists in found.items()}
+    for query in np.flatnonzero(found["indices"][:, 0] < 0):
+        answer["indices"][query], answer["distances"][query] = [], []
+    return answer
 
 
 def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     """A row for each neighbour as .csv, both arrays as .npz, or the indices as .npy."""
-    suffix, indices, distances = path.suffix.lower(), outputs["indices"], outputs["distances"]
+    suffix, found = path.suffix.lower(), by_query(problem, outputs)
+    indices, distances = found.values()
     if suffix == ".npy":
         write_array(path, indices)
     elif suffix == ".npz":
-        write_arrays(path, {"indices": indices, "distances": distances})
+        write_arrays(path, found)
+    elif suffix == ".csv" and problem.params.missing == "drop":
+        table = problem.context["queries"].table
+        columns = zip(_HEADER, [*np.indices(indices.shape), indices, distances], strict=True)
+        write_joined(path, table, {name: column[table.kept] for name, column in columns})
     elif suffix == ".csv":
         rows = ([*at, indices[at], distances[at]] for at in np.ndindex(indices.shape))
-        write_csv(path, ["query", "rank", "index", "distance"], rows)
+        write_csv(path, _HEADER, rows)
     else:
         raise InputError(f"{path}: write .csv, .npz or, for the indices alone, .npy")

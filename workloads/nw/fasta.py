@@ -1,20 +1,18 @@
 """Reading and writing FASTA."""
 
-import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from crosskernel.kit import InputError, replacing
+from crosskernel.kit import InputError, counted, read_text, replacing
 
-_GZIP = b"\x1f\x8b"
+_GAP = re.compile(r"[-.~]")  # As aligners write them.
 _STRAY = re.compile(r"[^A-Za-z*]")
-_COMMENT = re.compile(r"^;.*", re.MULTILINE)
-_INDENT = re.compile(r"^[ \t\ufeff]+", re.MULTILINE)  # Joined files keep their byte order marks.
+_COMMENT = re.compile(r"^[;#].*", re.MULTILINE)
+_INDENT = re.compile(r"^[^\S\n]+", re.MULTILINE)
+_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")  # Joined files keep their byte order marks.
 _LINE_LENGTH = 60
 
 
@@ -22,6 +20,7 @@ class Sequences(NamedTuple):
     source: str
     names: list[str]
     residues: list[str]  # In upper case.
+    notes: list[str]
 
     def where(self, record: int, position: int) -> str:
         """Takes indices from 0, and counts from 1 as people do."""
@@ -29,21 +28,24 @@ class Sequences(NamedTuple):
         return f"{self.source} record {record + 1}{name}, position {position + 1}"
 
 
-def read_fasta(path: Path) -> Sequences:
+def read_fasta(path: Path, encoding: str | None = None) -> Sequences:
+    """The gaps of an earlier alignment are dropped."""
     from Bio.SeqIO.FastaIO import SimpleFastaParser  # Slow to import, and workers never need it.
 
-    text = _COMMENT.sub("", _INDENT.sub("", _text(path)))
+    text = _COMMENT.sub("", _INDENT.sub("", _INVISIBLE.sub("", read_text(path, encoding))))
     _require_header(path, text)
-    found = Sequences(path.name, [], [])
+    found, gaps = Sequences(path.name, [], [], []), 0
     for record, (title, lines) in enumerate(SimpleFastaParser(io.StringIO(text))):
         found.names.append("".join(title.split()[:1]))
-        residues = "".join(lines.split())
+        residues, dropped = _GAP.subn("", "".join(lines.split()))
         if stray := _STRAY.search(residues):
-            advice = "remove the gaps of an earlier alignment" if stray[0] in "-." else "remove it"
             raise InputError(
-                f"{found.where(record, stray.start())}: {stray[0]!r} is not a residue; {advice}"
+                f"{found.where(record, stray.start())}: {stray[0]!r} is not a residue; remove it"
             )
         found.residues.append(residues.upper())
+        gaps += dropped
+    if gaps:
+        found.notes.append(f"{path.name}: dropped {counted(gaps, 'gap')} of an earlier alignment")
     return found
 
 
@@ -54,19 +56,6 @@ def write_fasta(path: Path, records: Iterable[tuple[str, str]]) -> None:
                 residues[at : at + _LINE_LENGTH] for at in range(0, len(residues), _LINE_LENGTH)
             )
             print(f">{name}", *lines, sep="\n", file=file)
-
-
-def _text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        data = gzip.decompress(data) if data.startswith(_GZIP) else data
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path.name}: damaged or cut short as gzip; copy it again") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Residues are ASCII, so a wrong guess can only garble names.
-    return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8", "replace"))
 
 
 def _require_header(path: Path, text: str) -> None:

@@ -21,6 +21,7 @@ class Params(Struct, frozen=True, kw_only=True):
     match: Score | None = None  # By default, 1 for nucleotides.
     mismatch: Score | None = None  # By default, −1.
     traceback: bool = True
+    encoding: str | None = None  # Of the files. By default, detected.
 
 
 class Scoring(NamedTuple):

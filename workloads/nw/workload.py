@@ -77,7 +77,7 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
         raise InputError(
             f"nw takes two FASTA files, a sequence of each pair in each, not {len(paths)}"
         )
-    first, second = files = [read_fasta(path) for path in paths]
+    first, second = files = [read_fasta(path, params.encoding) for path in paths]
     if len(first.names) != len(second.names):
         raise InputError(
             f"{first.source} has {len(first.names):,} record{'s' * (len(first.names) > 1)} and "
@@ -86,7 +86,7 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
         )
     counts = [census(file) for file in files]
     letters, nucleotides = "".join(sorted(counts[0] + counts[1])), all(map(are_nucleotides, counts))
-    scoring, notes = choose_scoring(params, letters, nucleotides), []
+    scoring, notes = choose_scoring(params, letters, nucleotides), first.notes + second.notes
     if (params.matrix, params.match, params.mismatch) == (None, None, None):
         kind = "nucleotides" if nucleotides else "proteins"
         notes.append(f"read as {kind}, so scored by {scoring.name}")

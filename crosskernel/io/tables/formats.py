@@ -23,6 +23,7 @@ from .text import cells_of_text
 
 _DETECT_EVERYTHING = TableParams()
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".parq", ".pq")
 _NAME_BYTES = 120  # A column's name and index as Python objects: more than a short column's data.
 _OTHER_KINDS = {"c": "complex numbers", "U": "text", "S": "text", "M": "dates", "m": "durations"}
 _CHANNELS = {1: ("grey",), 3: ("red", "green", "blue")}
@@ -51,7 +52,7 @@ def read_table(
             array, depth = read_picture(path)
             shape = array.shape[:2]
             cells = _cells_of_array(np.atleast_3d(array), path.name, True)
-        elif suffix in (".parquet", ".parq", ".pq"):
+        elif suffix in _PARQUET:
             cells = _cells_of_parquet(path)
         elif suffix in _WORKBOOKS and path.read_bytes()[:2] in (b"PK", b"\xd0\xcf"):  # Else text.
             sheet = _sheet_as_text(path, params)
@@ -86,6 +87,27 @@ def read_stacked(paths: Sequence[Path], params: TableParams, dtype: Any = "float
         ),
         source=lambda: _pandas().concat([source() for source in sources], ignore_index=True),
     )
+
+
+def read_as_csv(path: Path, array: str | None = None) -> tuple[str, bool | None] | None:
+    """A workbook, a Parquet table or an array as CSV, for cells that need not be numbers.
+
+    With it comes whether its first line is a header, if the format says. None for a text file.
+    """
+    suffix, frame = path.suffix.lower(), None
+    with faults_named(path):
+        if suffix in _WORKBOOKS and path.read_bytes()[:2] in (b"PK", b"\xd0\xcf"):
+            return _sheet_as_text(path, TableParams(array=array)), None
+        if suffix in _PARQUET:
+            frame = _cells_of_parquet(path).whole()
+        elif (values := open_array(path, array)) is not None:
+            frame = _pandas().DataFrame(values)
+        if frame is None:
+            return None
+        require_host_memory(64 * frame.size, path.name)
+        frame = frame.map(lambda cell: cell.tolist() if isinstance(cell, np.ndarray) else cell)
+        has_names = suffix in _PARQUET or isinstance(frame.columns[0], str)
+        return frame.to_csv(header=has_names, index=False, lineterminator="\n"), has_names
 
 
 def _pandas() -> Any:
