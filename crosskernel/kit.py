@@ -13,11 +13,10 @@ from .io.extremes import extremes_of
 from .io.loading import read_array
 from .io.messages import counted, listing, quote
 from .io.pictures import exhibit, is_image, read_image, write_image
-from .io.tables import Table, TableParams, read_stacked, read_table, wording
+from .io.tables import Table, TableParams, read_stacked, read_table
 from .io.tables.centring import Centred, by_input_row, write_joined
 from .io.tables.columns import pick_columns
 from .io.tables.distinct import first_distinct
-from .io.tables.encoding import TextFile, survey
 from .io.tables.formats import read_as_csv
 from .io.text import read_text
 from .launchers import c_compiler
@@ -51,7 +50,7 @@ from .model.problem import (
 from .model.settings import Settings, require_known
 from .record.schema import Check, Exhibit, Memory, Setting
 from .system.errors import InputError, Unavailable
-from .system.files import replacing, require_plain_file
+from .system.files import replacing
 from .system.memory import format_bytes, free_host_bytes, require_host_memory
 from .system.threads import for_all_cores, parallel_for, usable_cores
 
@@ -95,7 +94,6 @@ __all__ = [
     "Table",
     "TableParams",
     "TaichiLauncher",
-    "TextFile",
     "TorchGpu",
     "Transfers",
     "TritonLauncher",
@@ -143,14 +141,11 @@ __all__ = [
     "require_indexable",
     "require_known",
     "require_listed",
-    "require_plain_file",
     "stager",
-    "survey",
     "tensor_map",
     "tolerance_for",
     "usable_cores",
     "wait_for_all_streams",
-    "wording",
     "worst_of",
     "write_array",
     "write_arrays",

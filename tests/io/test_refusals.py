@@ -1,6 +1,5 @@
 """A bad or ambiguous text file is refused with the place, the cell and the way out."""
 
-import gzip
 
 import msgspec
 import pytest
@@ -42,7 +41,6 @@ from crosskernel.system.errors import InputError
         ("a,b\n", "holds no numbers"),
         ("a,b\nx,y\n", "no column of numbers"),
         (bytes(range(200, -1, -1)), "binary data"),
-        (gzip.compress(b"1,2\n" * 9, mtime=0), "give it the suffix of its format"),
         ("a,b\n1,2\n".encode("utf-16")[:-1], "cut short"),
     ],
 )
