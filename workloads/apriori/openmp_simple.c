@@ -8,13 +8,15 @@ void count(const int* baskets, const int* itemsets, int* counts, int groups, int
   for (int candidate = 0; candidate < candidates; ++candidate) {
     const int* itemset = itemsets + candidate * size;
     int total = 0;
-    for (int group = 0; group < groups; ++group)
-      for (int word = 0; word < WORDS; ++word) {
-        int joint = -1;
-        for (int j = 0; j < size; ++j)
-          joint &= baskets[(group * items + itemset[j]) * WORDS + word];
-        total += __builtin_popcount(joint);
+    for (int group = 0; group < groups; ++group) {
+      int joint[WORDS];
+      for (int word = 0; word < WORDS; ++word) joint[word] = -1;
+      for (int j = 0; j < size; ++j) {
+        const int* bitset = baskets + (group * items + itemset[j]) * WORDS;
+        for (int word = 0; word < WORDS; ++word) joint[word] &= bitset[word];
       }
+      for (int word = 0; word < WORDS; ++word) total += __builtin_popcount(joint[word]);
+    }
     counts[candidate] += total;
   }
 }

@@ -4,11 +4,10 @@
 //
 // Candidates are in order, so neighbours start with the same items. The AND of each prefix is kept
 // until it changes, and most candidates cost one AND and one population count for each word.
-//
-// The loops over words are plain, and compilers vectorise them where the processor can count the
-// ones of a vector.
 #include <stdint.h>
 #include <string.h>
+
+#include "parts/ones.h"
 
 enum { WORDS = 16 };  // Of 64 bits, for an item in a group of baskets.
 enum { LINE = 16 };   // Integers in a cache line, which keeps private arrays apart.
@@ -29,25 +28,36 @@ static void count_items(const int* baskets, int* counts, int groups, int items, 
     for (int item = first; item < end; ++item) {
       uint64_t words[WORDS], total = 0;
       memcpy(words, baskets + (group * items + item) * 2 * WORDS, sizeof words);
-#pragma omp simd reduction(+ : total)
       for (int word = 0; word < WORDS; ++word) total += __builtin_popcountll(words[word]);
       counts[item] += total;
     }
 }
 
-// Level 2 is all the pairs of rows, as in a matrix product: 2 × TILE loads serve TILE² pairs. A
-// tile may reach into the spare rows, whose sums are dropped.
+// Counts a tile of TILE × TILE pairs of rows. Where counting is as quick as loading, all the sums
+// are kept in registers, as in a matrix product, so that 2 × TILE loads serve them all.
+static inline void count_tile(Slab slab, int top, int left, uint64_t totals[TILE][TILE]) {
+  const int words = slab.groups * WORDS;
+  if (!COUNTS_VECTORS) {
+    for (int i = 0; i < TILE; ++i)
+      for (int j = 0; j < TILE; ++j)
+        totals[i][j] = ones_in_both(row_of(slab, top + i), row_of(slab, left + j), words);
+    return;
+  }
+  for (int word = 0; word < words; ++word)
+#pragma GCC unroll 4
+    for (int i = 0; i < TILE; ++i)
+#pragma GCC unroll 4
+      for (int j = 0; j < TILE; ++j)
+        totals[i][j] +=
+            __builtin_popcountll(row_of(slab, top + i)[word] & row_of(slab, left + j)[word]);
+}
+
+// Level 2 is all the pairs of rows. A tile may reach into the spare rows, whose sums are dropped.
 static void count_pairs(Slab slab, int* counts, int share, int shares) {
   for (int top = share * TILE; top < slab.used; top += shares * TILE)
     for (int left = top; left < slab.used; left += TILE) {
       uint64_t totals[TILE][TILE] = {{0}};
-      for (int word = 0; word < slab.groups * WORDS; ++word)
-#pragma GCC unroll 4
-        for (int i = 0; i < TILE; ++i)
-#pragma GCC unroll 4
-          for (int j = 0; j < TILE; ++j)
-            totals[i][j] +=
-                __builtin_popcountll(row_of(slab, top + i)[word] & row_of(slab, left + j)[word]);
+      count_tile(slab, top, left, totals);
 #pragma GCC unroll 4
       for (int i = 0; i < TILE; ++i)
 #pragma GCC unroll 4
@@ -81,11 +91,7 @@ static void count_longer(Slab slab, const int* itemsets, const int* places, int*
     }
     const uint64_t* parent = prefix_of(slab, itemset, places, size - 2);
     const uint64_t* last = row_of(slab, places[itemset[size - 1]]);
-    uint64_t total = 0;
-#pragma GCC unroll 4
-    for (int word = 0; word < words; ++word)
-      total += __builtin_popcountll(parent[word] & last[word]);
-    counts[candidate] += total;
+    counts[candidate] += ones_in_both(parent, last, words);
   }
 }
 

@@ -18,6 +18,7 @@
 
 enum { DEPTH = STRIP / LANES, PIECES = (LETTERS + LANES - 1) / LANES };
 enum { LINE = 16 };     // Integers in a cache line.
+enum { AHEAD = 6 };     // Rows between prefetching a row of moves and writing it.
 enum { POLLS = 4096 };  // Some microseconds of them, which is about the time of a band.
 
 typedef struct {
@@ -65,7 +66,7 @@ static inline void store_moves(const Cells* cells, const Cells* diagonals, Cells
   CELL ordered[LANES * WORDS];
   for (int lane = 0; lane < LANES; ++lane)
     for (int k = 0; k < WORDS; ++k) ordered[lane * WORDS + k] = packed[k][lane];
-  if (count >= STRIP)
+  if (count == STRIP)  // A known size is copied inline.
     memcpy(moves, ordered, STRIP);
   else
     memcpy(moves, ordered, count);
@@ -88,9 +89,8 @@ static void wait_for(const int* progress, int rows) {
 // where this one counts its finished rows; the west strip's count is a cache line before it.
 static void sweep(const Batch* batch, int pair, int left, int* progress) {
   const Pair p = pair_at(batch->pairs, pair);
-  const int is_last = p.cols - left <= STRIP;
+  const int is_last = p.cols - left <= STRIP, width = min(STRIP, p.pitch - left);
   const uint8_t* first = batch->residues + p.first;
-  uint8_t* moves = batch->moves;
   int* edges = batch->edges + p.first;
   Cells profile[LETTERS][DEPTH];
   make_profile(batch, batch->residues + p.second + left, min(STRIP, p.cols - left), profile);
@@ -117,9 +117,14 @@ static void sweep(const Batch* batch, int pair, int left, int* progress) {
 #pragma GCC unroll 32
       for (int k = 0; k < DEPTH; ++k) cells[k] = larger(cells[k], west);
       edge[row] = cells[DEPTH - 1][LANES - 1];
-      if (TRACEBACK)
-        store_moves(cells, diagonals, west, moves + p.moves + (top + row) * p.pitch + left,
-                    p.pitch - left);
+      if (TRACEBACK) {
+        uint8_t* moves = batch->moves + p.moves + (top + row) * p.pitch + left;
+        store_moves(cells, diagonals, west, moves, width);
+        // A strip's rows are too far apart for the processor to foresee.
+        if (top + row + AHEAD < p.rows)
+          for (int col = 0; col < width; col += 64)
+            __builtin_prefetch(moves + AHEAD * p.pitch + col, 1);
+      }
     }
 
     if (!is_last)

@@ -20,12 +20,16 @@ static inline Cells lane_numbers(void) {
   return numbers;
 }
 
-// C has no maximum of vectors, but compilers turn this loop into that one instruction.
+// C has no maximum of vectors. Each compiler turns its own spelling into that one instruction.
 static inline Cells larger(Cells a, Cells b) {
+#ifdef __clang__
+  return (a & (a > b)) | (b & ~(a > b));
+#else
   Cells result;
 #pragma omp simd
   for (int lane = 0; lane < LANES; ++lane) result[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
   return result;
+#endif
 }
 
 // Lane i gets values[from[i]].
