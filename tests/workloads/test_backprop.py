@@ -24,7 +24,7 @@ def problem_of(inputs, hidden, rows, scale=1, **params):
     """
     extents = {"inputs": inputs, "hidden": hidden, "rows": rows}
     problem = BACKPROP.make(BACKPROP.cases["rodinia"], "tiny", extents | params)
-    targets = np.random.default_rng(rows).choice([0.05, 0.95], rows)
+    targets = np.random.default_rng(rows).choice([0.05, 0.95], rows).astype(np.float32)
     scaled = {"rows": problem.inputs["rows"] * scale, "start1": problem.inputs["start1"] / scale}
     return dataclasses.replace(problem, inputs={**problem.inputs, **scaled, "targets": targets})
 
