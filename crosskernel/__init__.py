@@ -1,4 +1,4 @@
-"""The same workloads in CUDA, Triton, Taichi and NumPy: checked, timed and compared."""
+"""The same workloads in CUDA, Triton, Taichi, OpenMP and NumPy: checked, timed and compared."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -21,7 +21,7 @@ def new(
     folder: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to make, anywhere.")],
     pattern: Annotated[str, typer.Option(metavar="|".join(PATTERNS))] = "map",
 ) -> None:
-    """Write a workload of your own, in all four backends, ready to edit."""
+    """Write a workload of your own, in five backends, ready to edit."""
     require_known("pattern", [pattern], PATTERNS)
     name = folder.resolve().name
     if not re.fullmatch(r"\w[\w-]*", name):
@@ -34,7 +34,7 @@ def new(
         raise InputError(f"cannot write {folder}: {error.strerror}") from None
     path = shlex.quote(str(folder) if folder.is_absolute() else f".{os.sep}{folder}")
     print(
-        f"Wrote {folder}, a {pattern} in CUDA, Triton, Taichi and NumPy. Run it:\n\n"
+        f"Wrote {folder}, a {pattern} in CUDA, Triton, Taichi, OpenMP and NumPy. Run it:\n\n"
         f"    crosskernel run {path}\n\n"
         "Then change the oracle in workload.py, and each backend's kernel to match. Delete the\n"
         "files of any backend that you do not want."

@@ -14,7 +14,7 @@ from crosskernel.model.loader import load_workload
 from crosskernel.record.effort import count_sloc
 from crosskernel.system.errors import Unavailable
 
-BACKENDS = ("cuda", "triton", "taichi", "numpy")
+BACKENDS = ("cuda", "triton", "taichi", "openmp", "numpy")
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def made(tmp_path_factory):
         new(root / name, name if name in PATTERNS else "map")
     page = (ROOT / "docs" / "own-workload.md").read_text("utf-8")
     edits = re.findall(r"```diff\n--- (\S+)\n(.*?)```", page, re.DOTALL)
-    assert len(edits) >= 5
+    assert len(edits) >= 6
     for file, edit in edits:
         lines, path = edit.splitlines(keepends=True), root / "softmax" / file
         old, now = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
@@ -39,11 +39,22 @@ def test_it_passes_in_every_backend(made, compute, name, backend):
     workload = load_workload(made / name)
     assert workload.info().title == name
     problem = workload.make(workload.cases["normal"], "tiny", {})
+    assert workload.implementations([backend])
     for one in workload.implementations([backend]):
         for memory_limit in [MemoryLimit(), *[MemoryLimit(stream=True)] * bool(workload.rows)]:
             assert_right(
                 workload, problem, compute(workload, one, problem, memory_limit=memory_limit)
             )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 2), (2, 4099)])
+@pytest.mark.parametrize("name", PATTERNS)
+def test_its_c_takes_thin_and_wide_matrices(made, compute, name, shape):
+    workload = load_workload(made / name)
+    case = workload.cases["normal"]
+    extents = dict(zip(workload.extents(case, "tiny"), shape, strict=True))
+    problem, (one,) = workload.make(case, "tiny", extents), workload.implementations(["openmp"])
+    assert_right(workload, problem, compute(workload, one, problem))
 
 
 @pytest.mark.parametrize("name", [*PATTERNS, "softmax"])
@@ -72,7 +83,7 @@ def mine(tmp_path):
     assert "crosskernel run ./deep/my-kernel" in result.stdout.replace("\\", "/")
     folder = tmp_path / "deep" / "my-kernel"
     for path in folder.iterdir():
-        if path.name.startswith(("cuda", "triton", "taichi", "numpy_tuned")):
+        if path.name.startswith(("cuda", "triton", "taichi", "openmp", "numpy_tuned")):
             path.unlink()
     return folder
 
