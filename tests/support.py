@@ -37,6 +37,19 @@ def assert_right(workload, problem, outputs):
     assert check.passed, check.detail
 
 
+def assert_answers(compute, data_dir, workload, implementation, entry):
+    settings = {key: str(value) for key, value in entry["set"].items()}
+    problem = workload.read([data_dir / file for file in entry["files"]], settings)
+    answer = workload.answer(problem, compute(workload, implementation, problem))
+    for key, expected in entry["expect"].items():
+        where = f"{key} of {entry['files']} with {entry['set']}"
+        if np.asarray(expected).dtype.kind == "f":
+            allowed = entry["rtol"] * np.abs(expected).max()
+            np.testing.assert_allclose(answer[key], expected, 0, allowed, err_msg=where)
+        else:
+            assert answer[key] == expected, where
+
+
 def first_kernel_result(name):
     """For a process of its own: the device's mode, and what the first kernel made of a 1."""
     backend = find_backends()[name]

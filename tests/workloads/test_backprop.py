@@ -107,7 +107,7 @@ def test_the_extremes_of_tuning(compute, implementation, choose):
 @on_every_implementation("backprop")
 def test_saturated_units_stay_finite_and_still(compute, implementation):
     problem = problem_of(1, 16, 1, epochs=4)
-    problem = dataclasses.replace(problem, inputs={**problem.inputs, "rows": np.array([[1e12]])})
+    problem = dataclasses.replace(problem, inputs={**problem.inputs, "rows": np.float32([[1e12]])})
     answer = BACKPROP.answer(problem, compute(BACKPROP, implementation, problem))
     assert answer["weight_change"] < 1e-12
     assert 0 < answer["last_output"] < 1

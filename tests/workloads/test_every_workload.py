@@ -4,9 +4,8 @@ import ast
 import json
 import re
 
-import numpy as np
 import pytest
-from support import assert_right, implementations
+from support import assert_answers, assert_right, implementations
 
 from crosskernel.devices.gpu import CARDS
 from crosskernel.harness.workers.messages import Target
@@ -60,19 +59,6 @@ def test_files_as_people_save_them_give_the_reference_answers(compute, data_dir,
             if "or_refusal" not in entry:
                 raise
             assert entry["or_refusal"] in str(refusal)
-
-
-def assert_answers(compute, data_dir, workload, implementation, entry):
-    settings = {key: str(value) for key, value in entry["set"].items()}
-    problem = workload.read([data_dir / file for file in entry["files"]], settings)
-    answer = workload.answer(problem, compute(workload, implementation, problem))
-    for key, expected in entry["expect"].items():
-        where = f"{key} of {entry['files']} with {entry['set']}"
-        if np.asarray(expected).dtype.kind == "f":
-            allowed = entry["rtol"] * np.abs(expected).max()
-            np.testing.assert_allclose(answer[key], expected, 0, allowed, err_msg=where)
-        else:
-            assert answer[key] == expected, where
 
 
 COMPILED = [(name, one) for name, one in ALL if find_backends()[one.backend].open_compiler]
