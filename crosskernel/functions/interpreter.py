@@ -9,10 +9,8 @@ from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-
 from ..devices.gpu import NO_GPU, find_gpu
-from ..model.dtypes import BFLOAT16
+from ..launchers import triton_bfloat16
 from ..system.errors import Unavailable
 
 _INTERPRETER = "triton.runtime.interpreter"
@@ -53,52 +51,8 @@ def _patches(on_launch: Callable[[], object], untuned: bool) -> Iterator[tuple[A
 
     yield module.GridExecutor, "__call__", noted_launch
     yield module, "_patch_lang_tensor", with_index
-    builder = module.InterpreterBuilder
-    for name in ("binary_op", "unary_op", "create_dot"):
-        yield builder, name, _widening(module, getattr(builder, name), narrow=name != "create_dot")
-    for name in ("cast_impl", "create_fp_to_fp"):
-        yield builder, name, _casting(module, getattr(builder, name))
+    yield from triton_bfloat16.patches()
     if untuned:  # The autotuner times with the GPU's driver, so its first configuration runs.
         tuner = import_module("triton.runtime").Autotuner
         yield tuner, "_bench", lambda *arguments, **options: [0.0] * 3
         yield tuner, "check_disk_cache", lambda tuner, key, configs, search: search()
-
-
-def _is_bfloat16(module: Any, value: Any) -> bool:
-    return isinstance(value, module.TensorHandle) and value.dtype.scalar == module.tl.bfloat16
-
-
-def _widened(module: Any, value: Any) -> Any:
-    if not _is_bfloat16(module, value):
-        return value
-    return module.TensorHandle(value.data.view(BFLOAT16).astype(np.float32), module.tl.float32)
-
-
-def _narrowed(module: Any, values: np.ndarray) -> Any:
-    return module.TensorHandle(values.astype(BFLOAT16).view(np.uint16), module.tl.bfloat16)
-
-
-def _widening(module: Any, operation: Any, narrow: bool) -> Callable[..., Any]:
-    """The interpreter keeps bfloat16 as its bits, and would do arithmetic on those as integers."""
-
-    def in_float32(builder: Any, *operands: Any) -> Any:
-        result = operation(builder, *(_widened(module, operand) for operand in operands))
-        if narrow and _is_bfloat16(module, operands[0]) and result.data.dtype.kind == "f":
-            return _narrowed(module, result.data)
-        return result
-
-    return in_float32
-
-
-def _casting(module: Any, cast: Any) -> Callable[..., Any]:
-    """It also cuts off bits on the way to bfloat16, where a GPU rounds to the nearest."""
-
-    def rounding(builder: Any, source: Any, target: Any, *mode: Any) -> Any:
-        source = _widened(module, source)
-        if target.scalar == module.tl.bfloat16 and "RTZ" not in str(mode):
-            return _narrowed(module, source.data)
-        if target.scalar == source.dtype.scalar:
-            return source
-        return cast(builder, source, target, *mode)
-
-    return rounding

@@ -40,5 +40,6 @@ class Allowance:
         return np.minimum(own, self._top + self._rounding * sensitivity)
 
     def bias_scales(self, sizes: np.ndarray, sensitivity: np.ndarray) -> np.ndarray:
-        excused = np.minimum(sensitivity / 2, self._top + self._leaning * sensitivity)
+        # A plain product's sensitivity is two or three times its size, and must excuse no bias.
+        excused = np.minimum(sensitivity / 4, self._top + self._leaning * sensitivity)
         return np.maximum(sizes, excused)
