@@ -66,9 +66,10 @@ class Allocations:
         self._watching = False
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
+    def watched(self, numpy_too: bool = True) -> Iterator[None]:
+        """Triton's compiler knows a module by its exact type, and a kernel may name `np.pi`."""
         with ExitStack() as stack:
-            for name in ("numpy", "cupy"):
+            for name in ("numpy", "cupy") if numpy_too else ("cupy",):
                 if name in sys.modules:
                     stack.enter_context(self._watching_module(sys.modules[name]))
             if "torch" in sys.modules:

@@ -62,7 +62,7 @@ def convert(array: Any, kind: Kind) -> Any:
     if jax.dtypes.canonicalize_dtype(dtype := to_numpy(array.dtype)) != dtype:
         raise Unavailable(f"JAX would narrow {dtype}", "export JAX_ENABLE_X64=1")
     if kind_of(array) == "torch":
-        return jax.dlpack.from_dlpack(array.contiguous())
+        return jax.numpy.from_dlpack(array.contiguous())
     return jax.device_put(array, jax.devices("cpu")[0]).block_until_ready()
 
 

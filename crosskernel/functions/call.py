@@ -73,7 +73,7 @@ class FunctionCall(Call):
         self.allocations = Allocations(room_bytes)
         with (
             interpreting(partial(setattr, self, "interpreted", True)),
-            nullcontext() if self.compiled else self.allocations.watched(),
+            nullcontext() if self.compiled else self.allocations.watched(self.kind == "numpy"),
         ):
             self.device.synchronise()
             start = time.perf_counter()

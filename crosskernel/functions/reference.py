@@ -294,8 +294,9 @@ def _seeded(seed: int) -> Iterator[None]:
             ):
                 generator.manual_seed(seed)
         if (cupy := sys.modules.get("cupy")) and find_gpu():
-            stack.callback(cupy.random.set_random_state, cupy.random.get_random_state())
-            cupy.random.set_random_state(cupy.random.RandomState(seed))
+            with suppress(ImportError, RuntimeError):  # Without cuRAND, it has no generator.
+                stack.callback(cupy.random.set_random_state, cupy.random.get_random_state())
+                cupy.random.set_random_state(cupy.random.RandomState(seed))
         yield
 
 
