@@ -3,6 +3,7 @@
 import inspect
 import math
 import numbers
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -10,7 +11,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from ..model.dtypes import to_numpy
 from ..model.problem import Buffer
@@ -143,7 +143,7 @@ def take_apart(made: Any, reference: Callable[..., Any]) -> tuple[Signature, dic
         return arrays[name]
 
     def described(name: str, leaf: Any) -> Any:
-        if not scipy.sparse.issparse(leaf):
+        if not ((sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(leaf)):
             return dense(name, leaf) if kind_of(leaf) else leaf
         if leaf.format not in _SPARSE_PARTS:
             raise InputError(f"the input {name} is a {leaf.format} matrix; give its .tocsr()")

@@ -183,6 +183,10 @@ def test_an_inexact_reference_stays_the_baseline_and_says_so(capsys):
         ({"over": {"size": [1]}}, "`inputs` fails at size=1: TypeError"),
         ({"inputs": lambda: 3}, "returned no array"),
         ({"reference": raises}, "the reference fails at default: ValueError"),
+        (
+            {"reference": lambda x: x + 1e-6 * x, "functions": [np.copy]},
+            "untouched input x.*choose",
+        ),
         ({"rtol": -1}, "rtol=-1"),
         ({"backward": True}, "for torch functions"),
     ],

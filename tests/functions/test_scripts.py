@@ -56,7 +56,7 @@ def python(folder, *arguments, interpret=not GPU):
     [
         ("rms_norm", "triton taichi", {"triton": INTERPRETED, "cuda": ON_GPU, "taichi": "ok"}),
         ("sparse_product", "triton numba", {"triton": INTERPRETED, "numba": "ok"}),
-        ("saxpy_numba_cuda", "numba_cuda" if GPU else "numba", {"numba": ON_GPU}),
+        ("saxpy_numba_cuda", "numba_cuda", {"numba": ON_GPU}),
         ("softmax_jax", "jax", {"jit": "ok", "eager": "ok"}),
     ],
 )
@@ -75,7 +75,9 @@ def test_a_triton_kernel_from_a_notebook_is_counted_and_says_what_to_set(tmp_pat
 import crosskernel
 crosskernel.bench(double, reference=lambda x: 2 * x, inputs=lambda: torch.rand(50), check_only=True)
 """
-    cells = f"import IPython; list(map(IPython.InteractiveShell.instance().run_cell, {[CELL, call]}))"
+    cells = (
+        f"import IPython; list(map(IPython.InteractiveShell.instance().run_cell, {[CELL, call]}))"
+    )
     _, (row, _) = python(tmp_path, "-c", cells, interpret=False)
     assert (row["backend"], row["kernel_sloc"], row["host_sloc"]) == ("triton", "4", "3")
     assert row["outcome"] == ("checked" if GPU else "unavailable")
