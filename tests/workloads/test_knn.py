@@ -55,9 +55,8 @@ def test_odd_shapes(solve, n, d, m, k):
 
 
 def test_groups_longer_than_a_tile(solve, implementation):
-    tuning = (
-        {"groups": min(implementation.tunable["groups"])} if implementation.level == "tuned" else {}
-    )
+    groups = implementation.tunable.get("groups")
+    tuning = {"groups": min(groups)} if groups else {}
     solve(*normal(270_001, 12, 9), tuning=tuning)
 
 

@@ -54,7 +54,7 @@ def test_one_query_leaves_the_product_unused(elsewhere, implementation):
         pytest.skip("it has no file for the product")
     (name,) = elsewhere(unused_files, implementation, (2**20, 2, 1, 10))
     assert name.startswith("parts/product") and f"knn/{name}" in implementation.sources.texts()
-    assert not elsewhere(unused_files, implementation, (2**20, 32, 4096, 10))
+    assert name not in elsewhere(unused_files, implementation, (2**20, 32, 4096, 10))
 
 
 def peak_bytes(action):

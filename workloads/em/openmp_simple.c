@@ -9,7 +9,7 @@ static float log_density(const float* point, const float* row) {
     for (int j = FULL ? 0 : i; j <= i; ++j) {
       whitened += row[cell(i, j)] * (point[j] - row[MEAN + j]);
     }
-    distance += whitened * whitened;
+    distance = fmaf(whitened, whitened, distance);
   }
   return row[0] - distance / 2;
 }

@@ -1,7 +1,8 @@
 // A thread takes a band of queries and a slab of references. It skims a small group of references
 // with vector instructions, only to learn whether one could beat a query's furthest neighbour so
 // far. Soon few can, and only those groups are settled: measured one by one, and offered to the
-// query's heap. The skim allows for its own rounding, so that changes the time and never the answer.
+// query's heap. The skim allows for its own rounding, so that changes the time and never the
+// answer.
 //
 // D is the number of columns, and PRODUCT whether to skim by a matrix product.
 #include <float.h>

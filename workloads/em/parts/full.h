@@ -44,8 +44,7 @@ static INLINED void add_tile(const Floats* columns, const Floats* shares, int ve
     }
     UNROLLED for (int i = 0; i < SIDE; ++i) {
       if (i >= rows) continue;
-      const Floats gap = on_diagonal ? gaps[i] : columns[(top + i) * PITCH + v] - mean[top + i];
-      const Floats weighted = shares[v] * gap;
+      const Floats weighted = shares[v] * (columns[(top + i) * PITCH + v] - mean[top + i]);
       firsts[i] += weighted;
       UNROLLED for (int j = 0; j < SIDE; ++j) seconds[i][j] += weighted * gaps[j];
     }

@@ -75,7 +75,7 @@ static void search_slab(const float* references, int first, int n, const float* 
                         uint64_t* heaps, int k, void* own) {
   const ptrdiff_t padded = (m + TILE - 1) / TILE * TILE;
   float *tiles = own, *bars = tiles + padded * D, *query_norms = bars + padded;
-  float *restrict block = query_norms + padded, *restrict origin = block + BLOCK * D;
+  float* restrict block = query_norms + padded, * restrict origin = block + BLOCK * D;
   float norms[BLOCK];
   choose_origin(queries, m, origin);
   // A tile holds -2q, column by column. Lanes beyond the last query get a bar that nothing passes.
@@ -99,7 +99,8 @@ static void search_slab(const float* references, int first, int n, const float* 
         const float* group = references + (start + r) * D;
         // Ask for the next block a group at a time, so that it arrives behind the arithmetic.
         if (top == 0 && start + 2 * BLOCK <= n) {
-          for (int at = 0; at < GROUP * D; at += 16) __builtin_prefetch(group + BLOCK * D + at, 0, 2);
+          for (int at = 0; at < GROUP * D; at += 16)
+            __builtin_prefetch(group + BLOCK * D + at, 0, 2);
         }
         _Alignas(Floats) float least[TILE];
         const Floats* tile = (Floats*)(tiles + top * D);
