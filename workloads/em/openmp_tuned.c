@@ -22,14 +22,14 @@ enum { PITCH = BLOCK / LANES + 1 };
 static const float LIFT = 0x1p16f;
 static const float LOG2_E = 1.44269504f;
 
-// Points from `count` to `padded` repeat the first.
-static void transpose(const float* restrict points, int count, int padded,
-                      float* restrict columns) {
+// Sets the lanes of a row that lie beyond the last point.
+static void pad(Floats* row, int count, int vectors, float value) {
+  for (int p = count; p < vectors * LANES; ++p) row[p / LANES][p % LANES] = value;
+}
+
+static void transpose(const float* restrict points, int count, float* restrict columns) {
   for (ptrdiff_t p = 0; p < count; ++p) {
     for (ptrdiff_t j = 0; j < D; ++j) columns[j * PITCH * LANES + p] = points[p * D + j];
-  }
-  for (ptrdiff_t p = count; p < padded; ++p) {
-    for (ptrdiff_t j = 0; j < D; ++j) columns[j * PITCH * LANES + p] = points[j];
   }
 }
 
@@ -95,7 +95,10 @@ double accumulate(const float* points, const float* model, double* sums, double*
       const int count = stop - first < BLOCK ? stop - first : BLOCK;
       const int vectors = (count + STRIP * LANES - 1) / (STRIP * LANES) * STRIP;
       _Alignas(Floats) float tops[BLOCK], totals[BLOCK];
-      transpose(points + first * D, count, vectors * LANES, (float*)columns);
+      transpose(points + first * D, count, (float*)columns);
+      // Spare lanes repeat the first point, and afterwards lose their shares.
+      for (ptrdiff_t j = 0; j < D; ++j)
+        pad(columns + j * PITCH, count, vectors, points[first * D + j]);
       for (int v = 0; v < vectors; v += STRIP) {
         // Ask for the next block a strip at a time, so that it arrives behind the arithmetic.
         const ptrdiff_t next = first + BLOCK + v * LANES;
@@ -105,9 +108,7 @@ double accumulate(const float* points, const float* model, double* sums, double*
         expect(columns + v, model, shares + v, (Floats*)tops + v, (Floats*)totals + v);
       }
       log_likelihood += log_likelihood_of(tops, totals, count);
-      for (int p = count; p < vectors * LANES; ++p) {
-        for (ptrdiff_t c = 0; c < K; ++c) ((float*)(shares + c * PITCH))[p] = 0;
-      }
+      for (ptrdiff_t c = 0; c < K; ++c) pad(shares + c * PITCH, count, vectors, 0);
       if (moments) maximise(columns, shares, vectors, model, own_sums);
     }
 

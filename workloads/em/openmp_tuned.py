@@ -1,4 +1,4 @@
-"""E and M in one parallel region, on blocks that stay in cache, with a point in each vector lane."""
+"""E and M in one parallel region, on blocks that stay in cache, with a point in each lane."""
 
 import numpy as np
 

@@ -11,18 +11,10 @@
 #include <stddef.h>
 
 #include "parts/heap.h"
+#include "parts/vectors.h"
 
 // More than a squared distance can err by, as a share of itself; or a score, of |q|^2 + |r|^2.
 static const float ROUNDING = (D + 8) * 0x1p-22f;
-
-static inline float squared(const float* a, const float* b) {
-  float sum = 0;
-#if D >= 8
-#pragma omp simd reduction(+ : sum)
-#endif
-  for (int j = 0; j < D; ++j) sum += (a[j] - b[j]) * (a[j] - b[j]);
-  return sum;
-}
 
 // No reference at a greater squared distance can join the heap. FLT_MIN allows for underflow.
 static inline float reach(const uint64_t* heap) {

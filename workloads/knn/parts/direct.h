@@ -1,16 +1,16 @@
 // With few queries or few columns, a group of references is skimmed by direct differences. It comes
 // from memory once, and stays in cache for the other queries.
-enum { GROUP = D < 16 ? 64 : 8, LINE = 16 };
+enum { GROUP = D <= 4 ? 64 : 16, LINE = 16 };
 
 // Whether any of the references is within the bar. Short rows get a vector lane each, and long ones
 // are spread over the lanes.
 static inline int any_within(const float* references, int count, const float* query, float bar) {
   int within = 0;
-#if D < 16
+#if D <= 4
 #pragma omp simd reduction(| : within)
   for (int i = 0; i < count; ++i) {
     float sum = 0;
-#pragma GCC unroll 16
+#pragma GCC unroll 4
     for (int j = 0; j < D; ++j) {
       const float gap = references[i * D + j] - query[j];
       sum += gap * gap;

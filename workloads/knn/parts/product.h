@@ -4,29 +4,10 @@
 //
 // Scores lose digits that differences keep. So both sides are taken about an origin among the
 // queries, and both squared lengths are lowered by ROUNDING, which is more than can be lost.
-#if defined(__AVX512F__)
-enum { LANES = 16, STRIP = 4 };
-#elif defined(__AVX__)
-enum { LANES = 8, STRIP = 2 };
-#elif defined(__aarch64__)
-enum { LANES = 4, STRIP = 4 };
-#else
-enum { LANES = 4, STRIP = 2 };
-#endif
+//
 // GROUP * STRIP scores fill three quarters of the registers. A tile of queries and a block of
 // references share the first-level cache.
-enum { TILE = STRIP * LANES, GROUP = 6, BLOCK = 16 * GROUP };
-
-typedef float Floats __attribute__((vector_size(4 * LANES), may_alias));
-typedef int Ints __attribute__((vector_size(4 * LANES), may_alias));
-
-// C has no ?: for vectors, but this loop becomes one instruction.
-static inline Floats lesser(Floats a, Floats b) {
-  Floats result;
-#pragma omp simd
-  for (int lane = 0; lane < LANES; ++lane) result[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
-  return result;
-}
+enum { STRIP = REGISTERS / 8, TILE = STRIP * LANES, GROUP = 6, BLOCK = 16 * GROUP };
 
 // The median of three queries, which no single outlier can move.
 static void choose_origin(const float* queries, ptrdiff_t m, float* origin) {
