@@ -5,11 +5,8 @@ from pathlib import Path
 
 from crosskernel import kit
 
-# The table reader's internals, which users should not build on.
-UNDOCUMENTED = {"wording", "binary", "TextFile", "survey", "require_plain_file"}
-
 
 def test_every_name_of_the_kit_is_documented():
     page = (Path(__file__).parents[1] / "docs" / "kit.md").read_text("utf-8")
     documented = set(re.findall(r"`(\w+)[`(]", page))
-    assert set(kit.__all__) - UNDOCUMENTED - documented == set()
+    assert set(kit.__all__) - documented == set()

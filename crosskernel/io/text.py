@@ -1,15 +1,16 @@
 """Turning a file's bytes into text."""
 
 from pathlib import Path
+from typing import Any
 
 from ..system.errors import InputError
 from ..system.memory import format_bytes, free_host_bytes, under_cap
 from .messages import faults_named, quote
 
-# The encodings to consider, by preference. Left to itself, the library judges by what looks like
-# prose: it takes Windows-1252's "crème" for "crčme", and UTF-8's "4 €" for "4 â‚¬".
-_ENCODINGS = {"utf_8": 0, "utf_32": 0, "utf_16": 1, "cp1252": 2, "utf_16_be": 3, "utf_16_le": 3}
-_MOST_MESS = 0.9  # The default rejects a table with a "€" in every row.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Judge only by a byte order mark and by what decodes. The library would otherwise judge by what
+# looks like prose, which a table does not: it takes UTF-8's "4 €" for Windows-1252's "4 â‚¬".
+_NO_PROSE_TEST: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 99.0}
 _MEMORY_PER_BYTE = 8  # The bytes, the text, and what is parsed from it.
 
 
@@ -22,9 +23,10 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         try:
             if encoding:
                 text = data.decode(encoding)
+            elif match := from_bytes(data, cp_isolation=_ENCODINGS, **_NO_PROSE_TEST).best():
+                text = str(match)
             else:
-                matches = from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=_MOST_MESS)
-                text = str(min(matches, key=lambda match: _ENCODINGS.get(match.encoding, 0)))
+                raise UnicodeError
         except LookupError:
             raise InputError(
                 f"{path.name}: encoding={quote(str(encoding))} is not a text encoding; "
@@ -36,27 +38,36 @@ def read_text(path: Path, encoding: str | None = None) -> str:
                 "not cut short, use --set encoding= to name its encoding, or if it is binary data, "
                 "give it the suffix of its format"
             ) from None
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = text.removeprefix("\ufeff")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
     if (zero := text.find("\0")) >= 0:
         line = text.count("\n", 0, zero) + 1
         raise InputError(
-            f"{path.name} line {line}: a zero byte, which text never holds; it is binary data, "
-            "damaged, or needs --set encoding="
+            f"{path.name} line {line}: a zero byte, which text never holds. If it is not damaged "
+            "or cut short, use --set encoding=, such as utf-16-le, or if it is binary data, give "
+            "it the suffix of its format"
         )
     return text
 
 
 def _read_bytes(path: Path) -> bytes:
     from pandas.io.common import get_handle
+    from pyarrow import input_stream
 
     limit = free_host_bytes() // _MEMORY_PER_BYTE
     if path.stat().st_size <= limit:
         with path.open("rb") as file:  # Sequence archives call gzip ".bgz", or nothing at all.
-            compression = (
-                "gzip" if file.read(2) == b"\x1f\x8b" and path.suffix != ".gz" else "infer"
+            gzip = file.read(2) == b"\x1f\x8b" and path.suffix != ".gz"
+        # Zstandard goes to Arrow, since pandas reads a file that was cut short with no complaint.
+        with (
+            input_stream(path, "zstd")
+            if path.suffix.lower() == ".zst"
+            else get_handle(
+                path.absolute(), "rb", compression="gzip" if gzip else "infer", is_text=False
             )
-        with get_handle(path.absolute(), "rb", compression=compression, is_text=False) as opened:
-            if len(data := opened.handle.read(limit + 1)) <= limit:
+        ) as opened:
+            if len(data := getattr(opened, "handle", opened).read(limit + 1)) <= limit:
                 return data
     raise InputError(
         f"{path.name}: over {format_bytes(limit)} of text, which is an eighth of the free "

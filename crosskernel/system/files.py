@@ -1,4 +1,4 @@
-"""Helpers for reading and writing files. A file is written whole or not at all."""
+"""Writing a file whole or not at all."""
 
 import os
 import shutil
@@ -6,8 +6,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from .errors import InputError
 
 
 @contextmanager
@@ -31,11 +29,3 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
-
-
-def require_plain_file(path: Path) -> None:
-    """Refuse folders and pipes, for a reader that must read the file more than once."""
-    if path.is_dir():
-        raise InputError(f"{path}: a folder, not a file; name a file inside it")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: a pipe or a device, which cannot be reread; save it to a file")

@@ -35,7 +35,7 @@ WITH_HEADER = {
     "dos end mark": PLAIN + "\x1a",
     "utf-8 mark": PLAIN.encode("utf-8-sig"),
     "utf-16": PLAIN.encode("utf-16"),
-    "utf-16 big-endian, no mark": PLAIN.encode("utf-16-be"),
+    "utf-16 big-endian": ("\ufeff" + PLAIN).encode("utf-16-be"),
     "utf-32": PLAIN.encode("utf-32"),
     "declared separator": "sep=:\n" + PLAIN.replace(",", ":"),
     "titles": "Survey of 2024\nExported by Ann, 3 May, noon\n\n" + PLAIN,

@@ -1,10 +1,11 @@
 import io
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
 
-from crosskernel.io.pictures import exhibit, is_image, read_image, write_image
+from crosskernel.io.pictures import exhibit, is_image, read_image, read_picture, write_image
 from crosskernel.system import memory
 from crosskernel.system.errors import InputError
 
@@ -102,6 +103,22 @@ def test_writing_rounds_and_clips(tmp_path, name):
     write_image(tmp_path / name, np.array([[-5, 1.6, 300]]))
     assert read_image(tmp_path / name).tolist() == [[0, 2, 255]]
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("colour.png", NOISE * np.uint16(250) + np.uint16(1)),
+        ("colour.tif", NOISE * np.uint16(16)),
+        ("colour.tif", NOISE / np.float32(255)),
+        ("grey.tif", NOISE[:, :, 0] / 4),
+    ],
+)
+def test_deep_levels_are_written_back(tmp_path, name, stored):
+    options = {"photometric": "rgb"} if name == "colour.tif" else {}
+    imagecodecs.imwrite(path := tmp_path / name, stored, **options)
+    write_image(path, *read_picture(path))
+    assert imagecodecs.imread(path).tolist() == stored.tolist()
 
 
 @pytest.mark.parametrize(("name", "expected"), [("a.xyz", "suffix"), ("no/a.png", "cannot write")])

@@ -1,6 +1,5 @@
 """A bad or ambiguous text file is refused with the place, the cell and the way out."""
 
-
 import msgspec
 import pytest
 

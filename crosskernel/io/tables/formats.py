@@ -17,7 +17,7 @@ from ..pictures import Depth, is_image, read_picture
 from ..text import read_text
 from .columns import numbered
 from .selection import select
-from .spelling import Kind, read_cells
+from .spelling import Kind, is_numeral, read_cells
 from .table import Cells, Table, TableParams
 from .text import cells_of_text
 
@@ -125,9 +125,9 @@ def _sheet_as_text(path: Path, params: TableParams) -> str:
     sheets = _pandas().read_excel(
         path, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
-    sheet = sheets[
-        choose([name for name in sheets if sheets[name].size], params.array, path, "sheet")
-    ]
+    numeric = [name for name in sheets if any(map(is_numeral, map(str, sheets[name].values.flat)))]
+    sheet = sheets[choose(numeric, params.array, path, "sheet")]
+    sheet = sheet.loc[:, (sheet != "").any().cummax()]  # From the first column that is used.
     if params.decimal in ("comma", ","):
         sheet = sheet.map(
             lambda cell: str(cell).replace(".", ",") if isinstance(cell, float) else cell

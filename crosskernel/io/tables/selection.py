@@ -135,7 +135,8 @@ def _data_columns(cells: Cells, file_name: str, notes: list[str]) -> list[int]:
     only_nan = (kinds == Kind.NOT_FINITE).any(axis=0) & (words == 0)
     numeric = np.flatnonzero((numerals >= np.maximum(words, 1)) | only_nan).tolist()
     labels = [i for i in numeric if _labels_rows(cells, i)]
-    labels = labels if len(labels) < len(numeric) else labels[:-1]
+    if labels == numeric and max(labels, default=-1) >= cells.index_columns:
+        labels.pop()  # With no other numbers, it is what was meant.
     others = sorted(set(range(len(names))) - set(numeric))
     for kind, indices in (
         ("index", labels),
@@ -153,7 +154,7 @@ def _data_columns(cells: Cells, file_name: str, notes: list[str]) -> list[int]:
         if indices:
             listed = listing([column_name(names, i) for i in indices])
             notes.append(f"ignored the {kind} column{'s' * (len(indices) > 1)} {listed}")
-    if not numeric:
+    if labels == numeric:
         raise InputError(f"{file_name}: no column is mostly numbers; choose with --set columns=")
     return [i for i in numeric if i not in labels]
 

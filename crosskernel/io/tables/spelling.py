@@ -31,7 +31,13 @@ _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
     rf"'?(?P<open>\()?(?P<sign>[-+−–]?)\s?(?:{_CURRENCY}\s?)?(?P<inner_sign>[-−]?)"
     r"(?P<digits>[0-9.,](?:[0-9.,'’\s]*[0-9.,])?)(?:[eEdD](?P<exponent>[-+−]?[0-9]+))?"
-    rf"(?P<late_sign>-?)\s?(?:{_CURRENCY}|(?P<percent>%))?(?(open)\))"
+    rf"(?P<late_sign>-?)\s?(?:{_CURRENCY}|(?P<percent>%))?(?P<close>\))?"
+)
+# Lets Arrow set names and dates aside, which would be slow to judge one by one. Its idea of a
+# blank is narrower than Python's, and it knows no full-width digits, so those pass too.
+_PERHAPS_NO_TEXT = (
+    rf'(?i)^=?"*(?:{_DECORATED.pattern}|{_MISSING.pattern}|{_NOT_FINITE.pattern})?"*$'
+    r"|[\x0b\x1c-\x1f\x85\xa0\x{1680}\x{2000}-\x{200a}\x{2028}-\x{205f}\x{3000}\x{ff01}-\x{ff5e}]"
 )
 _PLAIN = {m: rf"[-+]?(?:[0-9]+(?:[{m}][0-9]*)?|[{m}][0-9]+)(?:[eE][-+]?[0-9]+)?" for m in ".,"}
 # Groups of three; or, as in India, of two before the last.
@@ -51,14 +57,18 @@ def read_cells(cells: Any, mark: str) -> tuple[np.ndarray, np.ndarray]:
 
     cells = pc.ascii_trim_whitespace(cells)
     try:
-        plain = pc.cast(cells if mark == "." else pa.nulls(len(cells)), "float64")
+        pc.cast(cells[:64], "float64")  # Each cell that fails is slow, so a few go ahead.
+        plain = pc.cast(cells, "float64") if mark == "." else None
     except pa.ArrowInvalid:
         plain = None
-    if plain is None or mark == ",":
+    if plain is None:
         plain = pc.if_else(pc.match_substring_regex(cells, f"^{_PLAIN[mark]}$"), cells, None)
         plain = pc.cast(pc.replace_substring(plain, ",", ".") if mark == "," else plain, "float64")
-    values, kinds = np.array(plain), np.zeros(len(cells), np.uint8)
-    if (unusual := ~np.isfinite(values)).any():
+    values = np.array(plain)
+    unusual = ~np.isfinite(values)
+    kinds = unusual * np.uint8(Kind.TEXT)
+    unusual[unusual] = np.asarray(pc.match_substring_regex(cells.filter(unusual), _PERHAPS_NO_TEXT))
+    if unusual.any():
         spellings = cells.filter(unusual).dictionary_encode()
         read = np.array([read_cell(cell, mark) for cell in spellings.dictionary.to_pylist()])
         values[unusual], kinds[unusual] = read[spellings.indices.to_numpy()].T
@@ -75,9 +85,9 @@ def read_cell(cell: str, mark: str) -> tuple[float, Kind]:
             return value, kind
     if _NOT_FINITE.fullmatch(word := cell.lower()):
         return math.nan, Kind.NOT_FINITE
-    return math.nan, (
-        Kind.MISSING if _MISSING.fullmatch(word) else Kind.TEXT
-    ) if word else Kind.EMPTY
+    if not word:
+        return math.nan, Kind.EMPTY
+    return math.nan, Kind.MISSING if _MISSING.fullmatch(word) else Kind.TEXT
 
 
 def is_numeral(cell: str) -> bool:
@@ -100,7 +110,8 @@ def _read_number(parts: re.Match[str], mark: str) -> tuple[float, Kind]:
     digits, other = parts["digits"], OTHER_MARK[mark]
     signs = "".join(parts[name] or "" for name in ("open", "sign", "inner_sign", "late_sign"))
     # Fortran writes 1.5D+02, but 12D3 is a label.
-    if len(signs) > 1 or (parts["exponent"] and digits.isdigit() and "d" in parts[0].lower()):
+    label = parts["exponent"] and digits.isdigit() and "d" in parts[0].lower()
+    if label or len(signs) > 1 or bool(parts["open"]) != bool(parts["close"]):
         return math.nan, Kind.TEXT
     if re.fullmatch(_PLAIN[mark], digits):
         kind = Kind.NUMBER

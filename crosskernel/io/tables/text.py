@@ -1,9 +1,10 @@
 """Delimited text as cells. Arrow parses it a block at a time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .table import Cells, TableParams
 
 _BLOCK_CHARS = 1 << 20
 _VOTES = 1000  # On the decimal mark. Far more than a few typos could cast.
+_EMPTY_LINE = re.compile(r'(?m)^[ \t"]*\n')
 _THREE_PLACES = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"  # A fraction, or thousands.
 
 
@@ -38,7 +40,7 @@ class _Body:
     drop: bool
 
     def blocks(self) -> Iterator[tuple[Any, np.ndarray, list[int], int]]:
-        """Cells row after row; each row's line; the short rows; the number of repeated headers."""
+        """Cells column after column; each row's line; the short rows; the repeated headers."""
         import pyarrow as pa
 
         text, start, width = self.sample.text, self.start, len(self.names)
@@ -46,68 +48,51 @@ class _Body:
         while start < self.stop:
             stop = text.content.find("\n", start + _BLOCK_CHARS, self.stop) + 1 or self.stop
             if (regular := self._parse(text.content[start:stop])) is not None:
-                yield regular, line + np.arange(len(regular) // width), [], 0
+                yield regular, np.arange(line, line := line + len(regular) // width), [], 0
             else:
                 cells, lines, short, repeats = list[str](), list[int](), [], 0
                 for row in text.rows(start, stop, line, strict=True):
                     stop = max(stop, row.end)
-                    if (
-                        self.header
-                        and row.cells[0].strip() in ("", self.header[0])
-                        and row.filled == self.header
-                    ):
+                    if row.cells[0].strip() in ("", *self.header[:1]) and row.filled == self.header:
                         repeats += 1
                         continue
                     if len(row.cells) != width and self._is_short(row):
                         short.append(len(lines))
                     cells += row.cells[:width] + [""] * (width - len(row.cells))
                     lines.append(row.line)
-                yield pa.array(cells, pa.string()), np.array(lines, np.int64), short, repeats
-            line, start = line + text.content.count("\n", start, stop), stop
+                by_column = _by_column(pa.array(cells, pa.string()), width)
+                yield by_column, np.array(lines, np.int64), short, repeats
+                line += text.content.count("\n", start, stop)
+            start = stop
 
     def whole(self) -> Any:
         import pandas as pd
         import pyarrow as pa
 
-        blocks, width = [block[0] for block in self.blocks()], len(self.names)
-        columns = (pa.chunked_array([cells[i::width] for cells in blocks]) for i in range(width))
-        return pd.DataFrame({i: c.to_pandas() for i, c in enumerate(columns)}).set_axis(
-            self.names, axis=1
+        blocks = [(cells, len(lines)) for cells, lines, *_ in self.blocks()]
+        columns = ([cells.slice(i * n, n) for cells, n in blocks] for i in range(len(self.names)))
+        return pd.concat(
+            [pa.chunked_array(c).to_pandas() for c in columns], axis=1, keys=self.names
         )
 
     def _parse(self, block: str) -> Any:
         """The block's cells, or None unless each of its lines is one whole row of data."""
         import pyarrow as pa
         import pyarrow.compute as pc
-        from pyarrow import csv
 
-        separator, names, count = (
-            self.sample.text.separator,
-            numbered(len(self.names)),
-            block.count("\n"),
-        )
-        irregular = ["#", "---", "===", "```", ' "', *("\t" * (separator == BLANK))]
-        if len(names) > count or any(mark[-1] in block and mark in block for mark in irregular):
+        separator, width, count = self.sample.text.separator, len(self.names), block.count("\n")
+        irregular = ("#", "---", "===", "```", '"' if separator == BLANK else ' "')
+        if width > count or any(mark[0] in block and mark in block for mark in irregular):
             return None
-        with suppress(ValueError):  # A row of another length.
-            columns = csv.read_csv(
-                pa.py_buffer(block.encode()),
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * _BLOCK_CHARS),
-                csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            ).columns
-            # Empty rows and repeated headers show in any one numeric column.
-            telling = pc.utf8_trim_whitespace(columns[self.sample.numeric[0]])
-            odd = pc.is_in(telling, pa.array(["", *self.header], pa.string())).to_numpy()
-            rows = [Row(0, [column[i].as_py() for column in columns]) for i in np.flatnonzero(odd)]
-            cells = pa.concat_arrays([column.combine_chunks() for column in columns])
-            regular = len(cells) == count * len(names) and "\n" not in cells[-1].as_py()
-            regular &= separator != BLANK or (
-                '"' not in block and pc.min(pc.binary_length(cells)).as_py() > 0
-            )
-            if regular and not any(row.filled in ([], self.header) for row in rows):
-                return cells.take(np.arange(len(cells)).reshape(-1, count).T.ravel())
-        return None
+        if (cells := _split(block, separator, width)) is None or len(cells) != count * width:
+            return None
+        # Empty rows and repeated headers show in any one numeric column.
+        telling = pc.utf8_trim_whitespace(cells.slice(self.sample.numeric[0] * count, count))
+        odd = np.flatnonzero(pc.is_in(telling, pa.array(["", *self.header], pa.string())))
+        rows = (Row(0, cells[i::count].to_pylist()) for i in odd)
+        if "\n" in cells[-1].as_py() or any(row.filled in ([], self.header) for row in rows):
+            return None
+        return cells
 
     def _is_short(self, row: Row) -> bool:
         short = len(row.cells) < self.least_width
@@ -119,6 +104,32 @@ class _Body:
                 f"{self.least_width}; correct it, or {advice}",
             )
         return short
+
+
+def _split(block: str, separator: str, width: int) -> Any:
+    """The cells column after column, or None if some row has another number of them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv
+
+    if separator == BLANK:
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(block[:-1].split("\n")))
+        return _by_column(rows.flatten(), width) if (np.diff(rows.offsets) == width).all() else None
+    names = numbered(width)
+    try:
+        columns = csv.read_csv(
+            pa.py_buffer(block.encode()),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * _BLOCK_CHARS),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except ValueError:
+        return None
+    return pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+
+
+def _by_column(cells: Any, width: int) -> Any:
+    return cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
 
 
 def cells_of_text(file_name: str, content: str, params: TableParams, mark: str = "") -> Cells:
@@ -140,18 +151,19 @@ def cells_of_text(file_name: str, content: str, params: TableParams, mark: str =
     require_host_memory(most * (17 * width + 8), f"{file_name} ({most:,} rows)")
     values, kinds = np.empty((most, width)), np.empty((most, width), np.uint8)
     lines, end, repeats = np.empty(most, np.int64), 0, 0
+    # Columns of words are read apart, so that those of numbers convert in one call.
+    edges = sorted({0, width, *(i + side for i in body.sample.wordy for side in (0, 1))})
     for cells, block_lines, short, repeated in body.blocks():
-        numbers, found = read_cells(cells, mark)
-        if unsettled and "." in content:
-            found[
-                np.asarray(pc.match_substring_regex(cells, _THREE_PLACES)) & (found == Kind.NUMBER)
-            ] = Kind.AMBIGUOUS
-        rows = slice(end, end := end + len(block_lines))
-        values[rows], kinds[rows], lines[rows] = (
-            numbers.reshape(-1, width),
-            found.reshape(-1, width),
-            block_lines,
+        parts = (cells[a * len(block_lines) : b * len(block_lines)] for a, b in pairwise(edges))
+        numbers, found = map(
+            np.concatenate, zip(*(read_cells(p, mark) for p in parts), strict=True)
         )
+        if unsettled and "." in content:
+            three_places = np.asarray(pc.match_substring_regex(cells, _THREE_PLACES))
+            found[three_places & (found == Kind.NUMBER)] = Kind.AMBIGUOUS
+        rows = slice(end, end := end + len(block_lines))
+        values[rows], kinds[rows] = numbers.reshape(width, -1).T, found.reshape(width, -1).T
+        lines[rows] = block_lines
         # No cell of a short row can be trusted: any one of them may be the one left out.
         values[rows][short], kinds[rows][short] = np.nan, Kind.EMPTY
         repeats += repeated
@@ -162,12 +174,12 @@ def cells_of_text(file_name: str, content: str, params: TableParams, mark: str =
         _settle_thousands(values, kinds, separator, bool(voted))
     if repeats:
         notes.append(f"skipped {counted(repeats, 'repeated header')}")
-    if (
-        body.sample.text.comments
-        and "#" in content
-        and (comments := COMMENT.findall(content, body.start, body.stop))
-    ):
+    commented = body.sample.text.comments and "#" in content
+    if commented and (comments := COMMENT.findall(content, body.start, body.stop)):
         notes.append(f"skipped {counted(len(comments), 'comment')} among the rows")
+    # In a single column, an empty line may be a gap as well as a space between rows.
+    if width == 1 and (empty := _EMPTY_LINE.findall(content, body.start, len(content.rstrip()))):
+        notes.append(f"skipped {counted(len(empty), 'empty line')} among the rows")
     if voted == ",":
         notes.append("read with decimal commas")
     # R and pandas leave the name of their row numbers empty.
@@ -197,13 +209,14 @@ def _find_body(text: Text, params: TableParams, notes: list[str]) -> _Body:
             notes.append(f"skipped the {kind} row{ending} on line{ending} {lines}")
     own = [" ".join(cell.split()) for cell in (header + [""] * sample.width)[: sample.width]]
     least_width = max(sample.least_width, Row(0, own).filled_width)
+    labels = (row.cells[0].strip() for row in sample.typical)
     return _Body(
         sample,
         start,
         footer[0].start if footer else len(text.content),
         [] if any(map(is_numeral, header)) else Row(0, header).filled,
         [name or number for name, number in zip(own, numbered(sample.width), strict=True)],
-        any(own) and not own[0],
+        any(own) and not own[0] and all(c.isdigit() for c in labels if is_numeral(c)),
         least_width,
         params.missing == "drop",
     )
@@ -218,12 +231,12 @@ def _vote(body: _Body) -> str:
     if "." not in text.content and ('"' if text.separator == "," else ",") not in text.content:
         return ""
     for cells, lines, *_ in body.blocks():
-        cells = cells.filter(np.tile(numeric, len(lines)))
+        cells = cells.filter(np.repeat(numeric, len(lines)))
         cells = cells.filter(pc.match_substring_regex(cells, "[.,]"))
         clear = cells.filter(pc.invert(pc.match_substring_regex(cells, _THREE_PLACES)))
         votes = Counter(
             mark
-            for cell in clear.unique()[:_VOTES].to_pylist()
+            for cell in clear[:: len(clear) // _VOTES + 1].unique().to_pylist()
             for mark, other in OTHER_MARK.items()
             if read_cell(cell, other)[1] is Kind.OTHER_DECIMAL
         )
@@ -234,9 +247,8 @@ def _vote(body: _Body) -> str:
 
 def _settle_thousands(values: np.ndarray, kinds: np.ndarray, separator: str, voted: bool) -> None:
     """Leave AMBIGUOUS on those of 1,234 and 1.234 whose reading the other cells do not show."""
-    for index in np.flatnonzero(
-        ((kinds == Kind.PERHAPS_GROUPED) | (kinds == Kind.AMBIGUOUS)).any(axis=0)
-    ):
+    doubtful = (kinds == Kind.PERHAPS_GROUPED) | (kinds == Kind.AMBIGUOUS)
+    for index in np.flatnonzero(doubtful.any(axis=0)):
         column, found = values[:, index], kinds[:, index]
         points, plain = found == Kind.AMBIGUOUS, np.abs(column[found == Kind.NUMBER])
         # 1.234 is what any program writes. But semicolons come from where it means 1234, and
