@@ -172,7 +172,7 @@ def test_a_run_that_magnifies_rounding_is_compared_only_until_it_does():
     points = blobs(2)
     points[::2] += 8
     points[1] = points[0]
-    exact, rounded = (problem_of(points, 2, "diag", iterations=40) for _ in range(2))
+    exact, rounded = (problem_of(points, 2, "diag", iterations=40, init="first") for _ in range(2))
     rounded.inputs["start"][1, 1] *= 1 + 2**-22
     outputs, expected = float32_run(rounded), EM.oracle(exact)
     assert outputs["log_likelihoods"][-1] > expected["log_likelihoods"][-1] + 0.01
