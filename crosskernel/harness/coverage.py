@@ -22,9 +22,9 @@ def coverage(planned_rows: Sequence[PlannedRow], rows: Sequence[Row]) -> str:
     for name, by_case in outcomes.items():
         # Its cases are named only if it fared differently in some of them.
         kinds = set(by_case.values())
-        for place, outcome in ({"": kinds.pop()} if len(kinds) == 1 else by_case).items():
+        for case, outcome in ({"": kinds.pop()} if len(kinds) == 1 else by_case).items():
             if outcome in _DID_NOT_RUN:
-                missed[_DID_NOT_RUN[outcome]].append(f"{name} in {place}" if place else name)
+                missed[_DID_NOT_RUN[outcome]].append(f"{name} in {case}" if case else name)
 
     right = [row for row in rows if row.outcome == "checked"]
     counts = {

@@ -5,7 +5,7 @@ import math
 
 import torch
 import triton_kernels
-from registry import HALVES, WIDE, Operation, normal, wide
+from registry import HALVES, Operation, normal, wide
 
 ROWS, WIDTH = 37, 301
 
@@ -44,7 +44,7 @@ def writes_one_past_the_end(x):
     return gelu_in_triton(x, count=ROWS * WIDTH + 1)
 
 
-@GELU.bug(torch.float16, *WIDE)
+@GELU.bug()
 def approximates_by_tanh(x):
     return torch.nn.functional.gelu(wide(x), approximate="tanh").to(x.dtype)
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..dtypes import is_float, name_of
 from .sensitivity import largest, sample
@@ -34,7 +33,7 @@ class Floor(NamedTuple):
         return np.where(cancelled, self.where_cancelled, self.anywhere)
 
 
-def arithmetic_epsilon(dtypes: Iterable[DTypeLike]) -> float:
+def arithmetic_epsilon(dtypes: Iterable[np.dtype | str]) -> float:
     """Of the arithmetic that arrays of these types call for. Half types are added in float32."""
     floats = {name_of(dtype) for dtype in dtypes if is_float(dtype)}
     return 2.0**-52 if floats == {"float64"} else FLOAT32_EPSILON
