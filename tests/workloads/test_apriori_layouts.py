@@ -11,7 +11,7 @@ APRIORI = find_workload("apriori")
 NAMES = ["crème", "eggs", "green tea", "jam, red", "milk", "rye bread"]
 _rng = np.random.default_rng(0)
 BASKETS = [_rng.permutation(NAMES)[: _rng.integers(1, 5)].tolist() for _ in range(30)]
-PADDED = pd.DataFrame(BASKETS)
+PADDED = pd.DataFrame(map(pd.Series, BASKETS))
 ORDERS = pd.DataFrame(
     [(1000 + i, name) for i, basket in enumerate(BASKETS) for name in basket],
     columns=["order_id", "item"],
@@ -87,8 +87,9 @@ def test_each_format_gives_the_same_baskets(tmp_path, frame, suffix):
 def test_numbered_items_survive_padding_and_arrays(read, tmp_path):
     numbered = [[1 + NAMES.index(name) for name in basket] for basket in BASKETS]
     expected = sorted(sorted(map(str, basket)) for basket in numbered)
+    padded = pd.DataFrame(map(pd.Series, numbered)).astype({0: int})
     np.save(tmp_path / "sales.npy", ONE_HOT)
-    assert read(pd.DataFrame(numbered).to_csv()) == baskets_in(tmp_path / "sales.npy") == expected
+    assert read(padded.to_csv()) == baskets_in(tmp_path / "sales.npy") == expected
 
 
 @pytest.mark.parametrize(
