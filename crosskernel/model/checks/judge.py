@@ -117,9 +117,8 @@ class Judge:
                 raise InputError(
                     f'{self.workload.definition}: "check" is too weak: on '
                     f"{self.problem.shape} it passes {words}, which is not the right answer. "
-                    + "Compare every output with kit.close or kit.exact. "
-                    * bool(self.workload.folder)
-                    + "Tighten the tolerance or scale, or choose inputs and settings whose answer differs more from that"
+                    "Compare every output, tighten the tolerance or scale, or choose inputs and "
+                    "settings whose answer differs more from that"
                 )
         return settled
 
