@@ -1,5 +1,7 @@
 """Parametrising tests over a workload's implementations."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,8 @@ def first_kernel_result(name):
     backend.first_kernel(source, target)
     device.synchronise()
     return device.mode, float(path.download(target, np.zeros(32, np.float32))[0])
+
+
+def reference_answers(data_dir):
+    files = ("answers.json", "more-answers.json")
+    return [entry for name in files for entry in json.loads((data_dir / name).read_text())]

@@ -41,10 +41,11 @@ def _open(threads: int) -> Device:
     versions = _import(interpret=gpu is None)
     from crosskernel.kit import OnHost, TorchGpu
 
-    from .interpreter import skip_autotuning
+    from .interpreter import skip_autotuning, skip_idle_work
 
     if gpu is None:
         skip_autotuning()
+        skip_idle_work()
         mend_triton_interpreter()
         return HostDevice("interpreter", _INTERPRETED, versions, OnHost())
     return TorchGpu(gpu.hardware, threads, versions)

@@ -1,6 +1,5 @@
 """What holds for every workload's OpenMP variants, whichever compiler builds them."""
 
-import json
 import os
 import re
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from running import crosskernel, csv_rows
-from support import assert_answers
+from support import assert_answers, reference_answers
 
 from crosskernel.cli.new import new
 from crosskernel.harness.workers.messages import Target
@@ -49,7 +48,7 @@ def edit(path, old, now):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_reference_answers_hold_on_one_thread_and_several(compiler, data_dir, monkeypatch):
     monkeypatch.setenv("CC", compiler)
-    entries = json.loads((data_dir / "answers.json").read_text())
+    entries = reference_answers(data_dir)
     runs = [(name, one, e) for name, one in VARIANTS for e in entries if e["workload"] == name]
     assert runs
     for threads in (1, 5):

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from support import assert_answers, assert_right, implementations
+from support import assert_answers, assert_right, implementations, reference_answers
 
 from crosskernel.devices.gpu import CARDS
 from crosskernel.harness.workers.messages import Target
@@ -37,7 +37,7 @@ def test_tiny_cases_pass_their_check(compute, name, implementation, case):
 )
 def test_real_files_give_the_reference_answers(compute, data_dir, name, implementation):
     workload = find_workload(name)
-    entries = json.loads((data_dir / "answers.json").read_text())
+    entries = reference_answers(data_dir)
     entries = [entry for entry in entries if entry["workload"] == name]
     if not entries:
         pytest.skip("there are no reference answers for this workload")
