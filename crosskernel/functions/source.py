@@ -36,7 +36,7 @@ class Source:
 
 def source_of(function: Callable[..., Any]) -> Source:
     """Installed packages' code is left out, unless the function itself belongs to one."""
-    found, waiting, seen = Source(), [function], dict[int, Any]()
+    found, waiting, seen = Source(), list[Any]([function]), dict[int, Any]()
     home = _package(function)
 
     def is_users(value: Any) -> bool:
