@@ -75,7 +75,7 @@ def sanitize(*workloads):
         pytest.skip("gcc's address sanitizer is not installed")
     environment = {
         "CC": "gcc",
-        "CFLAGS": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all",
+        "CFLAGS": "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all",
         "LD_PRELOAD": " ".join(libraries),
         "ASAN_OPTIONS": "detect_leaks=0",
         "OPENBLAS_NUM_THREADS": "1",
