@@ -3,7 +3,7 @@
 import shutil
 from importlib.util import find_spec
 
-from ..devices.gpu import NO_GPU, find_gpu
+from ..devices.gpu import NO_GPU, cuda_extra, find_gpu
 from ..devices.remedies import install
 from ..harness.planning.machine import describe_machine
 from ..harness.workers.messages import Target
@@ -50,7 +50,8 @@ def doctor() -> None:
         if peer.gpu_only and not gpu:
             _show(peer.name, f"peer, unavailable: {NO_GPU}")
         elif missing := sorted(module for module in needs if find_spec(module) is None):
-            _show(peer.name, f"peer, unavailable: {missing[0]} is not installed", install("peers"))
+            remedy = install(cuda_extra() if peer.arrays == "cupy" else "peers")
+            _show(peer.name, f"peer, unavailable: {missing[0]} is not installed", remedy)
         else:
             _show(peer.name, "peer, installed")
 

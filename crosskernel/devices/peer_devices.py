@@ -3,16 +3,25 @@
 import numpy as np
 
 from ..model.backend import Device, Hardware
-from .gpu import find_gpu
+from ..model.backend_catalogue import find_backends
+from ..system.errors import Unavailable
+from .gpu import NO_GPU, find_gpu
 from .host import HostDevice, InPlace
 from .remedies import install, need
 
-CACHE_VARIABLES = ("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
+CACHE_VARIABLES = {
+    "torch": ("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"),
+    "cupy": ("CUPY_CACHE_DIR",),
+}
 
 
 def open_for_peers(arrays: str, threads: int) -> Device:
     if arrays == "numpy":
         return HostDevice("cpu", Hardware(threads), {"numpy": np.__version__}, InPlace())
+    if arrays == "cupy":
+        if find_gpu() is None:
+            raise Unavailable(f"it needs a GPU, and {NO_GPU}")
+        return find_backends()["cuda"].open(threads)
     torch = need("torch", install("peers"))
     from .tensors import OnHost, TorchGpu
 

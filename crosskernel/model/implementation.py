@@ -65,7 +65,7 @@ class Peer:
     """
 
     name: str
-    arrays: Literal["numpy", "torch"]  # torch's are on the GPU if there is one.
+    arrays: Literal["numpy", "torch", "cupy"]  # torch's are on the GPU if there is one.
     run: Callable[[Job[Any]], Mapping[str, Any] | None]
     requires: tuple[str, ...] = ()  # Modules.
     gpu_only: bool = False

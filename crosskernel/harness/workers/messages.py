@@ -34,7 +34,7 @@ class Target:
     @property
     def cache_variables(self) -> tuple[str, ...]:
         if self.backend == PEER:
-            return peer_devices.CACHE_VARIABLES if self.arrays == "torch" else ()
+            return peer_devices.CACHE_VARIABLES.get(self.arrays, ())
         return self.described_backend.cache_variables
 
 
