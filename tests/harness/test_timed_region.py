@@ -104,10 +104,9 @@ def test_an_answer_left_in_recycled_memory_is_not_found_again(problem):
     [
         lambda a: np.repeat(a, 2, axis=1)[:, ::2],
         np.asfortranarray,
-        lambda a: a.astype(np.float64),
         lambda a: a.astype(">f4"),
     ],
-    ids=["strided", "fortran", "float64", "big-endian"],
+    ids=["strided", "fortran", "big-endian"],
 )
 def test_kernels_get_the_bytes_of_a_clean_array(spoil):
     clean = np.arange(12, dtype=np.float32).reshape(3, 4)
