@@ -78,7 +78,7 @@ def dense(matrix: Any, what: str) -> np.ndarray:
 
 
 def _open_npz(path: Path, name: str | None) -> np.ndarray:
-    with np.lib.npyio.NpzFile(path) as archive:
+    with np.load(path) as archive:
         if name is None and {"format", "shape", "data"} < set(archive):
             from scipy.sparse import load_npz
 

@@ -33,6 +33,10 @@ def test_a_column_that_may_be_measured_stays(read, name, cells):
     assert read(f"{name},x\n" + "".join(f"{c},0.5\n" for c in cells)).names == (name, "x")
 
 
+def test_dates_saved_as_numbers_are_named(read):
+    assert 'read "Order date" as numbers' in read("Order date,x\n45352,1\n45360,2\n").notes[0]
+
+
 def test_an_index_is_never_the_only_data(refusal):
     assert "no column is mostly numbers" in refusal(",kind,size\n0,a,s\n1,b,m\n", header=True)
 

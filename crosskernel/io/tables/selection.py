@@ -22,6 +22,7 @@ _ID = re.compile(r"(?i:(.*[\W_])?(id|idx)|id[\W_].*|row_?id|index|unnamed: 0[\d.
 _COUNTER = re.compile(
     r"(?i)(.*[\W_])?(#|n[or°º]\.?|num|number|index|key)|row(num|names?)?|obs|record|serial|level_0|\.\.\.1"
 )
+_DATE = re.compile(r"(?i)(.*[\W_])?(date|datum|fecha)([\W_].*)?")
 _LEAVE_OUT = "leave the column out with --set columns="
 _CAUSES = {
     Kind.AMBIGUOUS: "{cell} is ambiguous; use --set decimal=point if it means {point:g}, "
@@ -69,7 +70,7 @@ def select(cells: Cells, file_name: str, params: TableParams, mapped: bool, dtyp
                 raise _refusal(cells, file_name, rows.start + row, picked[place], target)
             gaps.append(rows.start + np.flatnonzero(bad.any(axis=1)))
             block = block[~bad.any(axis=1)]
-        whole_numbers = (
+        whole_numbers = bool(
             whole_numbers and (np.rint(block) == block).all() and (abs(block) < 2.0**63).all()
         )
     dropped = np.concatenate([np.empty(0, np.intp), *gaps])
@@ -154,6 +155,9 @@ def _data_columns(cells: Cells, file_name: str, notes: list[str]) -> list[int]:
         if indices:
             listed = listing([column_name(names, i) for i in indices])
             notes.append(f"ignored the {kind} column{'s' * (len(indices) > 1)} {listed}")
+    for index in numeric:
+        if _DATE.fullmatch(names[index]):  # A spreadsheet saves unformatted dates as day counts.
+            notes.append(f"read {quote(names[index])} as numbers; if it is no data, {_LEAVE_OUT}")
     if labels == numeric:
         raise InputError(f"{file_name}: no column is mostly numbers; choose with --set columns=")
     return [i for i in numeric if i not in labels]
