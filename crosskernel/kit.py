@@ -24,6 +24,7 @@ from .launchers import cuda as cuda_launcher
 from .launchers.c import OpenACC, OpenMP
 from .launchers.cuda import Kernels
 from .launchers.tensor_maps import tensor_map
+from .launchers.textures import texture
 from .launchers.triton import TritonLauncher
 from .launchers.triton_bfloat16 import mend_triton_interpreter
 from .model import dtypes
@@ -143,6 +144,7 @@ __all__ = [
     "require_listed",
     "stager",
     "tensor_map",
+    "texture",
     "tolerance_for",
     "usable_cores",
     "wait_for_all_streams",

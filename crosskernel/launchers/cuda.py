@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.dtypes import from_c
-from . import tensor_maps
+from . import tensor_maps, textures
 from .declarations import COMMENT, Macros, Parameter, defining, parameters_of, read_with_headers
 
 Launch = Callable[[tuple[int, ...], tuple[int, ...], int, tuple[Any, ...]], None]
@@ -25,6 +25,11 @@ SYMBOL = "&"  # A builder's launch of "&name" copies its one argument into that 
 
 _DECLARATION = re.compile(r"__global__[^{;]*?\b(\w+)\s*\(([^()]*)\)\s*\{")
 _HEADERS = {"half": "cuda_fp16.h", "bfloat16": "cuda_bf16.h"}  # By a part of the type's name.
+# Parameters that describe an array, by type: what their arguments are, and the function for one.
+_HANDLES = {
+    "TensorMap": (tensor_maps.DTYPE, "tensor_map"),
+    "cudaTextureObject_t": (textures.DTYPE, "texture"),
+}
 _builders: list[Builder] = []
 
 
@@ -67,9 +72,16 @@ class Kernel:
     def __init__(self, name: str, parameters: Sequence[Parameter], launch: Launch) -> None:
         self.name, self.parameters, self.launch = name, parameters, launch
         self.pointers = [(i, p.dtype) for i, p in enumerate(parameters) if p.is_pointer]
-        self.maps = [i for i, p in enumerate(parameters) if "TensorMap" in p.declaration]
+        self.handles = {
+            i: handle
+            for i, p in enumerate(parameters)
+            for kind, handle in _HANDLES.items()
+            if kind in p.declaration
+        }
         self.scalars = [
-            (i, p.dtype) for i, p in enumerate(parameters) if not (p.is_pointer or i in self.maps)
+            (i, p.dtype)
+            for i, p in enumerate(parameters)
+            if not (p.is_pointer or i in self.handles)
         ]
 
     def __getitem__(self, configuration: tuple[Any, ...]) -> Callable[..., None]:
@@ -93,9 +105,9 @@ class Kernel:
             if dtype is None or (type(args[i]) is not int and dtype.kind != "f"):
                 self._require(i, args[i])
             values[i] = dtype.type(args[i])  # type: ignore[union-attr]
-        for i in self.maps:
-            if getattr(args[i], "dtype", None) != tensor_maps.DTYPE:
-                raise TypeError(f'{self.name}: "{self.parameters[i].declaration}" needs tensor_map')
+        for i, (dtype, maker) in self.handles.items():
+            if getattr(args[i], "dtype", None) != dtype:
+                raise TypeError(f'{self.name}: "{self.parameters[i].declaration}" needs {maker}')
         self.launch(grid, block, shared_bytes, tuple(values))
 
     def _require(self, index: int, value: Any) -> None:
