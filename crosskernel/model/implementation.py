@@ -71,7 +71,7 @@ class Peer:
     gpu_only: bool = False
     # An untimed stand-in for `run`, where the check needs more than the library's call returns.
     audit: Callable[[Job[Any]], Mapping[str, Any] | None] | None = None
-    tensor_cores: bool = False
+    tensor_cores: bool | Callable[[Job[Any]], bool] = False  # A function, if the problem decides.
     other_algorithm: str = ""  # What it does in place of the workload's algorithm.
     serial: bool = False  # It uses one thread, however many are allowed.
     note: str = ""

@@ -241,7 +241,10 @@ class Runner:
             versions = {
                 m.__name__: str(m.__version__) for m in modules if hasattr(m, "__version__")
             }
-            timed = Program(program.run, uses_tensor_cores=lambda job: program.tensor_cores)
+            uses = program.tensor_cores
+            timed = Program(
+                program.run, uses_tensor_cores=uses if callable(uses) else lambda job: uses
+            )
             return timed, Program(program.audit) if program.audit else None, versions
         if program.gpu_only and on_cpu:
             raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
