@@ -11,7 +11,7 @@ from .devices.staging import STAGING_FILES, TENSOR_FILES, stager
 from .io.arrays import ARRAY_SUFFIXES, as_spreadsheet_text, write_array, write_arrays, write_csv
 from .io.extremes import extremes_of
 from .io.loading import read_array
-from .io.messages import counted, listing, quote
+from .io.messages import counted, faults_named, listing, quote
 from .io.pictures import exhibit, is_image, read_image, write_image
 from .io.tables import Table, TableParams, read_stacked, read_table
 from .io.tables.centring import Centred, by_input_row, write_joined
@@ -114,6 +114,7 @@ __all__ = [
     "exhibit",
     "extremes_of",
     "failed",
+    "faults_named",
     "fewer_steps",
     "find_gpu",
     "first_distinct",
