@@ -34,6 +34,11 @@ TITLE = "matrix product"
 PATTERN = "dense linear algebra"
 EQUALITY = "Every element is the true one, to within a sum in float32 and the result's rounding."
 DTYPES = ("float32", "float16", "bfloat16")
+LADDERS = {
+    "triton": ("simple", "large", "tuned"),
+    "taichi": ("simple", "shared", "tuned"),
+    "openmp": ("simple", "reordered", "tuned"),
+}
 
 _LEAST_ROWS = 256  # Of a part. With fewer, reading b would cost more than multiplying by it.
 
@@ -98,6 +103,11 @@ CASES = (
 )
 
 
+def _tolerance(dtype: str) -> float:
+    """A half type is rounded to only once, at the end, so it gets one unit in its last place."""
+    return max(tolerance_for("float32"), float(dtypes.finfo(dtype).eps))
+
+
 def oracle(problem: Problem[Params]) -> Arrays:
     """Every element in float64, and the scale at which each may be off.
 
@@ -106,7 +116,7 @@ def oracle(problem: Problem[Params]) -> Arrays:
     """
     a, b = (problem.inputs[name].astype(np.float32, copy=False) for name in "ab")
     c = a.astype(np.float64) @ b.astype(np.float64)
-    k, single, tolerance = len(b), np.finfo(np.float32), tolerance_for(problem.dtype)
+    k, single, tolerance = len(b), np.finfo(np.float32), _tolerance(problem.dtype)
     scale = np.abs(a) @ np.abs(b)
     scale *= (k**0.5 + 4) * single.eps / tolerance  # The 4 is for tensor cores, which truncate.
     scale += np.abs(c, dtype=np.float32)
@@ -116,7 +126,7 @@ def oracle(problem: Problem[Params]) -> Arrays:
 
 
 def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
-    return close("c", outputs["c"], expected["c"], tolerance_for(problem.dtype), expected["scale"])
+    return close("c", outputs["c"], expected["c"], _tolerance(problem.dtype), expected["scale"])
 
 
 def work(problem: Problem[Params]) -> Work:
