@@ -24,7 +24,7 @@ Four = ti.types.vector(4, ti.f32)  # Read from shared memory by one instruction.
 
 
 class Plan(NamedTuple):
-    """Compile-time constants. `matrix[0, i]` indexes a matrix as a flat array, without its shape."""
+    """Compile-time constants."""
 
     m: int
     n: int
@@ -96,7 +96,8 @@ def add_products(sums: Constant, a_slabs: Constant, b_slabs: Constant, level, y,
 # conflicts. a's slab is stored transposed, so that a thread's rows are runs of four too.
 #
 # Shared memory holds two slabs of each factor. While one is multiplied, the next is on its way
-# from global memory, so a step needs one barrier.
+# from global memory, so a step needs one barrier. `matrix[0, i]` indexes a matrix as a flat array,
+# which saves fetching its shape from memory.
 @TaichiLauncher
 @ti.kernel
 def multiply(a: Matrix, b: Matrix, target: Matrix, T: Constant, plan: Constant):

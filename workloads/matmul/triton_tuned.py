@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import triton
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from crosskernel.kit import Buffer, Job, blocks, interpreter_block

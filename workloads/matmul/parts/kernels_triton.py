@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-"""Tuned Triton's kernels. Sizes are compile-time constants, so needless masks compile to nothing."""
+"""Tuned Triton's kernels. Sizes are compile-time constants, so needless masks are dropped."""
 
 import triton
 import triton.language as tl
