@@ -1,10 +1,10 @@
-"""A thread per point, which adds it to shared sums in global memory with float64 atomics."""
+"""The sums move to the GPU, by float64 atomics in global memory, so a pass needs no copies."""
 
 from typing import Any
 
 from crosskernel.kit import Buffer, Job, Kernels, blocks
 
-from .lloyd import lloyd
+from .parts.labels_cuda import passes
 from .workload import Params
 
 TUNABLE = {"block": (256, 64, 128, 512, 1024)}
@@ -21,25 +21,19 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, int]:
-    a, block = job.arrays, job.tuning["block"]
-    k, d = job.shapes["start"]
+    a, block, (k, d) = job.arrays, job.tuning["block"], job.shapes["start"]
+    module = kernels(D=d)
 
-    def assign(points: Any, labels: Any, mark: int) -> None:
+    def accumulate(points: Any, labels: Any) -> None:
         n = len(points)
-        kernels.assign[blocks(n, block), block](
-            points, a.centres, labels, a.sums, a.counts, a.changed, mark, n, d, k
-        )
+        module.accumulate[blocks(n, block), block](points, labels, a.sums, a.counts, n)
 
     def update() -> None:
-        kernels.update[blocks(k, block), block](
+        module.update[blocks(k, block), block](
             a.centres, a.chosen_by, a.sizes, a.sums, a.counts, d, k
         )
 
-    def measure(points: Any, labels: Any) -> None:
-        n = len(points)
-        kernels.measure[blocks(n, block), block](points, a.centres, labels, a.inertia, n, d)
-
-    kernels.begin[blocks(k, block), block](
+    module.begin[blocks(k, block), block](
         a.start, a.centres, a.sums, a.counts, a.changed, a.inertia, d, k
     )
-    return lloyd(job, assign, update, measure, a.sums, a.counts)
+    return passes(job, module, accumulate, update, a.sums, a.counts)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from crosskernel.kit import Buffer, Job, Kernels, Unavailable, blocks
+from crosskernel.kit import Buffer, Job, Kernels, Unavailable
 
-from .lloyd import lloyd
+from .parts.labels_cuda import passes
 from .workload import Params
 
 TUNABLE = {"block": (256, 64, 128, 512, 1024)}
@@ -24,14 +24,9 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, Any]:
-    a, block = job.arrays, job.tuning["block"]
-    k, d = job.shapes["start"]
+    a, (k, d) = job.arrays, job.shapes["start"]
     host_points = job.host_inputs["points"].astype(np.float64)
     centres, rows = job.host_inputs["start"].copy(), len(host_points)
-
-    def assign(points: Any, labels: Any, mark: int) -> None:
-        n = len(points)
-        kernels.assign[blocks(n, block), block](points, a.centres, labels, a.changed, mark, n, d, k)
 
     def update() -> None:
         labels = job.fetch(a.labels, "int32")
@@ -40,13 +35,9 @@ def run(job: Job[Params]) -> dict[str, Any]:
         centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
         a.chosen_by, a.centres, a.sizes = a.centres, job.send(centres), job.send(sizes)
 
-    def measure(points: Any, labels: Any) -> None:
-        n = len(points)
-        kernels.measure[blocks(n, block), block](points, a.centres, labels, a.inertia, n, d)
-
     a.centres, a.inertia = job.send(centres), job.send(np.zeros(1))
     a.changed = job.send(np.zeros(1, np.int32))
-    passes = lloyd(job, assign, update, measure)
-    return passes | {
+    results = passes(job, kernels(D=d), lambda points, labels: None, update)
+    return results | {
         name: getattr(a, name) for name in ("centres", "chosen_by", "sizes", "inertia")
     }

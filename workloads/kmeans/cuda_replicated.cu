@@ -1,27 +1,17 @@
 // No atomics: each thread adds its points to a private copy of the sums, and the copies are merged.
 // A copy has k rows of d sums and a count. Copies are interleaved, so neighbours' accesses
 // coalesce.
+#include "parts/label.cuh"
 #include "parts/means.cuh"
-#include "parts/nearest.cuh"
 
-extern "C" __global__ void assign(const float* points, const float* centres, int* labels,
-                                  int* changed, int mark, int n, int d, int k) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= n) return;
-  const int best = nearest(points + i * d, centres, d, k);
-  if (mark && labels[i] != best) *changed = mark;
-  labels[i] = best;
-}
-
-// Apart from `assign`, because a large copy leaves room for too few threads to search well.
 extern "C" __global__ void accumulate(const float* __restrict__ points, const int* labels,
-                                      double* __restrict__ replicas, int copies, int n, int d) {
+                                      double* __restrict__ replicas, int copies, int n) {
   const int copy = blockIdx.x * blockDim.x + threadIdx.x;
   if (copy >= copies) return;
   for (int i = copy; i < n; i += copies) {
-    double* own = replicas + labels[i] * (d + 1) * copies + copy;
-    for (int j = 0; j < d; ++j) own[j * copies] += points[i * d + j];
-    own[d * copies] += 1;
+    double* own = replicas + labels[i] * (D + 1) * copies + copy;
+    for (int j = 0; j < D; ++j) own[j * copies] += points[i * D + j];
+    own[D * copies] += 1;
   }
 }
 

@@ -1,10 +1,10 @@
-"""A private copy of the sums for each thread, merged after every pass, as in Ma et al."""
+"""A private copy of the sums for each thread, as in Ma et al., so that no atomics queue."""
 
 from typing import Any
 
 from crosskernel.kit import Buffer, Job, Kernels, blocks
 
-from .lloyd import lloyd
+from .parts.labels_cuda import passes
 from .workload import Params
 
 TUNABLE = {"block": (256, 64, 128, 512, 1024)}
@@ -25,28 +25,22 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, int]:
-    a, block = job.arrays, job.tuning["block"]
-    k, d = job.shapes["start"]
+    a, block, (k, d) = job.arrays, job.tuning["block"], job.shapes["start"]
+    module = kernels(D=d)
     cells, copies = a.replicas.shape
 
-    def assign(points: Any, labels: Any, mark: int) -> None:
-        n = len(points)
-        kernels.assign[blocks(n, block), block](points, a.centres, labels, a.changed, mark, n, d, k)
-        kernels.accumulate[blocks(copies, 32), 32](points, labels, a.replicas, copies, n, d)
+    def accumulate(points: Any, labels: Any) -> None:
+        module.accumulate[blocks(copies, 32), 32](points, labels, a.replicas, copies, len(points))
 
     def update() -> None:
-        kernels.merge[cells, 32](a.replicas, a.sums, a.counts, copies, d)
+        module.merge[cells, 32](a.replicas, a.sums, a.counts, copies, d)
         job.merge(a.sums, a.counts)
-        kernels.update[blocks(k, block), block](
+        module.update[blocks(k, block), block](
             a.centres, a.chosen_by, a.sizes, a.sums, a.counts, d, k
         )
 
-    def measure(points: Any, labels: Any) -> None:
-        n = len(points)
-        kernels.measure[blocks(n, block), block](points, a.centres, labels, a.inertia, n, d)
-
-    kernels.clear[blocks(cells * copies, block), block](a.replicas, cells * copies)
-    kernels.begin[blocks(k, block), block](
+    module.clear[blocks(cells * copies, block), block](a.replicas, cells * copies)
+    module.begin[blocks(k, block), block](
         a.start, a.centres, a.sums, a.counts, a.changed, a.inertia, d, k
     )
-    return lloyd(job, assign, update, measure)
+    return passes(job, module, accumulate, update)

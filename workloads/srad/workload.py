@@ -47,6 +47,7 @@ EQUALITY = (
     "Every pixel matches a float64 run within 2^-20 of the greatest value beside it for each "
     "iteration, which is sixteen float32 roundings."
 )
+LADDERS = {"cuda": ("simple", "texture", "tiled", "fused", "gathered", "tuned")}
 
 # With each difference and flow computed once: 18 for c, 7 for the update, 4 for the statistics.
 _FLOPS_PER_PIXEL = 29
