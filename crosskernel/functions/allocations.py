@@ -19,8 +19,9 @@ import numpy as np
 from ..devices.host import InPlace
 from ..harness.measuring.guards import Banded, guarded, poison_for
 from ..model.backend import Transfers
-from ..model.dtypes import ALL, BFLOAT16, to_torch
+from ..model.dtypes import BFLOAT16, to_torch
 from ..model.problem import MAX_ELEMENTS, Buffer
+from .arguments import TYPES
 from .arrays import kind_of, strided, to_host
 
 LIBRARIES = frozenset(
@@ -29,7 +30,6 @@ LIBRARIES = frozenset(
 _EMPTY = frozenset({"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"})
 _ZEROS = frozenset({"zeros", "zeros_like", "new_zeros"})
 _MOST_BANDED = 64  # Banded arrays are kept until they are inspected. Later ones get poison alone.
-_TYPES = frozenset({*ALL, "bool", "complex64", "complex128"})
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class _Allocated(Banded):
 
 
 class Allocations:
-    def __init__(self, room_bytes: int = 0) -> None:
-        """`room_bytes` is the most that arrays with bands may take."""
-        self.room_bytes = room_bytes
+    def __init__(self, room_bytes: int = 0, truth: bool = True) -> None:
+        """`room_bytes` is the most that arrays with bands may take. `truth` poisons Booleans."""
+        self.room_bytes, self.truth = room_bytes, truth
         self.bands: dict[str, Banded] = {}
         self._watching = False
 
@@ -126,9 +126,10 @@ class Allocations:
 
     def _treated(self, name: str, array: Any, caller: FrameType) -> Any:
         dtype, shape = str(array.dtype).removeprefix("torch."), tuple(array.shape)
-        if dtype not in _TYPES or not 0 < math.prod(shape) <= MAX_ELEMENTS:
+        if dtype not in TYPES or not 0 < math.prod(shape) <= MAX_ELEMENTS:
             return array
-        value, is_tensor = poison_for(dtype) if name in _EMPTY else 0, kind_of(array) == "torch"
+        poison = self.truth if dtype == "bool" else poison_for(dtype)
+        value, is_tensor = poison if name in _EMPTY else 0, kind_of(array) == "torch"
         strides = array.stride() if is_tensor else [s // array.itemsize for s in array.strides]
         span = 1 + sum((extent - 1) * step for extent, step in zip(shape, strides, strict=True))
         buffer = Buffer(shape if span == math.prod(shape) else span, dtype)

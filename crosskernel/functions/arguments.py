@@ -4,7 +4,9 @@ import inspect
 import math
 import numbers
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import SimpleNamespace
@@ -12,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from ..model.dtypes import to_numpy
+from ..model.dtypes import ALL, name_of, to_numpy
 from ..model.problem import Buffer
 from ..system.errors import InputError
 from .arrays import Kind, convert, is_on_gpu, kind_of, storage_of, strided
 
+TYPES = (*ALL, "bool", "complex64", "complex128")
 _SPARSE_PARTS = {
     "csr": ("data", "indices", "indptr"),
     "csc": ("data", "indices", "indptr"),
@@ -90,6 +93,7 @@ class Signature:
     changed: Mapping[str, Buffer] = field(default_factory=dict)
     # The output that each returned array is. None where it is only a changed argument again.
     results: tuple[str | None, ...] = ()
+    views: frozenset[str] = frozenset()  # The results that the reference gives as views.
     # For a backward pass: the arguments whose gradients are wanted; and by the place of each
     # result, the input that holds its upstream gradient.
     differentiated: tuple[str, ...] = ()
@@ -107,7 +111,7 @@ class Signature:
             return arrays[leaf.name] if isinstance(leaf, Dense) else leaf
 
         upstream = {place: arrays[name] for place, name in self.upstream.items()}
-        return Bound(_mapped(self.arguments, filled), arrays, self.differentiated, upstream)
+        return Bound(mapped(self.arguments, filled), arrays, self.differentiated, upstream)
 
 
 @dataclass(frozen=True)
@@ -132,11 +136,13 @@ def take_apart(made: Any, reference: Callable[..., Any]) -> tuple[Signature, dic
     def dense(name: str, array: Any) -> Dense:
         if kind_of(array) == "taichi" or "sparse" in str(getattr(array, "layout", "")):
             raise InputError(f"the input {name} must be a dense tensor, or NumPy's or SciPy's")
-        try:
-            dtype = to_numpy(array.dtype).name
-            inputs[name], strides, offset = storage_of(array)
-        except TypeError:
-            raise InputError(f"the input {name} is {array.dtype}, which is not supported") from None
+        if isinstance(array, np.ma.MaskedArray | np.matrix):  # Copies of these compute otherwise.
+            raise InputError(f"the input {name} is a {type(array).__name__}; give a plain array")
+        for earlier, original in zip(arrays.values(), originals, strict=True):
+            if original is array:  # It is passed twice, as for an operation in place.
+                return earlier
+        dtype = supported_type(f"the input {name}", array)
+        inputs[name], strides, offset = storage_of(array)
         needs_gradient = getattr(array, "requires_grad", False)
         arrays[name] = Dense(name, tuple(array.shape), dtype, strides, offset, needs_gradient)
         originals.append(array)
@@ -152,15 +158,22 @@ def take_apart(made: Any, reference: Callable[..., Any]) -> tuple[Signature, dic
 
     arguments: tuple[Any, ...] | dict[str, Any]
     if isinstance(made, dict):
-        arguments = {name: _mapped(value, described, name) for name, value in made.items()}
+        arguments = {name: mapped(value, described, name) for name, value in made.items()}
     else:
         given = made if isinstance(made, tuple | list) else (made,)
         named = zip(_parameter_names(reference, len(given)), given, strict=True)
-        arguments = tuple(_mapped(value, described, name) for name, value in named)
+        arguments = tuple(mapped(value, described, name) for name, value in named)
     if not arrays:
         raise InputError("`inputs` returned no array; it must return the functions' arguments")
     kinds = frozenset(kind for array in originals if (kind := kind_of(array)))
     return Signature(arguments, arrays, kinds, any(map(is_on_gpu, originals))), inputs
+
+
+def supported_type(what: str, array: Any) -> str:
+    with suppress(TypeError):
+        if name_of(array.dtype) in TYPES:
+            return name_of(array.dtype)
+    raise InputError(f"{what} is {array.dtype}, which is not supported; use {', '.join(TYPES)}")
 
 
 def results_of(returned: Any, name: str = "result") -> Iterator[tuple[str, Any]]:
@@ -177,12 +190,14 @@ def results_of(returned: Any, name: str = "result") -> Iterator[tuple[str, Any]]
         raise TypeError(f"it returned a {type(returned).__name__}, which is no dense array")
 
 
-def _mapped(tree: Any, change: Callable[[str, Any], Any], name: str = "") -> Any:
+def mapped(tree: Any, change: Callable[[str, Any], Any], name: str = "") -> Any:
     """The same nest of tuples, lists and dictionaries, with each other value changed."""
     if type(tree) in (tuple, list):
-        return type(tree)(_mapped(item, change, f"{name}[{i}]") for i, item in enumerate(tree))
-    if type(tree) is dict:
-        return {key: _mapped(item, change, f"{name}[{key}]") for key, item in tree.items()}
+        return type(tree)(mapped(item, change, f"{name}[{i}]") for i, item in enumerate(tree))
+    if isinstance(tree, tuple) and hasattr(tree, "_make"):  # A named tuple.
+        return tree._make(mapped(tuple(tree), change, name))
+    if type(tree) in (dict, OrderedDict):
+        return type(tree)((k, mapped(item, change, f"{name}[{k}]")) for k, item in tree.items())
     return change(name, tree)
 
 

@@ -39,10 +39,24 @@ def to_host(array: Any) -> np.ndarray:
     """Any array or number as a NumPy array, which shares its memory if that is on the host."""
     kind = kind_of(array)
     if kind == "torch":
-        return as_array(array.detach().cpu().resolve_conj())
+        return as_array(array.detach().cpu().resolve_conj().resolve_neg())
     if kind == "taichi":
         return np.asarray(array.to_numpy())
     return np.asarray(array.get() if kind == "cupy" else array)
+
+
+def lies_in(array: Any, storage: Any) -> bool:
+    """Whether it starts inside that C-ordered array, as a view of it does."""
+    start, base = _address(array), _address(storage)
+    return bool(start and base and array.nbytes and base <= start < base + storage.nbytes)
+
+
+def _address(array: Any) -> int:
+    """Or 0 for a number, and for the arrays of JAX and Taichi, which have no views."""
+    kind = kind_of(array)
+    if kind == "torch":
+        return int(array.data_ptr())
+    return array.ctypes.data if kind == "numpy" else array.data.ptr if kind == "cupy" else 0
 
 
 def convert(array: Any, kind: Kind) -> Any:

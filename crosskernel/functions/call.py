@@ -1,6 +1,7 @@
 """The timed call of a function, which takes arguments and allocates its own results."""
 
 import numbers
+import re
 import sys
 import time
 import traceback
@@ -20,10 +21,11 @@ from ..model.problem import Buffer
 from ..system.errors import Unavailable
 from .allocations import Allocations, is_users
 from .arguments import Bound, Signature, results_of
-from .arrays import Kind, copy_with_taichi, is_on_gpu, kind_of, to_host
+from .arrays import Kind, copy_with_taichi, is_on_gpu, kind_of, lies_in, to_host
 from .gradients import with_gradients
 from .interpreter import interpreting
 
+_KEY = re.compile(r"\[(?!\d+\])[^]]*\]")  # In a result's name: "[mean]", and not "[0]".
 _SPARE_BYTES = 256 << 20  # For a function's arrays with bands, beyond twice the problem's size.
 
 
@@ -70,7 +72,8 @@ class FunctionCall(Call):
 
     def _invoke_watched(self) -> None:
         room_bytes = 2 * (self.problem.upload_bytes + self.problem.download_bytes) + _SPARE_BYTES
-        self.allocations = Allocations(room_bytes)
+        # Either Boolean is a likely answer, so they take turns as the poison.
+        self.allocations = Allocations(room_bytes, not self.allocations.truth)
         with (
             interpreting(partial(setattr, self, "interpreted", True)),
             nullcontext() if self.compiled else self.allocations.watched(self.kind == "numpy"),
@@ -142,8 +145,18 @@ class FunctionCall(Call):
                 copy = self.path.allocate(Buffer(tuple(view.shape), view.dtype))
                 copy_with_taichi(bound.arrays[name], copy)
                 view[...] = copy
-        found |= named_results(self.signature, result)
+        results = named_results(self.signature, result)
+        if self.checking:
+            self._note_views(results, arrays)
+        found |= results
         self.outputs = {name: self._fetch(found[name], h) for name, h in self.destinations.items()}
+
+    def _note_views(self, results: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+        """`x.T` has a transpose's values, but moves nothing and so would win."""
+        for name in results.keys() - self.signature.views:
+            for source in self.inputs.keys() - set(self.signature.upstream.values()):
+                if lies_in(results[name], arrays[source]):
+                    self.fault = f"{name} is a view of the input {source}, where a copy is expected"
 
     def _fetch(self, array: Any, host: np.ndarray) -> np.ndarray:
         """By the row's transfer path, if it is the array that was expected."""
@@ -167,7 +180,9 @@ class FunctionCall(Call):
         elif kind == "cupy" and not array.flags.c_contiguous:
             array = array.copy("C")
             self.device.synchronise()
-        return self.path.download(array.detach() if kind == "torch" else array, host)
+        elif kind == "torch":  # The staged path copies raw memory, without a view's signs.
+            array = array.detach().resolve_conj().resolve_neg()
+        return self.path.download(array, host)
 
 
 def invoke(function: Callable[..., Any], bound: Bound, kind: Kind) -> Any:
@@ -186,7 +201,8 @@ def invoke(function: Callable[..., Any], bound: Bound, kind: Kind) -> Any:
 
 def named_results(signature: Signature, result: Any) -> dict[str, Any]:
     """A function need not return the changed arguments, though the reference does."""
-    arrays = [array for _, array in results_of(result)]
+    given = dict(results_of(result))
+    arrays = list(given.values())
     names = signature.results
     if not any(names):
         return {}
@@ -194,6 +210,10 @@ def named_results(signature: Signature, result: Any) -> dict[str, Any]:
         names = tuple(filter(None, names))
     if len(arrays) != len(names):
         raise TypeError(f"it returned {len(arrays)} arrays, and the reference {len(names)}")
+    # Arrays are matched by place, which for a dictionary means nothing unless its keys are alike.
+    for own, wanted in zip(given, () if signature.upstream else names, strict=False):
+        if wanted and _KEY.findall(own) != _KEY.findall(wanted):
+            raise TypeError(f"it returned {own}, where the reference returns {wanted}")
     return {name: array for name, array in zip(names, arrays, strict=True) if name}
 
 

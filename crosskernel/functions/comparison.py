@@ -25,7 +25,7 @@ from ..system.errors import InputError
 from .arrays import Kind
 from .call import FunctionCall
 from .devices import backend_for
-from .reference import Point, Reference, make_inputs, name_for
+from .reference import Point, Reference, blamed, make_inputs, name_for
 from .source import source_of
 from .tolerance import Tolerance
 
@@ -92,7 +92,7 @@ class Comparison:
                 for name, point in self.points.items()
             },
             oracle=reference.oracle,
-            check=self.tolerance.check,
+            check=partial(self.tolerance.check, reference.own_answer),
             work=self._work,
             implementations=lambda _: list(self.implementations.values()),
         )
@@ -140,7 +140,8 @@ class Comparison:
         )
 
     def _work(self, problem: Problem[Any]) -> Work:
-        given = self.work(**problem.context["point"]) if callable(self.work) else self.work or 0
+        with blamed("`work`", point := problem.context["point"]):
+            given = self.work(**point) if callable(self.work) else self.work or 0
         if isinstance(given, Work):
             return given
         if not (isinstance(given, numbers.Real) and 0 <= float(given) < math.inf):
@@ -170,7 +171,8 @@ def _named(functions: Functions) -> dict[str, Callable[..., Any]]:
     if isinstance(functions, Mapping):
         pairs = [(str(name), function) for name, function in functions.items()]
     else:
-        given: list[Any] = list(functions) if isinstance(functions, list | tuple) else [functions]
+        several = isinstance(functions, Iterable) and not callable(functions)
+        given: list[Any] = [*functions] if several else [functions]  # type: ignore[misc]
         inner = [one.function if isinstance(one, On) else one for one in given]
         names = [getattr(one, "__name__", type(one).__name__) for one in inner]
         pairs = list(zip(names, given, strict=True))

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,12 +19,13 @@ from ..model.dtypes import is_float, name_of
 from ..model.problem import Arrays, Buffer, Problem, format_shape
 from ..system.errors import InputError, Unavailable
 from .allocations import Allocations
-from .arguments import Dense, Signature, results_of, take_apart
-from .arrays import Kind, copy_with_taichi, kind_of, to_host
+from .arguments import Dense, Signature, results_of, supported_type, take_apart
+from .arrays import Kind, copy_with_taichi, kind_of, lies_in, to_host
 from .call import invoke
 from .devices import open_device
 from .interpreter import interpreting
 from .source import Source
+from .widening import in_float64
 
 Point = Mapping[str, Any]
 _SEEDS = 2**31
@@ -38,6 +39,7 @@ class Reference:
     backward: bool
     threads: int
     source: Source
+    _own: list[tuple[Problem[Any], Arrays]] = field(default_factory=list)  # The latest two.
 
     @cached_property
     def device(self) -> Device:
@@ -54,14 +56,28 @@ class Reference:
             seed = int(rng.integers(_SEEDS))
             made, inputs = make_inputs(self.inputs, point, seed, self.function)
             if not first:
-                with _blamed("the reference", point):
+                with blamed("the reference", point):
                     first.append((seed, fingerprint(inputs), made, *self._study(made, inputs)))
             first_seed, first_print, first_made, signature, outputs = first[0]
+
+            def original() -> dict[str, np.ndarray]:
+                return make_inputs(self.inputs, point, first_seed, self.function)[1]
+
+            def fits(inputs: Arrays) -> bool:
+                """A result's shape may depend on the values, as that of `x[x > 0]` does."""
+                with blamed("the reference", point):
+                    found = results_of(self._run(first_made, inputs, "float16")[0])
+                shapes = {name: tuple(getattr(array, "shape", ())) for name, array in found}
+                return all(outputs[n].shape == shapes[n] for n in shapes.keys() & outputs.keys())
+
             if not _same_layout(made, first_made):
-                _, original = make_inputs(self.inputs, point, first_seed, self.function)
-                inputs = _with_first_sparse(made, first_made, inputs, original)
-            if seed != first_seed and fingerprint(inputs) == first_print:  # It has its own seed.
-                inputs = {name: _rescaled(array) for name, array in inputs.items()}
+                inputs = _with_first_sparse(made, first_made, inputs, original())
+            if seed != first_seed:
+                has_own_seed = fingerprint(inputs) == first_print
+                if has_own_seed or not fits(inputs):
+                    same = inputs if has_own_seed else original()
+                    inputs = {name: _rescaled(array) for name, array in same.items()}
+                    inputs = inputs if fits(inputs) else same
             for name in signature.upstream.values():
                 one = signature.arrays[name]
                 inputs[name] = np.asarray(rng.standard_normal(one.shape, "f4")).astype(one.dtype)
@@ -80,25 +96,41 @@ class Reference:
 
     def oracle(self, problem: Problem[Any]) -> Arrays:
         """The reference on float64 copies of the inputs, or else on the widest that it takes."""
+        answer = self._widest_answer(problem)
+        _require_telling(problem, answer)
+        return answer
+
+    def own_answer(self, problem: Problem[Any]) -> Arrays:
+        """The reference on the inputs as they are."""
+        for known, answer in self._own:
+            if known is problem:
+                return answer
+        self._own = [*self._own[-1:], (problem, answer := self._narrow_answer(problem))]
+        return answer
+
+    def _widest_answer(self, problem: Problem[Any]) -> Arrays:
+        # A kernel would read wider arrays as if they had its own type.
+        for least in () if self.source.library else ("float64", "float32"):
+            with suppress(Exception):
+                found = self._outputs(problem, least)
+                if all(found[name].shape == one.shape for name, one in problem.outputs.items()):
+                    return found
+        return self._narrow_answer(problem)
+
+    def _narrow_answer(self, problem: Problem[Any]) -> Arrays:
+        with blamed("the reference", problem.context["point"]):
+            return self._outputs(problem, "float16")
+
+    def _outputs(self, problem: Problem[Any], least: str) -> dict[str, np.ndarray]:
         signature: Signature = problem.context["signature"]
         inputs = dict(problem.inputs)
         for name in problem.context["blank"]:
             buffer = signature.changed[name]
             inputs[name] = np.full(buffer.shape, poison_for(buffer.dtype), buffer.dtype)
-        # A kernel would read wider arrays as if they had its own type.
-        for least in () if self.source.library else ("float64", "float32"):
-            with suppress(Exception):
-                found = self._outputs(signature, inputs, least)
-                if all(found[name].shape == one.shape for name, one in problem.outputs.items()):
-                    return found
-        with _blamed("the reference", problem.context["point"]):
-            return self._outputs(signature, inputs, "float16")
-
-    def _outputs(self, signature: Signature, inputs: Arrays, least: str) -> dict[str, np.ndarray]:
         own = {one.dtype for one in signature.arrays.values()}
         with ExitStack() as stack:
             if least == "float64" and self.kind == "torch" and "float64" not in own:
-                stack.enter_context(_float32_as_float64())
+                stack.enter_context(in_float64())
             if least == "float64" and self.kind == "jax":
                 stack.enter_context(sys.modules["jax"].enable_x64(True))
             result, storage, _ = self._run(signature, inputs, least)
@@ -145,24 +177,28 @@ class Reference:
             if fingerprint({name: to_host(storage[name])}) != fingerprint({name: array})
         }
         names: list[str | None] = []
-        outputs = dict(changed)
+        outputs, views = dict(changed), set()
         for name, array in results_of(result):
             is_argument = any(array is arguments[one] for one in changed)
             names.append(None if is_argument else name)
             if not is_argument:
                 array = array if kind_of(array) else np.asarray(array)
-                outputs[name] = Buffer(tuple(array.shape), array.dtype)
+                dtype = supported_type(f"the reference's {name}", array)
+                outputs[name] = Buffer(tuple(array.shape), dtype)
+                if any(lies_in(array, one) for one in storage.values()):
+                    views.add(name)
         if not outputs:
             raise InputError("the reference returns no array and changes no argument")
-        signature = replace(made, changed=changed, results=tuple(names))
+        signature = replace(made, changed=changed, results=tuple(names), views=frozenset(views))
         return _with_backward(signature, outputs) if self.backward else (signature, outputs)
 
 
 def make_inputs(
     inputs: Callable[..., Any], point: Point, seed: int, reference: Callable[..., Any]
 ) -> tuple[Signature, dict[str, np.ndarray]]:
-    with _blamed("`inputs`", point), _seeded(seed), Allocations().watched():
+    with blamed("`inputs`", point), _seeded(seed), Allocations().watched():
         made = inputs(**point)
+        made = tuple(made) if isinstance(made, Iterator) else made
     return take_apart(made, reference)
 
 
@@ -253,28 +289,25 @@ def _at_least(dtype: str, least: str) -> str:
 
 
 def _widest(array: np.ndarray) -> np.ndarray:
-    return array.astype(np.float64, copy=False) if is_float(array.dtype) else array
+    """Always a copy, since the reference may return a buffer that its next call overwrites."""
+    return array.astype(np.float64 if is_float(array.dtype) else array.dtype)
 
 
-def _float32_as_float64() -> Any:
-    """A reference that asks for float32, as `x.float()` does, means "wider", so it gets float64."""
-    import torch
-
-    def widened(value: Any) -> Any:
-        return torch.float64 if value is torch.float32 else value
-
-    class Widening(torch.overrides.TorchFunctionMode):
-        def __torch_function__(
-            self, function: Any, types: Any, args: Any = (), kwargs: Any = None
-        ) -> Any:
-            if function is torch.Tensor.float:
-                return args[0].double()
-            if function is torch.Tensor.view:  # It reads the bits, so its type is meant as it is.
-                return function(*args, **(kwargs or {}))
-            keywords = {key: widened(value) for key, value in (kwargs or {}).items()}
-            return function(*map(widened, args), **keywords)
-
-    return Widening()
+def _require_telling(problem: Problem[Any], answer: Arrays) -> None:
+    """Almost any function turns zeros into zeros, and NaN into NaN."""
+    arrays = [array for array in answer.values() if array.size]
+    if not arrays or problem.context["signature"].changed:  # It may be meant to fill an argument.
+        return
+    if not any(np.isfinite(array).any() for array in arrays):
+        cause = "every result of the reference is NaN or infinite"
+    elif not any(array.any() for array in (*arrays, *problem.inputs.values())):
+        cause = "the inputs and the reference's results are all zeros"
+    else:
+        return
+    raise InputError(
+        f"at {name_for(problem.context['point'])}, {cause}, so a wrong function would pass; "
+        "let `inputs` give random values in the range that the functions are meant for"
+    )
 
 
 @contextmanager
@@ -301,7 +334,7 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def _blamed(who: str, point: Point) -> Iterator[None]:
+def blamed(who: str, point: Point) -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):

@@ -55,6 +55,9 @@ class FunctionSession(Session):
     def run_row(self, planned: PlannedRow) -> Row:
         """Nothing is compiled ahead, since autotuners that ran side by side would choose badly."""
         row, worker = self.measure(planned), self.pool.worker(target_of(planned.program))
+        # The harness's advice is for a workload's author.
+        advice = "until the workload's `perturb` gives one", "until `inputs` gives random values"
+        row = replace(row, warnings=tuple(warning.replace(*advice) for warning in row.warnings))
         if not isinstance(worker, InProcess):
             return self.keep(row)
         if not self.options.in_process:

@@ -2,13 +2,15 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..model.checks.automatic import tolerance_for
-from ..model.checks.elements import close, exact, worst_of
+from ..model.checks.elements import close, closing_with, exact, worst_of
 from ..model.dtypes import is_float
 from ..model.problem import Arrays, Problem
 from ..record.schema import Check
@@ -34,14 +36,41 @@ class Tolerance:
             return f"Each element is within {rtol} of its own scale, and the errors have no bias."
         return f"Each element is within {rtol} of its magnitude, plus {self.atol:g}."
 
-    def check(self, problem: Problem[Any], outputs: Arrays, expected: Arrays) -> Check:
-        return worst_of(
-            self._close(name, _real(outputs[name]), _real(expected[name]), problem)
-            for name in problem.outputs
-        )
+    def check(
+        self,
+        own_answer: Callable[[Problem[Any]], Arrays],
+        problem: Problem[Any],
+        outputs: Arrays,
+        expected: Arrays,
+    ) -> Check:
+        """`own_answer` gives the reference's results in the inputs' own types.
+
+        Some references mean something else in float64: a quantiser rounds a tie the other way, and
+        `finfo(x.dtype)` is another number. Where the reference itself misses the float64 answer,
+        agreeing with the reference is right too. That passes with a `detail`, for the table.
+        """
+
+        def judged(name: str) -> Check:
+            got, truth = _real(outputs[name]), _real(expected[name])
+            if (check := self._close(name, got, truth, problem)).passed:
+                return check
+            own = _real(own_answer(problem)[name])
+            with closing_with(None):  # Sensitivities belong to the float64 answer.
+                second = self._close(name, got, own, problem)
+            if not second.passed or (np.isfinite(truth) & ~np.isfinite(own)).any():
+                return check
+            if self._close(name, own.astype(got.dtype), truth, problem).passed:
+                return check
+            return replace(second, detail=check.detail)
+
+        checks = [judged(name) for name in problem.outputs]
+        failures = [check for check in checks if not check.passed]
+        return worst_of(failures or [check for check in checks if check.detail] or checks)
 
     def _close(self, name: str, got: np.ndarray, truth: np.ndarray, problem: Problem[Any]) -> Check:
         if not is_float(got.dtype):
+            if got.dtype != bool and (self.atol or 0) >= 1:  # As for a quantiser's last place.
+                return close(name, got, truth, float(self.atol or 0), scale=1.0)
             return exact(name, got, truth)
         rtol = self.rtol
         if rtol is None:

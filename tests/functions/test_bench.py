@@ -170,8 +170,8 @@ def test_an_inexact_reference_stays_the_baseline_and_says_so(capsys):
         return (x + 1000) - 1000 + x
 
     (mine, reference) = crosskernel.bench(double, reference=cancels, inputs=matrix).rows
-    assert mine["speedup"] and (reference["outcome"], reference["check_passed"]) == ("ok", False)
-    assert "fails the check itself" in capsys.readouterr().out
+    assert mine["speedup"] and (reference["outcome"], reference["check_passed"]) == ("ok", True)
+    assert "which is not the float64 answer" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

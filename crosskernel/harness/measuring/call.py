@@ -24,6 +24,7 @@ class Call:
     resident = False  # Its caller's arrays live on the GPU, so compute stands for the total.
     metered = True  # Its energy is measured, which takes half a second.
     checking = False  # This call is not timed, and its arrays are inspected afterwards.
+    fault = ""  # What makes it wrong, whatever values it gave.
     interpreted = False  # These two are as in `Started`.
     first_compute_s: float | None = None
 

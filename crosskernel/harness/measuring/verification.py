@@ -78,6 +78,8 @@ class Verifier:
         return not changed
 
     def take(self) -> Evidence:
+        if self.call.fault:
+            self._found("results", self.call.fault)
         evidence, self._fault, self._outputs = Evidence(self._fault, self._outputs), None, {}
         return evidence
 

@@ -75,6 +75,9 @@ def _remarks(row: Row) -> Iterator[tuple[str, str]]:
         yield row.outcome + re.sub(r"\d", "", row.reason), row.reason + remedy
     if row.is_baseline and row.check and not row.check.passed:
         yield "inexact", f"it fails the check itself, yet is the baseline: {row.check.detail}"
+    elif row.check and row.check.passed and row.check.detail:
+        words = "it gives the reference's answer in this type, which is not the float64 answer"
+        yield "inexact", f"{words}: {row.check.detail}"
     yield from ((re.sub(r"\d", "", warning), warning) for warning in row.warnings)
 
 
