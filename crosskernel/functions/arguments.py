@@ -91,6 +91,8 @@ class Signature:
     resident: bool  # Some were made on the GPU.
     # The arguments that the reference changes. Each is an output, under its own name.
     changed: Mapping[str, Buffer] = field(default_factory=dict)
+    # The arguments from `empty` that the reference leaves alone. A function may use them freely.
+    scratch: Mapping[str, Buffer] = field(default_factory=dict)
     # The output that each returned array is. None where it is only a changed argument again.
     results: tuple[str | None, ...] = ()
     views: frozenset[str] = frozenset()  # The results that the reference gives as views.
@@ -98,6 +100,10 @@ class Signature:
     # result, the input that holds its upstream gradient.
     differentiated: tuple[str, ...] = ()
     upstream: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def writable(self) -> dict[str, Buffer]:
+        return {**self.changed, **self.scratch}
 
     def bind(self, storage: Mapping[str, Any], kind: Kind) -> "Bound":
         """The arguments for a function of that kind, made of a device's arrays."""

@@ -16,7 +16,7 @@ import numpy as np
 from ..harness.measuring.call import Call
 from ..harness.measuring.guards import Banded, poison_for
 from ..harness.workers.worker import Failure
-from ..model.dtypes import BFLOAT16, name_of
+from ..model.dtypes import BFLOAT16, is_float, name_of
 from ..model.problem import Buffer
 from ..system.errors import Unavailable
 from .allocations import Allocations, is_users
@@ -41,7 +41,7 @@ class FunctionCall(Call):
         self.signature: Signature = self.problem.context["signature"]
         self.resident = self.signature.resident and self.on_gpu
         # The function changes working copies, so that every call starts from the same values.
-        self.buffers = {_working(name): b for name, b in self.signature.changed.items()}
+        self.buffers = {_working(name): b for name, b in self.signature.writable.items()}
         self.bound: Bound | None = None
         self.result: Any = None
         self.allocations = Allocations()
@@ -124,7 +124,7 @@ class FunctionCall(Call):
 
     def _bind(self) -> None:
         storage = dict(self.arrays)
-        for name in self.signature.changed:
+        for name in self.signature.writable:
             storage[name] = self.arrays[_working(name)]
             if name in self.inputs:  # Otherwise it was made by `empty`, and is only written.
                 storage[name][...] = self.arrays[name]
@@ -138,7 +138,7 @@ class FunctionCall(Call):
 
     def _collect(self, result: Any, bound: Bound | None, arrays: Mapping[str, Any]) -> None:
         assert bound is not None
-        found = {name: arrays[_working(name)] for name in self.signature.changed}
+        found = {name: arrays[_working(name)] for name in self.signature.writable}
         if self.kind == "taichi":  # It worked on copies.
             for name in self.signature.arrays if self.checking else found:
                 view = self.signature.arrays[name].view(found.get(name, arrays.get(name)))
@@ -162,9 +162,13 @@ class FunctionCall(Call):
         """By the row's transfer path, if it is the array that was expected."""
         kind = kind_of(array)
         if kind is None:  # Python's numbers have no width of their own.
+            if isinstance(array, np.floating) and host.dtype == np.float64:
+                array = float(array)
             exact = isinstance(array, np.generic | numbers.Integral) or host.dtype.kind in "biu"
             lossless = not isinstance(array, np.generic) and host.dtype.type(array) == array
             return np.asarray(array, host.dtype if lossless or not exact else None)
+        if not (host.shape or array.shape) and host.dtype == np.float64 and is_float(array.dtype):
+            return to_host(array).astype(np.float64)  # The reference may have called `item`.
         bits = kind == "taichi" and host.dtype == BFLOAT16 and name_of(array.dtype) == "int16"
         alike = tuple(array.shape) == host.shape and (bits or name_of(array.dtype) == host.dtype)
         if not (self.on_gpu and alike and (kind == "taichi" or is_on_gpu(array))):

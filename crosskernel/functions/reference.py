@@ -54,7 +54,8 @@ class Reference:
 
         def make(params: Any, rng: np.random.Generator) -> Problem[Any]:
             seed = int(rng.integers(_SEEDS))
-            made, inputs = make_inputs(self.inputs, point, seed, self.function)
+            is_first = not first or seed == first[0][0]
+            made, inputs = make_inputs(self.inputs, point, seed, self.function, is_first)
             if not first:
                 with blamed("the reference", point):
                     first.append((seed, fingerprint(inputs), made, *self._study(made, inputs)))
@@ -72,7 +73,7 @@ class Reference:
 
             if not _same_layout(made, first_made):
                 inputs = _with_first_sparse(made, first_made, inputs, original())
-            if seed != first_seed:
+            if not is_first:
                 has_own_seed = fingerprint(inputs) == first_print
                 if has_own_seed or not fits(inputs):
                     same = inputs if has_own_seed else original()
@@ -82,7 +83,7 @@ class Reference:
                 one = signature.arrays[name]
                 inputs[name] = np.asarray(rng.standard_normal(one.shape, "f4")).astype(one.dtype)
             # An argument from `empty` is only written, so there is nothing of it to upload.
-            blank = [name for name in signature.changed if is_poison(inputs[name]).all()]
+            blank = [name for name in signature.writable if _is_blank(inputs[name])]
             inputs = {name: array for name, array in inputs.items() if name not in blank}
             shape = ", ".join(
                 f"{one.name} {format_shape(one.shape) or 'scalar'} {one.dtype}"
@@ -125,7 +126,7 @@ class Reference:
         signature: Signature = problem.context["signature"]
         inputs = dict(problem.inputs)
         for name in problem.context["blank"]:
-            buffer = signature.changed[name]
+            buffer = signature.writable[name]
             inputs[name] = np.full(buffer.shape, poison_for(buffer.dtype), buffer.dtype)
         own = {one.dtype for one in signature.arrays.values()}
         with ExitStack() as stack:
@@ -189,14 +190,23 @@ class Reference:
                     views.add(name)
         if not outputs:
             raise InputError("the reference returns no array and changes no argument")
-        signature = replace(made, changed=changed, results=tuple(names), views=frozenset(views))
+        blank = (name for name in inputs if name not in changed and _is_blank(inputs[name]))
+        scratch = {name: Buffer.like(inputs[name]) for name in blank}
+        signature = replace(
+            made, changed=changed, scratch=scratch, results=tuple(names), views=frozenset(views)
+        )
         return _with_backward(signature, outputs) if self.backward else (signature, outputs)
 
 
 def make_inputs(
-    inputs: Callable[..., Any], point: Point, seed: int, reference: Callable[..., Any]
+    inputs: Callable[..., Any],
+    point: Point,
+    seed: int,
+    reference: Callable[..., Any],
+    truth: bool = True,
 ) -> tuple[Signature, dict[str, np.ndarray]]:
-    with blamed("`inputs`", point), _seeded(seed), Allocations().watched():
+    """`truth` is what Booleans from `empty` hold."""
+    with blamed("`inputs`", point), _seeded(seed), Allocations(truth=truth).watched():
         made = inputs(**point)
         made = tuple(made) if isinstance(made, Iterator) else made
     return take_apart(made, reference)
@@ -226,6 +236,7 @@ def _with_backward(
 ) -> tuple[Signature, dict[str, Buffer]]:
     """Each float result gets a random upstream gradient, and each gradient is one more result."""
     floats = [one for one in signature.arrays.values() if is_float(one.dtype)]
+    floats = [one for one in floats if one.name not in signature.scratch]
     wanted = [one for one in floats if one.requires_grad] or floats
     arrays, upstream = dict(signature.arrays), {}
     for place, name in enumerate(signature.results):
@@ -272,6 +283,13 @@ def _with_first_sparse(
                 return dict(original)
             kept += [part.name for part in old.parts]
     return {name: _rescaled(a) if name in kept else inputs[name] for name, a in original.items()}
+
+
+def _is_blank(array: np.ndarray) -> bool:
+    """Whether it came from `empty`. Booleans cannot say, since a mask may well be all true."""
+    if array.dtype == bool or not array.size:
+        return False
+    return bool(is_poison(array.flat[:1]).all() and is_poison(array).all())
 
 
 def _rescaled(array: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ def make_test(comparison: Comparison, report_dir: Path | None, quiet: bool) -> C
             pytest.fail("its rows share one process and one record: run without -n", pytrace=False)
         items: list[Any] = [i for i in request.session.items if getattr(i, "obj", None) is test]
         chosen = [item.callspec.params["point_and_function"] for item in items]
+        if request.config.getoption("crosskernel_check_only", False):  # Where the plugin is loaded.
+            comparison.check_only = True
         session = FunctionSession(comparison, chosen, report_dir, lambda text: None)
         request.session.addfinalizer(session.close)
         if not quiet:

@@ -134,6 +134,29 @@ def test_named_tuples_are_opened_and_keys_must_match(judge):
     assert "result[total], where the reference returns result[sum]" in renamed
 
 
+def test_an_empty_argument_that_the_reference_ignores_is_scratch(judge):
+    right, reads = judge(
+        lambda x, out: 2 * x,
+        lambda: (normal(), np.empty((40, 50), "f4")),
+        lambda x, out: np.add(x, x, out=out),
+        lambda x, out: np.add(out, 2 * x, out=out),
+    )
+    assert right == "right" and "all NaN" in reads
+
+
+def test_a_mask_that_starts_all_true_is_an_input(judge):
+    def narrow(x, mask):
+        mask &= x > 0
+
+    assert judge(narrow, lambda: (normal(), np.ones((40, 50), bool)), narrow) == ["right"]
+
+
+def test_a_number_may_come_in_any_float_type(judge):
+    sums = np.sum, lambda x: np.array(x.sum()), lambda x: x.astype("f2").sum()
+    scalar, array, narrow = judge(lambda x: x.sum().item(), lambda: normal() ** 2, *sums)
+    assert scalar == array == "right" != narrow
+
+
 @pytest.mark.parametrize("last", [9, -9])
 def test_an_unwritten_boolean_is_found(judge, last):
     def short(x):

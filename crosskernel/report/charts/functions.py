@@ -67,6 +67,8 @@ def _title(axis: str, held: str, cases: Sequence[Standings]) -> str:
     firsts = [sorted(entry.name for entry in leaders(standings.ranked)) for standings in cases]
     if any(first != firsts[0] for first in firsts):
         finding = f"which is fastest changes with {axis}"
+        if always := [name for name in firsts[0] if all(name in first for first in firsts)]:
+            finding = f"nothing is faster than {listed(always)} at any {axis}"
     else:
         verb = "tie for fastest" if firsts[0][1:] else "is fastest"
         finding = f"{listed(firsts[0])} {verb} at every {axis}"
