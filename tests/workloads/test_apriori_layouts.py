@@ -43,6 +43,7 @@ TEXTS = {
     "no-break spaces": LINES.replace(" ", "\xa0"),
     "comments": f"# Sales, March\n%by till\n@ITEM=1=tea\n{LINES}// end\n",
     "lists": "".join(f"{basket}\n" for basket in BASKETS),
+    "tuples": "".join(f"{tuple(basket)}\n" for basket in BASKETS),
     "numbered lines": NUMBERED,
     "padded": PADDED.to_csv(),
     "padded, no index": PADDED.to_csv(index=False),
@@ -97,6 +98,16 @@ def test_numbered_items_survive_padding_and_arrays(read, tmp_path):
 )
 def test_baskets_that_resemble_something_else_stay_baskets(read, text):
     assert read(text) == sorted(sorted(s.replace(",", " ").split()) for s in text.splitlines())
+
+
+@pytest.mark.parametrize("form", ["{1}\t{0}\n", "{0}\t{1}\n"])
+@pytest.mark.parametrize("remark", ["gave {} back", "2024-01-{:02}", "{}.50", "ticket-{}x"])
+def test_a_column_of_remarks_is_not_taken_for_items(read, form, remark):
+    lines = enumerate(LINES.splitlines())
+    text = "".join(form.format(line, remark.format(i * 7 % 31)) for i, line in lines)
+    with pytest.raises(InputError, match="unlike the items"):
+        read(text)
+    assert len(read(text, layout="baskets")) == len(BASKETS)
 
 
 def test_two_spellings_of_a_name_are_pointed_out(tmp_path):

@@ -15,12 +15,16 @@ from crosskernel.kit import InputError, counted, quote
 
 BLANK = " "
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "blank": BLANK}
-_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")  # Byte order marks, and the end of a DOS file.
+_INVISIBLE = "\ufeff\u200b\x1a"  # Byte order marks, and the end of a DOS file.
 _SURE_COMMENT = re.compile(r"(#+|%+|//+)(\s|$)|@(ITEM=|CONVERTED_)|sep=.$|```")
 _COMMENT_MARKS = ("#", "%", "@", "//")
+_MARKS = (*_COMMENT_MARKS, "sep=", "```")
 _CELL_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # A spreadsheet's, such as #REF!.
 _QUOTED = re.compile(r'"[^"\n]*"')
-_LIST = re.compile(r"""[\[{]((?:['"].*['"]|[\d, ]*))[\]}]""")  # As Python prints one, or JSON.
+# As Python prints a list, a set or a tuple, or JSON an array; or {tea,jam}, as R's arules does.
+_LIST = re.compile(r"""(?:[\[{(](['"].*['"],?|[\d, ]*)[\]})]|\{([^{}:]*)\}),?""")
+_TAB_AFTER_NAME = re.compile(r"[^\s,;|] *\t")
+_BLOCK_LINES = 512
 _PADDING = ("NA", "NaN", "nan", "None", "NULL", "null", "<NA>", "#N/A")
 
 
@@ -47,14 +51,16 @@ class Cells:
     def is_rectangle(self) -> bool:
         return len(self) > 0 and int(self.widths.min()) >= self.width
 
-    def only(self, kept: np.ndarray) -> "Cells":
+    def only(self, kept: np.ndarray | slice) -> "Cells":
         """The same rows, with some of their cells."""
+        if isinstance(kept, np.ndarray) and kept.all():
+            return self
         return replace(
             self, codes=self.codes[kept], rows=self.rows[kept], columns=self.columns[kept]
         )
 
     def below(self, count: int) -> "Cells":
-        rest = self.only(self.rows >= count)
+        rest = self.only(slice(np.searchsorted(self.rows, np.int32(count)), None))
         return replace(
             rest, rows=rest.rows - count, lines=self.lines[count:], widths=self.widths[count:]
         )
@@ -74,39 +80,49 @@ class Cells:
         return np.fromiter(map(bool, matches), bool, len(self.words))
 
 
-def cells_of(text: str, source: str, separator: str | None, skip: int, notes: list[str]) -> Cells:
-    lines = _INVISIBLE.sub("", text).split("\n")
+def tally(numbers: np.ndarray, size: int) -> np.ndarray:
+    """As `np.bincount`, which would first copy them all to 64 bits."""
+    counts = np.zeros(size, np.intp)
+    np.add.at(counts, numbers, 1)
+    return counts
+
+
+def lines_of(
+    text: str, source: str, separator: str | None, skip: int, notes: list[str]
+) -> tuple[list[str], str]:
+    """The lines, with comments blanked out, and the mark that separates their cells."""
+    for invisible in _INVISIBLE:
+        text = text.replace(invisible, "")
+    lines = text.split("\n")
     lines[:skip] = [""] * min(skip, len(lines))
-    _erase_comments(lines, source, notes)
+    if any(mark[0] in text and mark in text for mark in _MARKS):
+        _erase_comments(lines, source, notes)
     if separator is None:
-        separator = _detect_separator(lines, source, notes)
+        separator = _detect_separator(text, lines, source, notes)
     elif separator not in SEPARATORS and (len(separator) != 1 or separator in '"\r\n'):
         raise InputError(
             f"--set separator={separator}: expected one character, or {', '.join(SEPARATORS)}"
         )
-    return split(lines, source, SEPARATORS.get(separator, separator))
+    return lines, SEPARATORS.get(separator, separator)
 
 
 def split(lines: list[str], source: str, separator: str) -> Cells:
+    """Empties `lines`, which take more memory than their cells do."""
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)
     found, counts = array("i"), array("i")
-    for number, line in enumerate(lines, 1):
-        try:
-            cells = _split_line(line, separator)
-        except csv.Error:
-            raise InputError(
-                f"{source} line {number}: a quoted item must end with its quote, on the same "
-                f"line, in {quote(line.strip())}; double any quote inside it"
-            ) from None
-        found.extend(map(numbers.__getitem__, cells))
-        counts.append(len(cells))
-    widths = np.array(counts)
+    for first in range(0, len(lines), _BLOCK_LINES):
+        block = _split_lines(lines[first : first + _BLOCK_LINES], first + 1, source, separator)
+        found.fromlist(list(map(numbers.__getitem__, itertools.chain.from_iterable(block))))
+        counts.fromlist(list(map(len, block)))
+    every_line = np.arange(1, len(lines) + 1, dtype=np.int32)
+    lines.clear()
+    widths = np.asarray(counts)
     rows = np.arange(len(widths), dtype=np.int32).repeat(widths)
-    columns = (np.arange(len(rows)) - (np.cumsum(widths) - widths)[rows]).astype(np.int32)
+    columns = np.arange(len(rows), dtype=np.int32)
+    columns -= (np.cumsum(widths, dtype=np.int32) - widths).repeat(widths)
     words = [unicodedata.normalize("NFC", " ".join(word.split())) for word in numbers]
-    every_line = np.arange(1, len(lines) + 1)
     raw = _respelled(
-        Cells(source, words, np.array(found), rows, columns, every_line, widths), words
+        Cells(source, words, np.asarray(found), rows, columns, every_line, widths), words
     )
     if raw.is_rectangle and separator != BLANK:
         # pandas and R fill a short row with NaN, which also turns a column's 3 into 3.0.
@@ -120,14 +136,32 @@ def _respelled(cells: Cells, spellings: list[str]) -> Cells:
     numbers = {word: code for code, word in enumerate(dict.fromkeys(["", *spellings]))}
     codes = np.array([numbers[word] for word in spellings], np.int32)[cells.codes]
     cells = replace(cells, words=list(numbers), codes=codes).only(codes > 0)
-    used = np.bincount(cells.rows, minlength=len(cells)) > 0
-    rows = (np.cumsum(used, dtype=np.int32) - 1)[cells.rows]
+    used = np.zeros(len(cells), bool)
+    used[cells.rows] = True
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    rows = cells.rows if used[:-1].all() else renumbered[cells.rows]
     return replace(cells, rows=rows, lines=cells.lines[used], widths=cells.widths[used])
+
+
+def _split_lines(lines: list[str], first: int, source: str, separator: str) -> list[list[str]]:
+    text = "\n".join(["", *lines])
+    if not any(mark in text for mark in ('"', "\n[", "\n{", "\n(")):
+        return [line.split(None if separator == BLANK else separator) for line in lines]
+    rows = []
+    for number, line in enumerate(lines, first):
+        try:
+            rows.append(_split_line(line, separator))
+        except csv.Error:
+            raise InputError(
+                f"{source} line {number}: a quoted item must end with its quote, on the same "
+                f"line, in {quote(line.strip())}; double any quote inside it"
+            ) from None
+    return rows
 
 
 def _split_line(line: str, separator: str) -> list[str]:
     if listed := _LIST.fullmatch(line):
-        line = re.sub(r"(?<!\w)'|'(?!\w)", '"', listed[1])
+        line = re.sub(r"(?<!\w)'|'(?!\w)", '"', listed[1] or listed[2] or "")
     if '"' not in line:
         return line.split() if separator == BLANK else line.split(separator)
     line = " ".join(line.split()) if separator == BLANK else line.strip(" ")
@@ -136,17 +170,14 @@ def _split_line(line: str, separator: str) -> list[str]:
 
 def _erase_comments(lines: list[str], source: str, notes: list[str]) -> None:
     """A mark is part of a name, as in a hashtag, if items further along a line have it too."""
-    starts = {i: line.lstrip() for i, line in enumerate(lines)}
-    marked = {
-        i: line for i, line in starts.items() if line.startswith((*_COMMENT_MARKS, "sep=", "```"))
-    }
+    marked = {i: line.lstrip() for i, line in enumerate(lines) if line.lstrip().startswith(_MARKS)}
     marked = {i: line for i, line in marked.items() if not _CELL_ERROR.match(line)}
     if not marked:
         return
     if any(line.strip().lower() == "@data" for line in marked.values()):
         raise InputError(f"{source}: an ARFF file; save it as CSV, with a column for each item")
     sure = {i for i, line in marked.items() if _SURE_COMMENT.match(line)}
-    text = "\n".join(line for i, line in starts.items() if i not in sure)
+    text = "\n".join(line.lstrip() for i, line in enumerate(lines) if i not in sure)
     marks = tuple(m for m in _COMMENT_MARKS if not re.search(rf'[ \t,;|"]{m}\w', text))
     comments = sure | {i for i, line in marked.items() if line.startswith(marks)}
     for index in comments:
@@ -156,20 +187,18 @@ def _erase_comments(lines: list[str], source: str, notes: list[str]) -> None:
         notes.append(f"{source}: ignored {counted(len(comments), 'comment line')} ({first})")
 
 
-def _detect_separator(lines: list[str], source: str, notes: list[str]) -> str:
+def _detect_separator(text: str, lines: list[str], source: str, notes: list[str]) -> str:
     """The mark that is on far more lines than any other, or else blanks."""
     bare = [_QUOTED.sub('"', line) if '"' in line else line for line in lines if line.strip()]
-    text = "\n".join(bare)
+    present = [name for name in ("comma", "semicolon", "pipe", "tab") if SEPARATORS[name] in text]
+    spread = {name: sum(SEPARATORS[name] in line for line in bare) for name in present}
+    spread = {name: count for name, count in spread.items() if count}
     # A tab that only follows another mark is there for looks.
-    names = ("comma", "semicolon", "pipe") + ("tab",) * bool(re.search(r"[^\s,;|] *\t", text))
-    spread = {
-        name: sum(SEPARATORS[name] in line for line in bare)
-        for name in names
-        if SEPARATORS[name] in text
-    }
-    if not spread or (list(spread) == ["tab"] and _tabs_are_blanks(bare, text)):
+    if "tab" in spread and not any(map(_TAB_AFTER_NAME.search, bare)):
+        del spread["tab"]
+    if not spread or (list(spread) == ["tab"] and _tabs_are_blanks(bare)):
         return "blank"
-    even = [name for name in spread if len({line.count(SEPARATORS[name]) for line in bare}) == 1]
+    even = [name for name in spread if _is_even(bare, SEPARATORS[name])]
     first, *others = sorted(spread, key=lambda name: (name not in even, -spread[name]))
     if 2 * spread.get("tab", 0) >= spread[first]:  # No name holds a tab.
         first, others = "tab", [name for name in spread if name != "tab"]
@@ -191,8 +220,14 @@ def _detect_separator(lines: list[str], source: str, notes: list[str]) -> str:
     return first
 
 
-def _tabs_are_blanks(lines: list[str], text: str) -> bool:
+def _is_even(lines: list[str], mark: str) -> bool:
+    count = lines[0].count(mark)
+    return all(line.count(mark) == count for line in lines)
+
+
+def _tabs_are_blanks(lines: list[str]) -> bool:
     """Whether blanks plainly separate too: between numbers or quoted names, or several in a row."""
+    text = "\n".join(lines)
     if (BLANK in text and re.fullmatch(r"[\d\s]*", text)) or '" "' in re.sub(" +", BLANK, text):
         return True
     return bool(re.search(r"\S  +\S", text)) and _blanks_separate(lines, "\t", len(lines))
@@ -200,7 +235,9 @@ def _tabs_are_blanks(lines: list[str], text: str) -> bool:
 
 def _blanks_separate(lines: list[str], mark: str, marked_lines: int) -> bool:
     """Whether the mark is a rarity, or the names with blanks are mostly lists of other names."""
-    if 10 * marked_lines < sum(BLANK in line.strip() for line in lines):
+    if 10 * marked_lines < len(lines) and 10 * marked_lines < sum(
+        BLANK in line.strip() for line in lines
+    ):
         return True
     cells = {cell.strip() for line in lines[:10_000] for cell in line.split(mark)}
     lists = [cells.issuperset(cell.split()) for cell in cells if BLANK in cell]

@@ -6,7 +6,7 @@ import numpy as np
 
 from crosskernel.kit import InputError, counted, quote
 
-from .cells import Cells
+from .cells import Cells, tally
 
 # What a column is called, in lower case with single blanks between its words.
 _NUMBER = r"( ?(id|no|nr|num|number|key|code|#))?"
@@ -34,9 +34,14 @@ def take_header(
     if header is not None:
         return (cells.row(0), cells.below(1)) if header else (None, cells)
     # A row is strange if nothing in it is seen again, as is true of a title and most headers.
-    recurs = np.bincount(cells.codes)[cells.codes] > 1
-    strange = np.bincount(cells.rows, recurs) == 0
-    titles = int(np.argmin(strange & (np.bincount(cells.rows) == 1)))
+    strange = np.ones(len(cells), bool)
+    strange[cells.rows[(tally(cells.codes, len(cells.words)) > 1)[cells.codes]]] = False
+    if len(cells) >= ENOUGH_ROWS and strange[-1] and not strange[1:-1].any():
+        notes.append(
+            f"{cells.source} line {cells.lines[-1]}: counted as a basket, though nothing in it is "
+            "in another; delete it if it is a footer"
+        )
+    titles = int(np.argmin(strange & (tally(cells.rows, len(cells)) == 1)))
     table = cells.below(titles) if titles else cells
     if _is_header(table, bool(strange[titles])):
         above = f", and ignored {counted(titles, 'line')} above it" if titles else ""

@@ -7,11 +7,18 @@ import numpy as np
 
 from crosskernel.kit import InputError, counted, listing, pick_columns, quote
 
-from .cells import BLANK, Cells, split
+from .cells import BLANK, Cells, split, tally
 from .header import BASKET, ENOUGH_ROWS, INDEX, ITEM, NO, OWNER, YES, plain
 from .inputs import Params
 
 _AS_BASKETS = "or layout=baskets if each row is a basket"
+# What a cell beside the items looks like, and how many different ones must be seen.
+_REMARKS = {
+    "dates or times": (r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T].*)?|\d\d?:\d\d(:\d\d)?", 1),
+    "amounts": (r"[$€£]?-?\d+[.,]\d\d?( ?€)?", ENOUGH_ROWS),
+    "free text": (r"\S+( \S+){2,}", 3),
+}
+_SAMPLED_CELLS = 1 << 16
 
 
 def as_baskets(cells: Cells, header: list[str] | None, params: Params, notes: list[str]) -> Cells:
@@ -20,13 +27,13 @@ def as_baskets(cells: Cells, header: list[str] | None, params: Params, notes: li
     if params.columns is not None:
         picked = pick_columns(params.columns, names, cells.source)
     else:
-        picked = np.flatnonzero(np.bincount(cells.columns)).tolist()
+        picked = np.flatnonzero(tally(cells.columns, cells.width)).tolist()
         labels = [i for i in picked[:-1] if _labels_rows(cells, header, i, params)]
         if labels:
             listed = listing([quote(names[i]) for i in labels])
             notes.append(f"{cells.source}: ignored the index column {listed}")
             picked = [i for i in picked if i not in labels]
-    whole, cells = cells, cells.only(np.isin(cells.columns, picked))
+    whole, cells = cells, cells.only(np.isin(np.arange(cells.width), picked)[cells.columns])
     layout = params.layout
     if layout == "one-hot" or (layout is None and _is_one_hot(cells, header, len(picked))):
         notes.append(f"{cells.source}: read as a column for each item")
@@ -35,6 +42,8 @@ def as_baskets(cells: Cells, header: list[str] | None, params: Params, notes: li
         order, item = (quote(names[i]) for i in pair)
         notes.append(f"{cells.source}: read as an item on each row: {item}, grouped by {order}")
         return _grouped(whole, names, *pair)
+    if layout is None and params.columns is None and len(picked) > 1:
+        _refuse_remarks(cells)
     return _lists_opened(cells, notes) if len(picked) == 1 and not params.separator else cells
 
 
@@ -59,6 +68,32 @@ def _labels_rows(cells: Cells, header: list[str] | None, index: int, params: Par
     parts = [re.fullmatch(r"(\D*)(\d{1,18})", cells.words[code]) for code in column]
     numbers = [(part[1], int(part[2]) - row) if part else None for row, part in enumerate(parts)]
     return len(cells) >= ENOUGH_ROWS and len(set(numbers)) == 1 and numbers[0] is not None
+
+
+def _refuse_remarks(cells: Cells) -> None:
+    """Refuse if the rows start or end with a kind of cell that is hardly found elsewhere."""
+    rows, codes = cells.rows[:_SAMPLED_CELLS], cells.codes[:_SAMPLED_CELLS]
+    seen, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    sample = replace(cells, words=[cells.words[code] for code in seen])
+    kinds = [(kind, sample.matching(form), 0.25, n) for kind, (form, n) in _REMARKS.items()]
+    kinds.append(("labels that never recur", counts == 1, 0.95, ENOUGH_ROWS))
+    is_first, is_last = np.diff(rows, prepend=-1) > 0, np.diff(rows, append=len(cells)) > 0
+    for verb, edge in (("start", is_first & ~is_last), ("end", is_last & ~is_first)):
+        if edge.sum() < ENOUGH_ROWS:
+            continue
+        for kind, is_kind, least_share, least_distinct in kinds:
+            found = edge & is_kind[codes]
+            if (
+                found.sum() >= least_share * edge.sum()
+                and len(np.unique(codes[found])) >= least_distinct
+                and is_kind[codes[~edge & ~(is_first & is_last)]].mean() < 0.01
+            ):
+                at = found.argmax()
+                raise InputError(
+                    f"{cells.source} line {cells.lines[rows[at]]}: rows {verb} with {kind}, such "
+                    f"as {quote(sample.words[codes[at]])}, unlike the items; remove those cells or "
+                    "choose the items with --set columns=, or use layout=baskets if they are items"
+                )
 
 
 def _is_one_hot(cells: Cells, header: list[str] | None, width: int) -> bool:

@@ -11,12 +11,12 @@ import numpy as np
 from crosskernel.kit import InputError, Problem, counted, quote, read_as_csv, read_text
 
 from .candidates import admit
-from .cells import Cells, cells_of
+from .cells import Cells, lines_of, split, tally
 from .header import plain, take_header
 from .inputs import Occurrences, Params, bitsets, mining
 from .layouts import as_baskets
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 18
 
 
 def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
@@ -33,7 +33,9 @@ def read(paths: Sequence[Path], params: Params) -> Problem[Params]:
             raise InputError(f"{path.name}: memory ran out while reading it") from error
     transactions, counts = sum(map(len, files)), Counter[str]()
     for file in files:
-        counts += Counter(dict(zip(file.words, np.bincount(file.codes).tolist(), strict=False)))
+        counts += Counter(
+            dict(zip(file.words, tally(file.codes, len(file.words)).tolist(), strict=True))
+        )
     notes += _spellings(counts)
     least = params.least_count(transactions)
     names = sorted((name for name in counts if counts[name] >= least), key=_in_natural_order)
@@ -53,8 +55,9 @@ def _baskets_of(path: Path, params: Params, notes: list[str]) -> Cells:
     text, has_names = read_as_csv(path, params.array) or (None, None)
     separator = params.separator if text is None else "comma"
     text = read_text(path, params.encoding) if text is None else text
-    cells = cells_of(text, path.name, separator, params.skip or 0, notes)
+    lines, mark = lines_of(text, path.name, separator, params.skip or 0, notes)
     del text
+    cells = split(lines, path.name, mark)
     header = None
     if len(cells):
         said = has_names if params.header is None else params.header
@@ -63,18 +66,30 @@ def _baskets_of(path: Path, params: Params, notes: list[str]) -> Cells:
         after = f" after skip={params.skip}" if params.skip else ""
         raise InputError(f"{path.name}: no baskets{after}; expected one on each line")
     cells = as_baskets(cells, header, params, notes)
-    pairs = cells.rows.astype(np.int64) * len(cells.words) + cells.codes
-    order = np.argsort(pairs, kind="stable")
-    is_new = np.diff(pairs[order], prepend=-1) > 0
-    if not is_new.all():
-        repeating = len(np.unique(cells.rows[order[~is_new]]))
+    if len(repeats := _repeats(cells)):
+        repeating = len(np.unique(cells.rows[repeats]))
         notes.append(
             f"{path.name}: an item that is repeated counts once, in {repeating:,} of "
             f"{counted(len(cells), 'basket')}"
         )
-    if empty := int((np.bincount(cells.rows, minlength=len(cells)) == 0).sum()):
+    if empty := int((tally(cells.rows, len(cells)) == 0).sum()):
         notes.append(f"{path.name}: counted {counted(empty, 'basket')} with no items")
-    return cells.only(order[is_new])
+    kept = np.ones(len(cells.codes), bool)
+    kept[repeats] = False
+    return cells.only(kept)
+
+
+def _repeats(cells: Cells) -> np.ndarray:
+    """The positions of the cells whose item came earlier in the same basket."""
+    found = [np.empty(0, np.intp)]
+    # In blocks of whole baskets, unless the rows of one basket may lie anywhere.
+    in_order = (cells.rows[1:] >= cells.rows[:-1]).all()
+    starts = np.searchsorted(cells.rows, cells.rows[::_BLOCK]).tolist() if in_order else [0]
+    for start, stop in itertools.pairwise([*starts, len(cells.rows)]):
+        pairs = cells.rows[start:stop].astype(np.int64) * len(cells.words) + cells.codes[start:stop]
+        order = np.argsort(pairs, kind="stable")
+        found.append(start + order[np.diff(pairs[order], prepend=-1) == 0])
+    return np.concatenate(found)
 
 
 def _spellings(names: Iterable[str]) -> list[str]:
