@@ -15,7 +15,7 @@ from .io.messages import counted, faults_named, listing, quote
 from .io.pictures import exhibit, is_image, read_image, write_image
 from .io.tables import Table, TableParams, read_stacked, read_table
 from .io.tables.centring import Centred, by_input_row, write_joined
-from .io.tables.columns import pick_columns
+from .io.tables.columns import order_by_name, pick_columns
 from .io.tables.distinct import first_distinct
 from .io.tables.formats import read_as_csv
 from .io.text import read_text
@@ -129,6 +129,7 @@ __all__ = [
     "mend_triton_interpreter",
     "narrowed",
     "need",
+    "order_by_name",
     "parallel_for",
     "pick_columns",
     "quote",

@@ -35,15 +35,17 @@ def write_input(stem: Path, given: Any) -> Path:
     """An array, a DataFrame or a sparse matrix, as a file from which the reader gets it back."""
     given = given.to_pandas() if hasattr(given, "to_pandas") else given  # Polars, Arrow, cuDF.
     given = given.to_frame() if hasattr(given, "to_frame") else given
+    if isinstance(given, np.ndarray) and given.dtype == object:  # As from a frame of mixed types.
+        import pandas as pd
+
+        given = pd.DataFrame(given).infer_objects()
     if hasattr(given, "iloc"):
         import pyarrow as pa
         from pyarrow import parquet
 
         # pandas numbers columns that have no names from 0, and the reader from 1.
         names = [str(i + 1 if name == i else name) for i, name in enumerate(given.columns)]
-        columns = (given.iloc[:, i] for i in range(len(names)))
-        columns = (c.sparse.to_dense() if hasattr(c, "sparse") else c for c in columns)
-        arrays = [pa.array(c.astype("string") if c.dtype.kind == "O" else c) for c in columns]
+        arrays = [pa.array(_storable(given.iloc[:, i])) for i in range(len(names))]
         parquet.write_table(pa.table(arrays, names), path := stem.with_suffix(".parquet"))
         return path
     array = dense(given, stem.name)
@@ -51,6 +53,17 @@ def write_input(stem: Path, given: Any) -> Path:
         array = np.where(np.ma.getmask(array), np.nan, array)
     write_array(path := stem.with_suffix(".npy"), np.asarray(array))
     return path
+
+
+def _storable(column: Any) -> Any:
+    """A DataFrame's column, in a type that Parquet has."""
+    column = column.sparse.to_dense() if hasattr(column, "sparse") else column
+    dtype = column.dtype
+    if dtype.kind == "c":
+        raise ValueError(f'column "{column.name}" holds complex numbers')
+    if dtype.kind == "O":
+        return column.astype("string")
+    return column.astype(dtype.newbyteorder("=")) if isinstance(dtype, np.dtype) else column
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:

@@ -42,6 +42,11 @@ def open_array(path: Path, name: str | None) -> np.ndarray | None:
         name = choose(list(shapes), name, path)
         require_host_memory(16 * math.prod(shapes[name]), path.name)
         return dense(loadmat(path, variable_names=[name])[name], path.name)
+    if start == b"%%Matrix":  # Matrix Market, whose lines are not the matrix's rows.
+        from scipy.io import mminfo, mmread
+
+        require_host_memory(16 * math.prod(mminfo(path)[:2]), f"{path.name}, with its zeros,")
+        return dense(mmread(path), path.name)
     rows, width = _RODINIA_HEADER.unpack(start)
     announced_bytes = _RODINIA_HEADER.size + 4 * rows * width
     if rows > 0 and width > 0 and size_bytes == announced_bytes:
@@ -99,13 +104,21 @@ def _open_hdf5(path: Path, name: str | None, transposed: bool) -> np.ndarray:
         file.visit((keys := list[str]()).append)
         if any("pandas_type" in file[key].attrs for key in keys):
             raise InputError(f"{path.name}: a pandas store; save the table with to_parquet instead")
-        sets = {key: file[key] for key in keys if isinstance(file[key], h5py.Dataset)}
-        numeric = [
-            key for key, found in sets.items() if found.shape and found.dtype.kind in "biufcV"
-        ]
-        found = sets[choose(numeric, name and name.lstrip("/"), path)]
+        numeric = [key for key in keys if _holds_numbers(file[key])]
+        found = file[choose(numeric, name and name.lstrip("/"), path)]
         require_host_memory(found.nbytes, path.name)
         return found[()].T if transposed else found[()]
+
+
+def _holds_numbers(node: Any) -> bool:
+    """MATLAB also stores text, and the parts of cells and of sparse matrices, as numbers."""
+    return (
+        bool(getattr(node, "shape", None))
+        and node.dtype.kind in "biufcV"
+        and node.attrs.get("MATLAB_class") != b"char"
+        and "MATLAB_sparse" not in node.parent.attrs
+        and not node.name.startswith("/#")
+    )
 
 
 def _check_npy(file: IO[bytes], file_bytes: int, path: Path) -> int:

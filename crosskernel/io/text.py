@@ -1,16 +1,21 @@
 """Turning a file's bytes into text."""
 
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..system.errors import InputError
 from ..system.memory import format_bytes, free_host_bytes, under_cap
-from .messages import faults_named, quote
+from .messages import counted, faults_named, quote
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 # Judge only by a byte order mark and by what decodes. The library would otherwise judge by what
 # looks like prose, which a table does not: it takes UTF-8's "4 €" for Windows-1252's "4 â‚¬".
 _NO_PROSE_TEST: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 99.0}
+_COMPRESSED = (".gz", ".bz2", ".xz", ".tar")
+_LEAST_READ_BYTES = 1 << 16
 _MEMORY_PER_BYTE = 8  # The bytes, the text, and what is parsed from it.
 
 
@@ -51,24 +56,44 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return text
 
 
-def _read_bytes(path: Path) -> bytes:
-    from pandas.io.common import get_handle
-    from pyarrow import input_stream
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """The file's bytes, decompressed. A plain file is spared the import of pandas and Arrow."""
+    suffix = path.suffix.lower()
+    with path.open("rb") as file:
+        # Sequence archives call gzip ".bgz", or nothing at all.
+        gzip = file.peek(2).startswith(b"\x1f\x8b") and suffix != ".gz"
+        if gzip or suffix in _COMPRESSED:
+            from pandas.io.common import get_handle
 
+            kind = "gzip" if gzip else "infer"
+            with get_handle(path.absolute(), "rb", compression=kind, is_text=False) as opened:
+                yield opened.handle
+        elif suffix == ".zst":  # pandas would read one that was cut short with no complaint.
+            from pyarrow import input_stream
+
+            yield input_stream(file, "zstd")
+        elif suffix == ".zip":
+            archive = zipfile.ZipFile(file)
+            # Folders are entries too, and macOS adds a hidden file beside each real one.
+            names = [name for name in archive.namelist() if name.split("/")[-1][:1] not in "."]
+            if len(names) != 1:
+                raise InputError(f"{path.name}: holds {counted(len(names), 'file')}; unzip it")
+            yield archive.open(names[0])
+        else:
+            yield file
+
+
+def _read_bytes(path: Path) -> bytes:
     limit = free_host_bytes() // _MEMORY_PER_BYTE
-    if path.stat().st_size <= limit:
-        with path.open("rb") as file:  # Sequence archives call gzip ".bgz", or nothing at all.
-            gzip = file.read(2) == b"\x1f\x8b" and path.suffix != ".gz"
-        # Zstandard goes to Arrow, since pandas reads a file that was cut short with no complaint.
-        with (
-            input_stream(path, "zstd")
-            if path.suffix.lower() == ".zst"
-            else get_handle(
-                path.absolute(), "rb", compression="gzip" if gzip else "infer", is_text=False
-            )
-        ) as opened:
-            if len(data := getattr(opened, "handle", opened).read(limit + 1)) <= limit:
-                return data
+    if (size := path.stat().st_size) <= limit:
+        blocks, total = [], 0
+        with _opened(path) as file:  # A plain file is one block, which is not copied again.
+            while total <= limit and (block := file.read(max(size, _LEAST_READ_BYTES))):
+                blocks.append(block)
+                total += len(block)
+        if total <= limit:
+            return b"".join(blocks)
     raise InputError(
         f"{path.name}: over {format_bytes(limit)} of text, which is an eighth of the free "
         f"memory{under_cap()}; split it, or save its numbers as .npy"

@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+import zipfile
 
 import h5py
 import numpy as np
@@ -33,7 +34,38 @@ def save_hdf5(path):
         file["run/points"], file["run/title"] = VALUES, "first"
 
 
+def save_matlab_73(path):
+    """As MATLAB does: HDF5 behind a banner, with the axes reversed and text as numbers."""
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["points"], file["title"] = VALUES.T, np.uint16([[104], [105]])
+        file["title"].attrs["MATLAB_class"] = np.bytes_("char")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+
+
+def save_xls(path):
+    sheet = (book := pytest.importorskip("xlwt").Workbook()).add_sheet("t")
+    for (row, column), cell in np.ndenumerate(np.vstack([FRAME.columns, FRAME.astype(object)])):
+        sheet.write(row, column, cell)
+    book.save(path)
+
+
+def save_ods(path):
+    pytest.importorskip("odf")
+    FRAME.to_excel(path)
+
+
+def save_finder_zip(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("t.csv", FRAME.to_csv())
+        archive.writestr("__MACOSX/._t.csv", b"\0\5")
+
+
 NAMED = {
+    "t.xls": save_xls,
+    "t.ods": save_ods,
+    "finder.zip": save_finder_zip,
+    "t.parquet.gzip": FRAME.to_parquet,
     **dict.fromkeys(["t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.zip"], FRAME.to_csv),
     "t.csv.zst": lambda path: path.write_bytes(pa.compress(FRAME.to_csv().encode(), "zstd")),
     "t.parquet": FRAME.to_parquet,
@@ -45,6 +77,8 @@ UNNAMED = {
     "sparse.mat": lambda path: matlab.savemat(path, {"points": sparse.csc_matrix(VALUES)}),
     "sparse.npz": lambda path: sparse.save_npz(path, sparse.csr_matrix(VALUES)),
     "t.h5": save_hdf5,
+    "v73.mat": save_matlab_73,
+    "t.mtx": lambda path: matlab.mmwrite(path, sparse.coo_array(VALUES)),
 }
 
 
@@ -97,6 +131,7 @@ def test_text_needs_no_other_formats_library(tmp_path):
         (FRAME.astype(str), ("x", "y")),
         (pd.DataFrame(VALUES), ("1", "2")),
         (pd.DataFrame(VALUES).astype(pd.SparseDtype(float, 0)), ("1", "2")),
+        (FRAME[["x", "kind", "y"]].to_numpy(), ("1", "3")),
         (VALUES.tolist(), ("1", "2")),
         (sparse.coo_array(VALUES), ("1", "2")),
     ],

@@ -3,12 +3,15 @@
 import stat
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 import crosskernel
-from crosskernel.io.arrays import write_array
+from crosskernel.io.arrays import write_array, write_input
 from crosskernel.io.tables import TableParams, read_table
+from crosskernel.model.catalogue import find_workload
+from crosskernel.system.errors import InputError
 
 
 @pytest.mark.parametrize(
@@ -31,6 +34,42 @@ def test_a_column_that_labels_the_rows_is_left_out(read, name, cells):
 )
 def test_a_column_that_may_be_measured_stays(read, name, cells):
     assert read(f"{name},x\n" + "".join(f"{c},0.5\n" for c in cells)).names == (name, "x")
+
+
+@pytest.mark.parametrize("name", ["userid", "OBJECTID", "S/N", "RowNumber", "row.names", "case"])
+def test_a_long_count_under_a_weaker_name_is_left_out(read, name):
+    assert read(f"{name},x\n" + "".join(f"{i},0.5\n" for i in range(12))).names == ("x",)
+
+
+def test_a_kept_column_that_may_label_the_rows_is_named(read):
+    assert (
+        "counts the rows" in read("".join(f"{i},0.5\n" for i in range(12)), header=False).notes[0]
+    )
+    assert 'read "id" as numbers' in read("id,x\n1,0.5\n1,0.5\n").notes[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",,x\n0,0,0.5\n0,1,0.5\n",
+        "id,x\n1234567890123456789,0.5\n1234567890123456790,0.5\n",
+        "Unnamed: 0,0\n0,0.5\n1,0.5\n2,0.5\n",
+    ],
+)
+def test_other_spellings_of_an_index(read, content):
+    assert read(content).values.shape[1] == 1 and set(read(content).values.flat) == {0.5}
+
+
+def test_the_header_that_pandas_gives_whole_numbers_is_not_taken_for_a_row(read, refusal):
+    rows = "".join(f"{i * 37 % 50},{5 + i * 11 % 50}\n" for i in range(30))
+    assert "header=true" in refusal("0,1\n" + rows)
+    edges = "".join(f"{i // 3},{i + 1}\n" for i in range(30))  # These start with 0,1 too.
+    assert len(read(edges).values) == 30
+
+
+@pytest.mark.parametrize("content", ["[[1.5, 2, 3],\n[4, 5, 6]]", "(1, 2, 3)\n(4, 5, 6)\n"])
+def test_brackets_do_not_cost_the_outer_columns(refusal, content):
+    assert "is a list" in refusal(content)
 
 
 def test_dates_saved_as_numbers_are_named(read):
@@ -65,11 +104,15 @@ def test_symbols_do_not_sway_the_encoding(read, encoding):
     assert (table.names, table.values.tolist()) == (("crème", "€"), [[4, 5]] * 50)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "shift-jis"])
-def test_an_unmarked_encoding_is_asked_for(read, refusal, encoding):
-    content = "a、,b\n1,2\n".encode(encoding)
+def test_utf_16_with_no_mark_is_asked_for(read, refusal):
+    content = "a、,b\n1,2\n".encode("utf-16-le")
     assert "--set encoding=" in refusal(content)
-    assert read(content, encoding=encoding).names == ("a、", "b")
+    assert read(content, encoding="utf-16-le").names == ("a、", "b")
+
+
+def test_a_byte_that_windows_1252_lacks_is_read(read):
+    table = read(b"cr\xe8me,b\x81\n1,2\n")
+    assert (table.names, table.values.tolist()) == (("crème", "b\x81"), [[1, 2]])
 
 
 def test_values_that_float32_would_merge_are_refused(refusal):
@@ -85,6 +128,43 @@ def test_digits_come_back(tmp_path, content):
     (path := tmp_path / "t.csv").write_text(content)
     write_array(path, read_table(path, TableParams(), dtype=None).values)
     assert path.read_text() == content
+
+
+LONG = pd.DataFrame({"t": [1700000000123456789, 3], "k": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        LONG.astype(object),
+        LONG.astype({"t": "uint64"}),
+        LONG.map("{:,}".format),
+        LONG.astype(">i8"),
+    ],
+    ids=["objects", "unsigned", "grouped", "big-endian"],
+)
+def test_long_integers_come_back(tmp_path, given):
+    table = read_table(write_input(tmp_path / "t", given), dtype=None)
+    assert table.values.tolist() == LONG.to_numpy().tolist()
+
+
+def test_a_copy_that_would_round_is_refused(tmp_path):
+    (path := tmp_path / "t.csv").write_text("t,x\n1700000000123456789,0.5\n")
+    with pytest.raises(InputError, match="would round 1700000000123456789"):
+        find_workload("transpose").read([path], {})
+    with pytest.raises(InputError, match="too long for float64"):
+        find_workload("vecadd").read([path, path], {})
+
+
+@pytest.mark.parametrize("name", ["knn", "kmeans"])
+def test_columns_are_matched_by_name(tmp_path, name):
+    (first := tmp_path / "a.csv").write_text("a,b\n1,20\n")
+    (second := tmp_path / "b.csv").write_text("B,A\n20,1\n" if name == "knn" else "b,a\n20,1\n")
+    one, other = find_workload(name).read([first, second], {"k": "1"}).inputs.values()
+    assert (one == other).all()
+    second.write_text("b,c\n20,1\n")
+    with pytest.raises(InputError, match="columns"):
+        find_workload(name).read([first, second], {"k": "1"})
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o444, 0o664])
@@ -111,3 +191,8 @@ def test_a_deep_picture_comes_back(tmp_path, name, stored):
     with Image.open(same) as deep, Image.open(shallow) as shown:
         np.testing.assert_allclose(deep, stored, rtol=1e-5, atol=1e-6)
         np.testing.assert_allclose(shown, 255 * RAMP, atol=1)
+    transpose = find_workload("transpose")
+    problem = transpose.read([tmp_path / name], {})
+    transpose.write(problem, {"target": problem.inputs["source"].T}, same)
+    with Image.open(same) as turned:
+        np.testing.assert_array_equal(turned, stored.T)

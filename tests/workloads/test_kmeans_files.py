@@ -70,7 +70,7 @@ def test_kmeans_plus_plus_is_seeded_and_spreads_out_far_from_the_origin(read):
 
 def test_files_are_stacked_only_if_their_columns_agree(tmp_path):
     paths = [tmp_path / name for name in ("a.csv", "b.csv", "c.csv")]
-    for path, text in zip(paths, (POINTS, "x,y\n5,5\n", "y,x\n5,5\n"), strict=True):
+    for path, text in zip(paths, (POINTS, "x,y\n5,5\n", "x,z\n5,5\n"), strict=True):
         path.write_text(text)
     assert KMEANS.read(paths[:2], {"k": 5}).inputs["points"][-2:].tolist() == [[9, 2], [5, 5]]
     with pytest.raises(InputError, match="the same columns"):

@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 
+import crosskernel
 from crosskernel.model.catalogue import find_workload
 from crosskernel.system.errors import InputError
 
@@ -89,6 +90,14 @@ def test_a_default_reg_that_swamps_a_component_is_refused_and_a_set_one_is_kept(
 def test_what_float32_cannot_hold_even_centred_is_refused(solve, name, k, files):
     with pytest.raises(InputError, match="float32 cannot tell"):
         solve(name, *[groups(0, YEAR_S) + 1.7e9] * files, k=k)
+
+
+def test_run_refuses_it_too(tmp_path):
+    points = groups(0, YEAR_S) + 1.7e9
+    with pytest.raises(InputError, match="float32 cannot tell"):
+        crosskernel.run(
+            "knn", points, points, backend="numpy", check_only=True, report_dir=tmp_path, quiet=True
+        )
 
 
 def test_the_default_start_is_distinct_rows(solve):

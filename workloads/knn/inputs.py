@@ -22,6 +22,7 @@ from crosskernel.kit import (
     format_shape,
     listing,
     narrowed,
+    order_by_name,
     quote,
     read_table,
 )
@@ -118,12 +119,11 @@ def _matched(
             f"{reference_path.name} have {_described(wanted)}; put each query on a row, and pick "
             "as many columns with --set columns= or --set query_columns="
         )
-    unnamed = any(all(name.isdigit() for name in names) for names in (own, wanted))
-    if own == wanted or unnamed:
-        return queries.values
-    if set(own) == set(wanted) and len(set(own)) == len(own):
+    if order := order_by_name(own, wanted, f"{reference_path.name} and {path.name}"):
         notes.append(f"{path.name}: its columns were put in the order of {reference_path.name}'s")
-        return queries.values[:, [own.index(name) for name in wanted]]
+        return queries.values[:, order]
+    if own == wanted or any(all(map(str.isdigit, names)) for names in (own, wanted)):
+        return queries.values
     notes.append(f"{path.name}: took {listing(own)} for {listing(wanted)}")
     return queries.values
 

@@ -166,6 +166,11 @@ def read(paths: Sequence[Path], params: Params, dtype: str | None) -> Problem[Pa
     if len(paths) != 1:
         raise InputError(f"transpose takes one file, and was given {len(paths)}; run it on each")
     table = read_table(paths[0], params, dtype=None)
+    if table.rounded and not dtype:
+        raise InputError(
+            f"{paths[0].name}: float64 would round {table.rounded}, and int64 cannot hold every "
+            "value; choose other columns with --set columns=, or give --dtype=float64 to round it"
+        )
     dtype = dtype or dtypes.holding(table.values.dtype)
     source = dtypes.converted(table.values, dtype, str(paths[0]))
     notes, picture = table.notes, False
@@ -177,7 +182,9 @@ def read(paths: Sequence[Path], params: Params, dtype: str | None) -> Problem[Pa
             "the picture itself, choose one channel, as in --set columns=green",
         )
     problem = transposing(source, params)
-    return dataclasses.replace(problem, notes=notes, context={"picture": picture})
+    return dataclasses.replace(
+        problem, notes=notes, context={"picture": picture, "depth": table.depth}
+    )
 
 
 def answer(problem: Problem[Params], outputs: Arrays) -> dict[str, Any]:
@@ -189,6 +196,6 @@ def write(problem: Problem[Params], outputs: Arrays, path: Path) -> None:
     if path.suffix.lower() in ARRAY_SUFFIXES:
         write_array(path, target)
     elif is_image(path) and problem.context.get("picture"):
-        write_image(path, target)
+        write_image(path, target, problem.context["depth"])
     else:
         raise InputError(f"{path}: write .csv, .npy or, from one channel of a picture, a picture")

@@ -6,7 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from crosskernel.kit import InputError, Table, TableParams, dtypes, format_shape, read_table
+from crosskernel.kit import (
+    InputError,
+    Table,
+    TableParams,
+    dtypes,
+    format_shape,
+    order_by_name,
+    read_table,
+)
 
 _BLOCK = 1 << 18
 # Where sums overflow a file's own type, and no type was chosen.
@@ -56,21 +64,9 @@ def read_operands(
 
 def _in_the_order_of(a: Table, b: Table, paths: Sequence[Path]) -> Table:
     """`b`, with its columns matched to `a`'s by name. With no name in common, they go by place."""
-    ours, theirs = ([name.strip().casefold() for name in table.names] for table in (a, b))
-    # A column with no name is called by its number in the file.
-    unnamed = any(all(map(str.isdecimal, names)) for names in (ours, theirs))
-    if unnamed and sorted(ours) != sorted(theirs):
+    if not (order := order_by_name(b.names, a.names, f"{paths[0]} and {paths[1]}")):
         return b
-    if all(theirs[place] == name for place, name in enumerate(ours) if name in theirs):
-        return b
-    if sorted(ours) != sorted(theirs) or len(set(ours)) < len(ours):
-        raise InputError(
-            f"{paths[0]} has the columns {', '.join(a.names)}, and {paths[1]} has "
-            f"{', '.join(b.names)}, which match neither by name nor by place; give them the same "
-            "names, or choose the common ones with --set columns="
-        )
     note = f"{paths[1].name}: its columns were matched by name to those of {paths[0].name}"
-    order = [theirs.index(name) for name in ours]
     return replace(b, values=b.values[:, order], names=a.names, notes=(*b.notes, note))
 
 
@@ -78,10 +74,11 @@ def _require_exact(a: Table, b: Table, paths: Sequence[Path]) -> None:
     """Integers that are added to floats become floats, which must not round them."""
     for table, path in zip((a, b), paths, strict=True):
         values = table.values
-        if values.dtype.kind in "iu" and max(int(values.max()), -int(values.min())) > 2**53:
+        is_whole = values.dtype.kind in "iu"
+        if table.rounded or (is_whole and max(int(values.max()), -int(values.min())) > 2**53):
             raise InputError(
-                f"{path}: its integers are too long for float64, which the other file needs; "
-                "give --dtype=float64 to round them, or --dtype=int64"
+                f"{path}: its integers are too long for float64, which the other values need; "
+                "give --dtype=float64 to round them, or choose whole columns and --dtype=int64"
             )
 
 

@@ -69,6 +69,7 @@ class PreparedCase:
         self.dtype = (chosen if workload.dtypes else None) or self.problem.dtype
         self.work: Work = self.workload.work(self.problem)
         self.exhibits: tuple[Exhibit, ...] | None = None if pictures else ()  # None: to be drawn.
+        self._unanswered = None if case else workload.answer
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
         self.parts = {1.0: self._part(self.problem)}
         self._seconds: dict[float, Part | str] = {}  # By the fraction that was asked for.
@@ -135,7 +136,12 @@ class PreparedCase:
         check = part.verdicts[path] = part.judge.check(outputs)
         part.judging_s = min(part.judging_s or math.inf, time.perf_counter() - start)
         path.write_bytes(b"")  # Its name tells workers that they need not write these again.
-        if check.passed and part is self.parts[1.0] and self.exhibits is None:
+        is_result = check.passed and part is self.parts[1.0]
+        if is_result and self._unanswered:
+            # As in `solve`: a workload's `answer` refuses a result that rounding has decided.
+            self._unanswered(self.problem, outputs)
+            self._unanswered = None
+        if is_result and self.exhibits is None:
             draw = self.workload.exhibits
             self.exhibits = tuple(draw(self.problem, outputs)) if draw else ()
         return check

@@ -38,6 +38,20 @@ def pick_columns(choice: str, names: Sequence[str], file_name: str) -> list[int]
     return picked
 
 
+def order_by_name(own: Sequence[str], wanted: Sequence[str], files: str) -> list[int] | None:
+    """Where each wanted column is among as many `own`, or None if they correspond by place."""
+    theirs, ours = list(map(_folded, own)), list(map(_folded, wanted))
+    if theirs != ours and sorted(theirs) == sorted(ours) and len(set(ours)) == len(ours):
+        return [theirs.index(name) for name in ours]
+    unnamed = any(all(map(str.isdecimal, names)) for names in (ours, theirs))
+    if unnamed or all(theirs[place] == name for place, name in enumerate(ours) if name in theirs):
+        return None
+    raise InputError(
+        f"{files} have the columns {listing(wanted)} and {listing(own)}, which match neither by "
+        "name nor by place; give them the same names, or choose the common ones with --set columns="
+    )
+
+
 def _find(item: str, names: Sequence[str], file_name: str) -> Sequence[int]:
     if _NUMBER.fullmatch(item) and 1 <= int(item) <= len(names):
         return [int(item) - 1]

@@ -84,7 +84,7 @@ def take_sample(text: Text, params: TableParams, notes: list[str]) -> Sample:
         # Lines such as "3,6" and "1,234,567", with no header of as many cells above them.
         uneven = len(plain.typical) > len(marked.typical)
         single = uneven or any(re.search(",0[0-9]", row.cells[0]) for row in plain.typical)
-        if params.decimal in ("comma", ",") or (plain.headed and single):
+        if params.decimal_mark == "," or (plain.headed and single):
             return plain
         if not (plain.headed or single):
             if marked.width == 2 and not params.decimal:

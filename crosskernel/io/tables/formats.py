@@ -15,7 +15,7 @@ from ..loading import choose, open_array
 from ..messages import faults_named
 from ..pictures import Depth, is_image, read_picture
 from ..text import read_text
-from .columns import numbered
+from .columns import numbered, order_by_name
 from .selection import select
 from .spelling import Kind, is_numeral, read_cells
 from .table import Cells, Table, TableParams
@@ -40,7 +40,7 @@ def read_table(
     With `mapped`, a large binary file that needs no converting stays on disk, and its values are
     read-only. `dtype=None` keeps the file's own precision.
     """
-    suffix, shape, depth = path.suffix.lower(), None, None
+    shape, depth = None, None
     with faults_named(path):
         if not path.stat().st_size:
             raise InputError(f"{path.name}: the file is empty")
@@ -52,9 +52,9 @@ def read_table(
             array, depth = read_picture(path)
             shape = array.shape[:2]
             cells = _cells_of_array(np.atleast_3d(array), path.name, True)
-        elif suffix in _PARQUET:
+        elif _is_parquet(path):
             cells = _cells_of_parquet(path)
-        elif suffix in _WORKBOOKS and path.read_bytes()[:2] in (b"PK", b"\xd0\xcf"):  # Else text.
+        elif _is_workbook(path):
             sheet = _sheet_as_text(path, params)
             cells = cells_of_text(path.name, sheet, structs.replace(params, separator=","), ".")
         else:
@@ -67,12 +67,14 @@ def read_table(
 def read_stacked(paths: Sequence[Path], params: TableParams, dtype: Any = "float32") -> Table:
     """The rows of several files, one after another. A single large file may stay on disk."""
     first, *others = tables = [read_table(path, params, True, dtype) for path in paths]
-    for path, table in zip(paths[1:], others, strict=True):
-        if table.names != first.names:
+    for place, (path, table) in enumerate(zip(paths[1:], others, strict=True), 1):
+        if sorted(table.names) != sorted(first.names):
             raise InputError(
                 f"{path} has the columns {', '.join(table.names)}, but {paths[0]} has "
                 f"{', '.join(first.names)}; stacked files need the same columns"
             )
+        if order := order_by_name(table.names, first.names, f"{paths[0]} and {path}"):
+            tables[place] = replace(table, values=np.ascontiguousarray(table.values[:, order]))
     if not others:
         return first
     require_host_memory(sum(table.values.nbytes for table in tables), "stacking the files")
@@ -94,20 +96,34 @@ def read_as_csv(path: Path, array: str | None = None) -> tuple[str, bool | None]
 
     With it comes whether its first line is a header, if the format says. None for a text file.
     """
-    suffix, frame = path.suffix.lower(), None
     with faults_named(path):
-        if suffix in _WORKBOOKS and path.read_bytes()[:2] in (b"PK", b"\xd0\xcf"):
+        if _is_workbook(path):
             return _sheet_as_text(path, TableParams(array=array)), None
-        if suffix in _PARQUET:
+        if is_parquet := _is_parquet(path):
             frame = _cells_of_parquet(path).whole()
         elif (values := open_array(path, array)) is not None:
             frame = _pandas().DataFrame(values)
-        if frame is None:
+        else:
             return None
         require_host_memory(64 * frame.size, path.name)
         frame = frame.map(lambda cell: cell.tolist() if isinstance(cell, np.ndarray) else cell)
-        has_names = suffix in _PARQUET or isinstance(frame.columns[0], str)
+        has_names = is_parquet or isinstance(frame.columns[0], str)
         return frame.to_csv(header=has_names, index=False, lineterminator="\n"), has_names
+
+
+def _is_parquet(path: Path) -> bool:
+    """pandas' own examples name one "df.parquet.gzip"."""
+    return path.suffix.lower() in _PARQUET or _starts(path, b"PAR1\x15")
+
+
+def _is_workbook(path: Path) -> bool:
+    """Many programs export text under a workbook's suffix."""
+    return path.suffix.lower() in _WORKBOOKS and _starts(path, b"PK", b"\xd0\xcf")
+
+
+def _starts(path: Path, *signatures: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(8).startswith(signatures)
 
 
 def _pandas() -> Any:
@@ -128,7 +144,7 @@ def _sheet_as_text(path: Path, params: TableParams) -> str:
     numeric = [name for name in sheets if any(map(is_numeral, map(str, sheets[name].values.flat)))]
     sheet = sheets[choose(numeric, params.array, path, "sheet")]
     sheet = sheet.loc[:, (sheet != "").any().cummax()]  # From the first column that is used.
-    if params.decimal in ("comma", ","):
+    if params.decimal_mark == ",":
         sheet = sheet.map(
             lambda cell: str(cell).replace(".", ",") if isinstance(cell, float) else cell
         )
@@ -151,7 +167,8 @@ def _cells_of_frame(frame: Any, file_name: str, index_columns: int = 0) -> Cells
 
     if not frame.size:
         raise InputError(f"{file_name}: the table is empty, of shape {frame.shape}")
-    values, kinds, types = np.empty(frame.shape), np.empty(frame.shape, np.uint8), []
+    values, kinds = np.empty(frame.shape), np.empty(frame.shape, np.uint8)
+    types: list[np.dtype | None] = []
     for index, (_, column) in enumerate(frame.items()):
         if column.dtype.kind in "biuf":
             values[:, index] = column.to_numpy(np.float64, na_value=np.nan)
@@ -160,7 +177,7 @@ def _cells_of_frame(frame: Any, file_name: str, index_columns: int = 0) -> Cells
         else:  # Text may spell numbers, as in any other table.
             cells = pa.array(list(map(str, column.astype(object).where(column.notna(), ""))))
             values[:, index], kinds[:, index] = read_cells(cells, ".")
-            types.append(values.dtype)
+            types.append(None)
     kinds[kinds == Kind.PERHAPS_GROUPED] = Kind.OTHER_DECIMAL
     return Cells(values, list(map(str, frame)), frame.copy, kinds, None, types, index_columns)
 

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from ...system.errors import InputError
 from ..messages import counted, quote
 from .dialect import Sample
-from .rows import BLANK, COMMENT, Row, Text
+from .rows import BLANK, COMMENT, Row, Text, count_lines
 from .spelling import is_near_number, is_numeral, is_text, read_cell
 
 _INTEGER = re.compile(r" *[-+]?[0-9]{1,18} *")
 _UNIT = re.compile(r"[(\[].*[)\]]")
 _SUMMARY = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
+_INDEX_NAME = re.compile(r"|index|Unnamed: 0[.\d]*")
 _YEARS = range(1800, 2200)
 _FOOTER_CHARS = 4096
 
@@ -72,8 +74,9 @@ def find_header(sample: Sample, has_header: bool | None) -> tuple[list[str], int
     row_names = not any(map(is_numeral, row.cells)) and (0 not in sample.numeric or counts_rows)
     if first + 1 == data and _lacks_index_name(sample, row) and (has_header or row_names):
         return ["", *row.cells], row.end, titles
-    # pandas heads a DataFrame whose columns have no names with ",0,1,2".
-    numbering = row.cells == ["", *map(str, range(len(row.cells) - 1))]
+    # pandas heads a DataFrame whose columns have no names with ",0,1,2" or "index,0,1,2".
+    counts = list(dropwhile(_INDEX_NAME.fullmatch, row.cells))
+    numbering = counts == list(map(str, range(len(counts)))) != row.cells
     numbering &= len(row.cells) > 2 or _is_run([r.cells[0] for r in below])
     if sample.fits(row) and (has_header or numbering):
         return row.cells, row.end, titles
@@ -86,10 +89,9 @@ def find_footer(sample: Sample) -> list[Row]:
     """The remarks and totals below the data."""
     content = sample.text.content
     start = content.find("\n", -_FOOTER_CHARS) + 1 if len(content) > _FOOTER_CHARS else 0
+    first_line = count_lines(content) - count_lines(content[start:]) + 1
     footer: list[Row] = []
-    for row in reversed(
-        list(sample.text.rows(start, len(content), content.count("\n", 0, start) + 1))
-    ):
+    for row in reversed(list(sample.text.rows(start, len(content), first_line))):
         # A lone word may be a row that was cut short; a remark is a phrase.
         words = " ".join(row.filled).split()
         remark = len(words) >= (2 if sample.least_width > 1 else 3) and is_text(words[0])
@@ -150,6 +152,10 @@ def _may_be_labels(sample: Sample, row: Row, below: Sequence[Row]) -> bool:
     fractions = not any(all(map(_INTEGER.fullmatch, other)) for other in others)
     values = [read_cell(other[0], ".")[0] for other in others if other] or [0]
     unlike = len(below) > 4 and (fractions or min(values) > max(*values, 20) / 2)
+    # Unsorted counts may start so by chance, but then other rows are as small.
+    smallest = min(max(abs(read_cell(c, ".")[0]) for c in other or "0") for other in others)
+    if len(below) >= 20 and len(cells) == len(row.cells):
+        unlike |= values != sorted(values) and smallest >= len(cells)
     return int(cells[0]) in _YEARS or (int(cells[0]) == 0 and (len(cells) > 3 or unlike))
 
 

@@ -1,7 +1,8 @@
 """Which columns and rows of a file are data, and whether the type that is asked for holds them."""
 
 import re
-from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,18 @@ LEAST_MAPPED_BYTES = 16 << 20
 DROP_HINT = "use --set missing=drop to skip such rows"
 _BLOCK_CELLS = 1 << 18  # Bounds the temporaries at a few MiB.
 _SAMPLED_ROWS = 4096
-_ID = re.compile(r"(?i:(.*[\W_])?(id|idx)|id[\W_].*|row_?id|index|unnamed: 0[\d.]*)|.*[a-z]I[dD]")
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|identifier)|id([\W_].*|no|number)|row_?id|index|unnamed\W+0[\d.]*)"
+    r"|.*[a-z]I[dD]|__index_level_\d__"
+)
 # These also name measurements, so their column must count in steps of one.
 _COUNTER = re.compile(
-    r"(?i)(.*[\W_])?(#|n[or°º]\.?|num|number|index|key)|row(num|names?)?|obs|record|serial|level_0|\.\.\.1"
+    r"(?i)(.*[\W_])?(#|№|n[or°º]\.?|num|number|index|key)|row\W?(num|names?)?|obs|record|serial"
+    r"|level_0|\.\.\.1|[序编]号"
 )
+# So do these ("acid", "userid"), and more often: their column must count for many rows.
+_WEAK_COUNTER = re.compile(r"(?i).*(id|no|number)|s/?n|pk|seq|case|subject")
+_MANY_ROWS = 10
 _DATE = re.compile(r"(?i)(.*[\W_])?(date|datum|fecha)([\W_].*)?")
 _LEAVE_OUT = "leave the column out with --set columns="
 _CAUSES = {
@@ -45,13 +53,16 @@ def select(cells: Cells, file_name: str, params: TableParams, mapped: bool, dtyp
     else:
         picked = pick_columns(params.columns, cells.names, file_name)
     every = picked == list(range(source.shape[1]))
-    own = np.result_type(*{cells.types[i] for i in picked}) if cells.types else source.dtype
+    # Text has no type of its own: it is int64 if every value is whole, and otherwise float64.
+    types = {cells.types[i] for i in picked} if cells.types else {source.dtype}
+    own = np.result_type(*(np.float64 if kind is None else kind for kind in types))
+    spelled = cells.lines is not None or all(kind is None or kind.kind != "f" for kind in types)
     target = np.dtype(dtype or own).newbyteorder("=")
     step = max(1, _BLOCK_CELLS // source.shape[1])
     blocks = [slice(start, start + step) for start in range(0, len(source), step)]
     columns = slice(None) if every else np.array(picked)
 
-    gaps, whole_numbers = [], dtype is None and cells.lines is not None
+    gaps, whole_numbers = [], dtype is None and spelled and own.kind == "f"
     for rows in blocks:
         block = source[rows, columns]
         with np.errstate(over="ignore", invalid="ignore"):
@@ -70,9 +81,8 @@ def select(cells: Cells, file_name: str, params: TableParams, mapped: bool, dtyp
                 raise _refusal(cells, file_name, rows.start + row, picked[place], target)
             gaps.append(rows.start + np.flatnonzero(bad.any(axis=1)))
             block = block[~bad.any(axis=1)]
-        whole_numbers = bool(
-            whole_numbers and (np.rint(block) == block).all() and (abs(block) < 2.0**63).all()
-        )
+        if whole_numbers:
+            whole_numbers = bool(((np.rint(block) == block) & (abs(block) < 2.0**63)).all())
     dropped = np.concatenate([np.empty(0, np.intp), *gaps])
     if len(dropped) == len(source):
         raise InputError(
@@ -84,15 +94,11 @@ def select(cells: Cells, file_name: str, params: TableParams, mapped: bool, dtyp
         notes.append(
             f"dropped {counted(len(dropped), 'row')} with an empty or non-finite cell ({first})"
         )
-    if (
-        cells.kinds is not None
-        and not params.decimal
-        and (grouped := (cells.kinds[:, columns] == Kind.PERHAPS_GROUPED).any(axis=1)).any()
-    ):
-        notes.append(
-            f"read a thousands separator on {_place(cells, int(grouped.argmax()))}, going "
-            "by the other cells"
-        )
+    if cells.kinds is not None and not params.decimal:
+        grouped = (cells.kinds[:, columns] == Kind.PERHAPS_GROUPED).any(axis=1)
+        for row in np.flatnonzero(grouped)[:1]:
+            where = _place(cells, row)
+            notes.append(f"read a thousands separator on {where}, going by the other cells")
 
     target = np.dtype(np.int64) if whole_numbers else target
     as_it_is = every and not gaps and source.dtype == target and source.flags.c_contiguous
@@ -108,22 +114,29 @@ def select(cells: Cells, file_name: str, params: TableParams, mapped: bool, dtyp
             block = block[np.isfinite(block).all(axis=1)] if gaps else block
             values[end : (end := end + len(block))] = block
     names = tuple(cells.names[i] for i in picked)
-    table = Table(
-        values,
-        names,
-        tuple(f"{file_name}: {note}" for note in notes),
-        dropped=dropped,
-        source=cells.whole,
-    )
+    named = tuple(f"{file_name}: {note}" for note in notes)
+    table = Table(values, names, named, dropped=dropped, source=cells.whole)
     if dtype is not None and not np.can_cast(own, target):
         _require_distinct(cells, file_name, picked, target)
-    elif (
-        target.kind in "iu"
-        and source.dtype.kind == "f"
-        and max(int(values.max()), -int(values.min())) >= 2**53
-    ):
-        with suppress(ValueError):  # float64 has rounded them. A cell such as 1e18 stays rounded.
-            values[:] = cells.whole().iloc[table.kept, picked].to_numpy(object).astype(target)
+    elif cells.kinds is not None and max(float(values.max()), -float(values.min())) >= 2**53:
+        return _with_long_integers(table, picked)
+    return table
+
+
+def _with_long_integers(table: Table, picked: list[int]) -> Table:
+    """Cells pass through float64. Restore the digits that it lost, or name a number that did."""
+    values, whole, kept = table.values, cache(table.whole), table.kept
+    for place, column in enumerate(picked):
+        sizes = abs(values[:, place].astype(np.float64))
+        if not len(rows := np.flatnonzero((sizes >= 2**53) & (sizes <= 2**64))):
+            continue
+        for row, cell in zip(rows, whole().iloc[kept[rows], column].tolist(), strict=True):
+            value = values[row, place].item()
+            exact = int(re.sub(r"[.,]0{1,2}$|\D", "", str(cell))[:400]) * (1 if value > 0 else -1)
+            if exact != value and abs(exact) < 2**64 and float(exact) == value:  # Not so for 1e18.
+                if values.dtype.kind == "f":
+                    return replace(table, rounded=str(cell).strip())
+                values[row, place] = exact
     return table
 
 
@@ -139,25 +152,20 @@ def _data_columns(cells: Cells, file_name: str, notes: list[str]) -> list[int]:
     if labels == numeric and max(labels, default=-1) >= cells.index_columns:
         labels.pop()  # With no other numbers, it is what was meant.
     others = sorted(set(range(len(names))) - set(numeric))
-    for kind, indices in (
-        ("index", labels),
-        ("text", [i for i in others if words[i]]),
-        # Trailing separators make empty columns too, but with no name.
-        (
-            "empty",
-            [
-                i
-                for i in others
-                if not words[i] and (names[i] != str(i + 1) or i < max(numeric, default=0))
-            ],
-        ),
-    ):
+    # Trailing separators make empty columns too, but with no name.
+    inner = [i for i in others if names[i] != str(i + 1) or i < max(numeric, default=0)]
+    text, empty = [i for i in others if words[i]], [i for i in inner if not words[i]]
+    for kind, indices in (("index", labels), ("text", text), ("empty", empty)):
         if indices:
             listed = listing([column_name(names, i) for i in indices])
             notes.append(f"ignored the {kind} column{'s' * (len(indices) > 1)} {listed}")
-    for index in numeric:
-        if _DATE.fullmatch(names[index]):  # A spreadsheet saves unformatted dates as day counts.
-            notes.append(f"read {quote(names[index])} as numbers; if it is no data, {_LEAVE_OUT}")
+    for index in sorted(set(numeric) - set(labels)):
+        # A spreadsheet saves unformatted dates as day counts.
+        named = _DATE.fullmatch(names[index]) or _ID.fullmatch(names[index])
+        if named or (index == 0 and len(numeric) > 1 and _counts_rows(cells.values[:, 0])):
+            name = column_name(names, index)
+            name = name if named else f"column {name}, which counts the rows,"
+            notes.append(f"read {name} as numbers; if it is no data, {_LEAVE_OUT}")
     if labels == numeric:
         raise InputError(f"{file_name}: no column is mostly numbers; choose with --set columns=")
     return [i for i in numeric if i not in labels]
@@ -167,19 +175,20 @@ def _labels_rows(cells: Cells, index: int) -> bool:
     name, column = cells.names[index], cells.values[:, index]
     if index < cells.index_columns:
         return True
+    is_id = _ID.fullmatch(name)
     # R calls its unnamed first column "X" when it reads its own file back.
-    if not (
-        _ID.fullmatch(name)
-        or _COUNTER.fullmatch(name)
-        or (name, index) == ("X", cells.index_columns or -1)
-    ):
+    is_counter = _COUNTER.fullmatch(name) or (name, index) == ("X", cells.index_columns or -1)
+    if not (is_id or is_counter or (_WEAK_COUNTER.fullmatch(name) and len(column) >= _MANY_ROWS)):
         return False
     if (np.rint(column := np.sort(column[np.isfinite(column)])) != column).any():
         return False
     steps = np.diff(column)
-    return name.startswith("Unnamed") or bool(
-        (steps > 0 if _ID.fullmatch(name) else steps == 1).all()
-    )
+    distinct = (steps > 0) | (column[1:] >= 2**53)  # Beyond that, float64 merges distinct ones.
+    return name.startswith("Unnamed") or bool((distinct if is_id else steps == 1).all())
+
+
+def _counts_rows(column: np.ndarray) -> bool:
+    return len(column) >= _MANY_ROWS and column[0] in (0, 1) and bool((np.diff(column) == 1).all())
 
 
 def _require_distinct(cells: Cells, file_name: str, picked: list[int], target: np.dtype) -> None:
@@ -201,9 +210,8 @@ def _require_distinct(cells: Cells, file_name: str, picked: list[int], target: n
             low, high = sample[at : at + 2, place]
             raise InputError(
                 f"{file_name}, column {column_name(cells.names, picked[place])}: {target} "
-                "cannot tell "
-                f"{low:.16g} from {high:.16g}; subtract an offset from the column or scale "
-                f"it, or {_LEAVE_OUT}"
+                f"cannot tell {low:.16g} from {high:.16g}; subtract an offset from the column or "
+                f"scale it, or {_LEAVE_OUT}"
             )
 
 
@@ -220,13 +228,8 @@ def _refusal(cells: Cells, file_name: str, row: int, column: int, target: np.dty
     point, comma = (read_cell(text, mark)[0] for mark in ".,")
     used, other = ("point", "comma") if np.isnan(point) else ("comma", "point")
     cause = _CAUSES.get(kind, f"{{cell}} is too large for {target}; scale the column")
-    if (
-        kind is Kind.TEXT
-        and cells.lines is not None
-        and cells.kinds is not None
-        and len(cells.names) > 1
-        and (cells.kinds[row] >= Kind.EMPTY).all()
-    ):
+    wordy = cells.kinds is not None and (cells.kinds[row] >= Kind.EMPTY).all()
+    if kind is Kind.TEXT and wordy and cells.lines is not None and len(cells.names) > 1:
         cause += f", or use --set skip={cells.lines[row] - 1} if this row is the header"
     cell = text if cells.kinds is None else quote(text)
     return InputError(

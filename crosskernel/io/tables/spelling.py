@@ -51,10 +51,12 @@ _FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1
 
 
 def read_cells(cells: Any, mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """The values and kinds of an Arrow array of strings. Arrow converts the plain ones."""
+    """The values and kinds of an Arrow array of strings, or of finite numbers."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if cells.type == "float64":
+        return cells.to_numpy(), np.full(len(cells), Kind.NUMBER, np.uint8)
     cells = pc.ascii_trim_whitespace(cells)
     try:
         pc.cast(cells[:64], "float64")  # Each cell that fails is slow, so a few go ahead.
@@ -79,6 +81,8 @@ def read_cells(cells: Any, mark: str) -> tuple[np.ndarray, np.ndarray]:
 def read_cell(cell: str, mark: str) -> tuple[float, Kind]:
     """The value, or NaN if it has none, with `mark` as the decimal mark."""
     cell = (cell if cell.isascii() else cell.translate(_FROM_FULL_WIDTH)).strip()
+    if re.fullmatch(_PLAIN[mark], cell):
+        return float(cell.replace(",", ".")), Kind.NUMBER
     if parts := _DECORATED.fullmatch(cell.removeprefix("=").strip('"')):
         value, kind = _read_number(parts, mark)
         if kind is not Kind.TEXT:

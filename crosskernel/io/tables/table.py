@@ -22,6 +22,11 @@ class TableParams(Struct, frozen=True, kw_only=True):
     array: str | None = None  # Which array or sheet, of a file that holds several.
     skip: Annotated[int, Meta(ge=0)] | None = None  # Lines above the header or the first row.
 
+    @property
+    def decimal_mark(self) -> str:
+        """Empty if it is to be detected."""
+        return {None: "", "point": ".", "comma": ","}.get(self.decimal, str(self.decimal))
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -34,6 +39,7 @@ class Table:
     depth: Depth | None = None  # Of a picture of more than 8 bits, for `write_image`.
     dropped: Sequence[int] | np.ndarray = ()  # Positions in `whole()`.
     source: Callable[[], Any] | None = None
+    rounded: str | None = None  # A whole number of the file that float64 has changed, if any.
 
     @property
     def kept(self) -> np.ndarray:
@@ -57,6 +63,6 @@ class Cells:
     whole: Callable[[], Any]
     kinds: np.ndarray | None = None  # Each cell's `Kind`, unless all are numbers.
     lines: np.ndarray | None = None  # Where each row starts, in a text.
-    types: Sequence[np.dtype] = ()  # By column, if the file stores each with a type of its own.
+    types: Sequence[np.dtype | None] = ()  # By column, in a file of typed columns. None is text.
     index_columns: int = 0  # How many leading columns the file itself calls its index.
     notes: list[str] = field(default_factory=list)

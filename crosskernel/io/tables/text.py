@@ -15,7 +15,7 @@ from ..messages import counted, listing
 from .columns import numbered
 from .dialect import Sample, take_sample
 from .layout import find_footer, find_header
-from .rows import BLANK, COMMENT, Row, Text
+from .rows import BLANK, COMMENT, Row, Text, count_lines
 from .selection import DROP_HINT
 from .spelling import OTHER_MARK, Kind, is_numeral, read_cell, read_cells
 from .table import Cells, TableParams
@@ -23,6 +23,8 @@ from .table import Cells, TableParams
 _BLOCK_CHARS = 1 << 20
 _VOTES = 1000  # On the decimal mark. Far more than a few typos could cast.
 _EMPTY_LINE = re.compile(r'(?m)^[ \t"]*\n')
+# "[1.5, 2, 3]": the brackets would turn the first and the last column into text.
+_LIST = re.compile(r"\s*[\[(]+ *-?\d[-+.\de]*(?:[, ]+[-+.\de]+){2,} *[\])]+,?\s*(?:$|\[)")
 _THREE_PLACES = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"  # A fraction, or thousands.
 
 
@@ -35,20 +37,24 @@ class _Body:
     stop: int
     header: list[str]  # Its filled cells, to know it by where files were joined.
     names: list[str]
-    unnamed_first: bool
+    unnamed_first: int  # How many leading columns of digits the header leaves without a name.
     least_width: int
     drop: bool
 
-    def blocks(self) -> Iterator[tuple[Any, np.ndarray, list[int], int]]:
-        """Cells column after column; each row's line; the short rows; the repeated headers."""
+    def blocks(self, plain: bool = False) -> Iterator[tuple[Any, np.ndarray, list[int], int]]:
+        """Cells column after column; each row's line; the short rows; the repeated headers.
+
+        With `plain`, a block of nothing but plain numbers comes as float64, and not as text.
+        """
         import pyarrow as pa
 
         text, start, width = self.sample.text, self.start, len(self.names)
         line = text.content.count("\n", 0, start) + 1
         while start < self.stop:
             stop = text.content.find("\n", start + _BLOCK_CHARS, self.stop) + 1 or self.stop
-            if (regular := self._parse(text.content[start:stop])) is not None:
+            if (regular := self._parse(text.content[start:stop], plain)) is not None:
                 yield regular, np.arange(line, line := line + len(regular) // width), [], 0
+                plain &= regular.type == "float64"  # Later blocks are likely to be as this one.
             else:
                 cells, lines, short, repeats = list[str](), list[int](), [], 0
                 for row in text.rows(start, stop, line, strict=True):
@@ -75,16 +81,23 @@ class _Body:
             [pa.chunked_array(c).to_pandas() for c in columns], axis=1, keys=self.names
         )
 
-    def _parse(self, block: str) -> Any:
+    def _parse(self, block: str, plain: bool) -> Any:
         """The block's cells, or None unless each of its lines is one whole row of data."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        separator, width, count = self.sample.text.separator, len(self.names), block.count("\n")
-        irregular = ("#", "---", "===", "```", '"' if separator == BLANK else ' "')
-        if width > count or any(mark[0] in block and mark in block for mark in irregular):
+        separator, width, count = self.sample.text.separator, len(self.names), count_lines(block)
+        if width > count:
             return None
-        if (cells := _split(block, separator, width)) is None or len(cells) != count * width:
+        numbers = _split(block, separator, width, "float64") if plain else None
+        if numbers is not None and np.isfinite(numbers).sum() == len(numbers) == count * width:
+            return numbers
+        irregular = ("#", "---", "===", "```", '"' if separator == BLANK else ' "')
+        if any(mark[0] in block and mark in block for mark in irregular):
+            return None
+        if (cells := _split(block, separator, width, "string")) is None or len(
+            cells
+        ) != count * width:
             return None
         # Empty rows and repeated headers show in any one numeric column.
         telling = pc.utf8_trim_whitespace(cells.slice(self.sample.numeric[0] * count, count))
@@ -106,8 +119,8 @@ class _Body:
         return short
 
 
-def _split(block: str, separator: str, width: int) -> Any:
-    """The cells column after column, or None if some row has another number of them."""
+def _split(block: str, separator: str, width: int, kind: str) -> Any:
+    """The cells column after column, or None unless each row has `width` of that kind."""
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyarrow import csv
@@ -120,8 +133,8 @@ def _split(block: str, separator: str, width: int) -> Any:
         columns = csv.read_csv(
             pa.py_buffer(block.encode()),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * _BLOCK_CHARS),
-            csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=kind == "string"),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, kind)),
         ).columns
     except ValueError:
         return None
@@ -142,26 +155,28 @@ def cells_of_text(file_name: str, content: str, params: TableParams, mark: str =
     notes: list[str] = []
     body = _find_body(Text(file_name, content), params, notes)
     width, separator = len(body.names), body.sample.text.separator
-    given = params.decimal and ("," if params.decimal in ("comma", ",") else ".")
+    given = params.decimal_mark
     voted = "" if given or mark else _vote(body)
     unsettled = not (given or mark or voted)
     mark = given or mark or voted or "."
 
-    most = min(content.count("\n"), len(content) // (1 if body.drop else body.least_width))
+    most = min(count_lines(content), len(content) // (1 if body.drop else body.least_width))
     require_host_memory(most * (17 * width + 8), f"{file_name} ({most:,} rows)")
-    values, kinds = np.empty((most, width)), np.empty((most, width), np.uint8)
+    # Column after column, as Arrow gives them.
+    values, kinds = np.empty((width, most)).T, np.empty((width, most), np.uint8).T
     lines, end, repeats = np.empty(most, np.int64), 0, 0
     # Columns of words are read apart, so that those of numbers convert in one call.
     edges = sorted({0, width, *(i + side for i in body.sample.wordy for side in (0, 1))})
-    for cells, block_lines, short, repeated in body.blocks():
-        parts = (cells[a * len(block_lines) : b * len(block_lines)] for a, b in pairwise(edges))
-        numbers, found = map(
-            np.concatenate, zip(*(read_cells(p, mark) for p in parts), strict=True)
-        )
-        if unsettled and "." in content:
+    doubtful = unsettled and "." in content
+    plain = mark == "." and not (doubtful or body.sample.wordy or separator == BLANK)
+    for cells, block_lines, short, repeated in body.blocks(plain):
+        count = len(block_lines)
+        parts = [read_cells(cells[a * count : b * count], mark) for a, b in pairwise(edges)]
+        numbers, found = map(np.concatenate, zip(*parts, strict=True))
+        if doubtful:
             three_places = np.asarray(pc.match_substring_regex(cells, _THREE_PLACES))
             found[three_places & (found == Kind.NUMBER)] = Kind.AMBIGUOUS
-        rows = slice(end, end := end + len(block_lines))
+        rows = slice(end, end := end + count)
         values[rows], kinds[rows] = numbers.reshape(width, -1).T, found.reshape(width, -1).T
         lines[rows] = block_lines
         # No cell of a short row can be trusted: any one of them may be the one left out.
@@ -183,8 +198,9 @@ def cells_of_text(file_name: str, content: str, params: TableParams, mark: str =
     if voted == ",":
         notes.append("read with decimal commas")
     # R and pandas leave the name of their row numbers empty.
-    indexed = body.unnamed_first and not ((values[:, 0] < 0) | (values[:, 0] % 1 > 0)).any()
-    return Cells(values, body.names, body.whole, kinds, lines[:end], (), int(indexed), notes)
+    labels = values[:, : body.unnamed_first]
+    indexed = body.unnamed_first * (not ((labels < 0) | (labels % 1 > 0)).any())
+    return Cells(values, body.names, body.whole, kinds, lines[:end], (), indexed, notes)
 
 
 def _find_body(text: Text, params: TableParams, notes: list[str]) -> _Body:
@@ -192,6 +208,9 @@ def _find_body(text: Text, params: TableParams, notes: list[str]) -> _Body:
     if not sample.rows:
         after = f" after line {params.skip}" if params.skip else ""
         raise InputError(f"{text.file_name}: the file is empty{after}, but for blanks and comments")
+    for row in (sample.typical or sample.rows)[:1]:
+        if _LIST.match(text.content, row.start, row.end):
+            raise text.refusal(row, "is a list, as Python or JSON writes one; save it as CSV")
     if len(sample.rows) == 1 and not sample.typical:
         raise text.refusal(sample.rows[0], "is the only row, and holds no numbers")
     if not sample.typical:
@@ -209,14 +228,15 @@ def _find_body(text: Text, params: TableParams, notes: list[str]) -> _Body:
             notes.append(f"skipped the {kind} row{ending} on line{ending} {lines}")
     own = [" ".join(cell.split()) for cell in (header + [""] * sample.width)[: sample.width]]
     least_width = max(sample.least_width, Row(0, own).filled_width)
-    labels = (row.cells[0].strip() for row in sample.typical)
+    unnamed = next((i for i, name in enumerate(own) if name), 0)
+    labels = (cell.strip() for row in sample.typical for cell in row.cells[:unnamed])
     return _Body(
         sample,
         start,
         footer[0].start if footer else len(text.content),
         [] if any(map(is_numeral, header)) else Row(0, header).filled,
         [name or number for name, number in zip(own, numbered(sample.width), strict=True)],
-        any(own) and not own[0] and all(c.isdigit() for c in labels if is_numeral(c)),
+        unnamed * all(cell.isdigit() for cell in labels if is_numeral(cell)),
         least_width,
         params.missing == "drop",
     )
