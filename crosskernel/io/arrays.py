@@ -48,6 +48,11 @@ def write_input(stem: Path, given: Any) -> Path:
         arrays = [pa.array(_storable(given.iloc[:, i])) for i in range(len(names))]
         parquet.write_table(pa.table(arrays, names), path := stem.with_suffix(".parquet"))
         return path
+    if hasattr(given, "tocoo") and given.ndim == 2:  # Left sparse, for a workload that takes that.
+        from scipy.sparse import save_npz
+
+        save_npz(path := stem.with_suffix(".npz"), given.tocoo(), compressed=False)
+        return path
     array = dense(given, stem.name)
     if np.ma.is_masked(array):  # A masked cell is a gap.
         array = np.where(np.ma.getmask(array), np.nan, array)
