@@ -1,0 +1,13 @@
+"""A copy of the bins for each block, in shared memory, so that far fewer threads contend."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (1024, 256, 512), "blocks_each": (2, 1, 4, 8)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels)
