@@ -28,8 +28,16 @@ extern "C" __global__ void partition(const int* __restrict__ starts, int* first_
 #elif HINT == 1
 #define LOAD(p) __ldcs(p)
 #elif HINT == 2
-__device__ int LOAD(const int* p) { int v; asm("ld.global.nc.L1::no_allocate.s32 %0, [%1];" : "=r"(v) : "l"(p)); return v; }
-__device__ double LOAD(const double* p) { double v; asm("ld.global.nc.L1::no_allocate.f64 %0, [%1];" : "=d"(v) : "l"(p)); return v; }
+__device__ int LOAD(const int* p) {
+  int v;
+  asm("ld.global.nc.L1::no_allocate.s32 %0, [%1];" : "=r"(v) : "l"(p));
+  return v;
+}
+__device__ double LOAD(const double* p) {
+  double v;
+  asm("ld.global.nc.L1::no_allocate.f64 %0, [%1];" : "=d"(v) : "l"(p));
+  return v;
+}
 #else
 #define LOAD(p) __ldcg(p)
 #endif
