@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 from scipy import sparse
@@ -85,9 +86,9 @@ def _load(path: Path, params: TableParams) -> Any:
     if path.suffix.lower() not in _ARRAY_SUFFIXES:
         return read_matrix_market(path, params.encoding)
     if path.suffix.lower() == ".npz":
-        with np.lib.npyio.NpzFile(path) as archive:
-            if {"format", "shape", "data"} < set(archive):
-                require_host_memory(sum(part.file_size for part in archive.zip.filelist), path.name)
+        with ZipFile(path) as archive:
+            if {"format.npy", "shape.npy", "data.npy"} < set(archive.namelist()):
+                require_host_memory(sum(part.file_size for part in archive.filelist), path.name)
                 stored = sparse.load_npz(path)
                 if hasattr(stored, "check_format"):  # Loading does not look at the indices.
                     stored.check_format(full_check=True)
