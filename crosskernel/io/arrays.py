@@ -40,13 +40,20 @@ def write_input(stem: Path, given: Any) -> Path:
 
         given = pd.DataFrame(given).infer_objects()
     if hasattr(given, "iloc"):
+        import pandas as pd
         import pyarrow as pa
         from pyarrow import parquet
 
         # pandas numbers columns that have no names from 0, and the reader from 1.
         names = [str(i + 1 if name == i else name) for i, name in enumerate(given.columns)]
-        arrays = [pa.array(_storable(given.iloc[:, i])) for i in range(len(names))]
-        parquet.write_table(pa.table(arrays, names), path := stem.with_suffix(".parquet"))
+        columns = [_storable(given.iloc[:, i]) for i in range(len(names))]
+        if any(labels := given.index.names) and len({*names, *labels}) == len(names) + len(labels):
+            # A named index is no data, but results are joined back to it.
+            cells = {name: column.array for name, column in zip(names, columns, strict=True)}
+            table = pa.Table.from_pandas(pd.DataFrame(cells, given.index), preserve_index=True)
+        else:
+            table = pa.table(list(map(pa.array, columns)), names)
+        parquet.write_table(table, path := stem.with_suffix(".parquet"))
         return path
     if hasattr(given, "tocoo") and given.ndim == 2:  # Left sparse, for a workload that takes that.
         from scipy.sparse import save_npz

@@ -147,6 +147,11 @@ def test_a_gap_in_an_object_is_refused(tmp_path, given):
         read_table(write_input(tmp_path / "given", given))
 
 
+def test_a_named_index_is_kept_for_joining_but_is_no_data(tmp_path):
+    table = read_table(write_input(tmp_path / "given", FRAME.set_index(["kind", "x"])))
+    assert (table.names, list(table.whole())) == (("y",), ["kind", "x", "id", "y"])
+
+
 def test_solve_chooses_a_frames_columns_by_name():
     solved = crosskernel.solve("transpose", FRAME, backend="numpy", settings={"columns": "y,x"})
     assert solved.array().tolist() == VALUES.T[::-1].tolist()

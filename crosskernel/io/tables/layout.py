@@ -89,9 +89,8 @@ def find_footer(sample: Sample) -> list[Row]:
     """The remarks and totals below the data."""
     content = sample.text.content
     start = content.find("\n", -_FOOTER_CHARS) + 1 if len(content) > _FOOTER_CHARS else 0
-    first_line = count_lines(content) - count_lines(content[start:]) + 1
     footer: list[Row] = []
-    for row in reversed(list(sample.text.rows(start, len(content), first_line))):
+    for row in reversed(list(sample.text.rows(start, len(content), 1))):
         # A lone word may be a row that was cut short; a remark is a phrase.
         words = " ".join(row.filled).split()
         remark = len(words) >= (2 if sample.least_width > 1 else 3) and is_text(words[0])
@@ -104,7 +103,8 @@ def find_footer(sample: Sample) -> list[Row]:
         ):
             break
         footer.insert(0, row)
-    return footer
+    above = count_lines(content[:start]) if footer else 0
+    return [row._replace(line=above + row.line) for row in footer]
 
 
 def _is_data(sample: Sample, row: Row) -> bool:

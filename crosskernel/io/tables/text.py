@@ -150,7 +150,7 @@ def cells_of_text(file_name: str, content: str, params: TableParams, mark: str =
     import pyarrow.compute as pc
 
     for invisible in "\ufeff\u200b\x1a":  # Byte order marks, zero-width spaces, DOS's end mark.
-        content = content.replace(invisible, "")
+        content = content.replace(invisible, "") if invisible in content else content
     content += "\n" * (not content.endswith("\n"))
     notes: list[str] = []
     body = _find_body(Text(file_name, content), params, notes)
