@@ -23,7 +23,7 @@ def test_solve_prints_one_json_object_and_its_notes_apart(points):
     assert (answer["centres"], answer["sizes"], answer["inertia"]) == ([[3], [11]], [2, 2], 4)
     assert (answer["rows"], answer["iterations"]) == (4, 2)
     assert (answer["backend"], answer["device"]) == (
-        ("cuda", "gpu") if find_gpu() else ("numpy", "cpu")
+        ("cuda", "gpu") if find_gpu() else ("openmp", "cpu")
     )
     assert "name" in result.stderr
     assert np.load(labels).tolist() == [0, 1, 0, 1]

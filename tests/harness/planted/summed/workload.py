@@ -21,7 +21,7 @@ def problem_of(x, params):
 
 
 def counting(params, rng, rows):
-    return problem_of(np.arange(1.0, rows + 1), params)
+    return problem_of(np.arange(1, rows + 1, dtype=np.float32), params)
 
 
 CASES = (
