@@ -17,10 +17,11 @@ from msgspec.structs import replace
 from ...model.checks.elements import worst_of
 from ...model.checks.judge import Judge
 from ...model.dtypes import as_memoryview
-from ...model.problem import Case, Problem, Work
+from ...model.problem import Arrays, Case, Problem, Work
 from ...model.workload import SEED, Workload
 from ...record.anonymity import without_folder
 from ...record.schema import CaseInfo, Check, Exhibit
+from ...system.errors import InputError
 from ...system.memory import free_host_bytes
 from ..measuring.fingerprint import fingerprint
 from ..measuring.verification import Evidence
@@ -133,18 +134,25 @@ class PreparedCase:
                 say("working out the float64 reference")
             _ = part.judge.expected  # So that the oracle's time is not taken for the check's.
         start, outputs = time.perf_counter(), pickles.load(path)
-        check = part.verdicts[path] = part.judge.check(outputs)
+        try:
+            check = part.verdicts[path] = part.judge.check(outputs)
+        except InputError:  # The check is too weak, perhaps because rounding decides.
+            self._require_answer(part, outputs)
+            raise
         part.judging_s = min(part.judging_s or math.inf, time.perf_counter() - start)
         path.write_bytes(b"")  # Its name tells workers that they need not write these again.
-        is_result = check.passed and part is self.parts[1.0]
-        if is_result and self._unanswered:
-            # As in `solve`: a workload's `answer` refuses a result that rounding has decided.
-            self._unanswered(self.problem, outputs)
-            self._unanswered = None
-        if is_result and self.exhibits is None:
+        if check.passed:
+            self._require_answer(part, outputs)
+        if check.passed and part is self.parts[1.0] and self.exhibits is None:
             draw = self.workload.exhibits
             self.exhibits = tuple(draw(self.problem, outputs)) if draw else ()
         return check
+
+    def _require_answer(self, part: Part, outputs: Arrays) -> None:
+        """As in `solve`: a workload's `answer` refuses a result that rounding has decided."""
+        if self._unanswered and part is self.parts[1.0]:
+            self._unanswered(self.problem, outputs)
+            self._unanswered = None
 
     def _part(self, problem: Problem[Any], fraction: float = 1.0, asked: float = 1.0) -> Part:
         folder = Path(tempfile.mkdtemp(dir=self._temporary.name))
