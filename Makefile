@@ -1,12 +1,15 @@
 # `make bench` and `make test` set up .venv with the extras that suit this machine.
-PYTHON ?= python3
+# Taichi has wheels for Python 3.13 and older, so take such a Python if there is one.
+SUITS = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3; do $$p $(SUITS) && break; done; echo $$p)
 JOBS ?= 2
 BIN := .venv/bin
 READY := .venv/ready
 PYTEST = $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
 
-# The newest CUDA that the driver supports; empty without a GPU.
-CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
+# CUDA 13 needs driver 580 and a card of capability 7.5; otherwise 12. Empty without a GPU.
+CUDA := $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null \
+	| LC_ALL=C awk -F, '/^[0-9]+[.]/ { print (int($$1) >= 580 && $$2 + 0 >= 7.5 ? 13 : 12); exit }')
 ifeq ($(shell uname),Darwin)
 EXTRAS ?= dev
 else ifeq ($(CUDA),)
@@ -46,6 +49,7 @@ release-check: $(READY)
 setup: $(READY)
 
 $(READY): pyproject.toml
+	@$(PYTHON) $(SUITS) || echo "$$($(PYTHON) -V) cannot run Taichi, which needs Python 3.11 to 3.13. Install one, delete .venv, and run make again."
 	$(PYTHON) -m venv .venv
 	$(if $(TORCH),$(BIN)/pip install --quiet '$(TORCH)')
 	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]'

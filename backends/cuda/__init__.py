@@ -33,7 +33,12 @@ def _open(threads: int) -> Device:
             raise Unavailable(
                 f"{NO_GPU}, nor NVRTC to compile without one", missing.remedy
             ) from None
-    need("cupy", install(cuda_extra()))
+    cupy = need("cupy", install(cuda_extra()))
+    if gpu.hardware.capability < 75 and cupy.cuda.nvrtc.getVersion() >= (13, 0):
+        raise Unavailable(
+            f"CUDA 13 needs sm_75, and the {gpu.name} is sm_{gpu.hardware.capability}",
+            f"pip uninstall cupy-cuda13x; {install('cuda12')}",
+        )
     from .device import CupyGpu, build
 
     cuda_launcher.use(build)

@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from crosskernel.kit import TENSOR_FILES, Backend, Device, need
+from crosskernel.kit import TENSOR_FILES, Backend, Device
+
+from .loading import VERSION, import_taichi
 
 _HERE = Path(__file__).parent
 
@@ -13,7 +15,7 @@ def _open(threads: int) -> Device:
     os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # Otherwise it calls home.
     os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "0"
     os.environ.pop("TI_ARCH", None)  # It would override the arch that is asked for.
-    need("taichi", "pip install taichi (it has wheels for Python 3.13 and older)")
+    import_taichi()
     from .device import open_device
 
     return open_device(threads)
@@ -35,6 +37,7 @@ BACKEND = Backend(
     missing_dtypes=("bfloat16",),
     cache_variables=("TI_OFFLINE_CACHE_FILE_PATH", "CUDA_CACHE_PATH"),
     first_kernel=_first_kernel,
+    launcher_needs=("taichi", VERSION),
     kernel_marks=("ti.kernel", "ti.func"),
     concepts={
         "thread indexing": r"block_dim|thread_idx",

@@ -1,6 +1,7 @@
 """Triton on torch tensors. Without a GPU, its interpreter gives answers but no times."""
 
 import os
+import subprocess
 import sys
 from typing import Any
 
@@ -48,7 +49,25 @@ def _open(threads: int) -> Device:
         skip_idle_work()
         mend_triton_interpreter()
         return HostDevice("interpreter", _INTERPRETED, versions, OnHost())
-    return TorchGpu(gpu.hardware, threads, versions)
+    device = TorchGpu(gpu.hardware, threads, versions)
+    _build_driver()
+    return device
+
+
+def _build_driver() -> None:
+    """Triton compiles its own bridge to the CUDA driver, from C, before any kernel can launch."""
+    import triton
+
+    try:
+        triton.runtime.driver.active  # noqa: B018
+    except (RuntimeError, FileNotFoundError, subprocess.CalledProcessError) as error:
+        if isinstance(error, RuntimeError) and "compiler" not in str(error):
+            raise
+        python = f"python3.{sys.version_info.minor}"
+        raise Unavailable(
+            "Triton cannot build its C module, which needs a C compiler and Python.h",
+            f"sudo apt install gcc {python}-dev, or sudo dnf install gcc {python}-devel",
+        ) from None
 
 
 def _open_compiler(hardware: Hardware) -> Device:
@@ -75,6 +94,7 @@ BACKEND = Backend(
     open=_open,
     open_compiler=_open_compiler,
     least_capability=80,
+    tensor_capability=80,
     cache_variables=("TRITON_CACHE_DIR",),
     first_kernel=_first_kernel,
     kernel_marks=("triton.jit",),
@@ -89,7 +109,8 @@ BACKEND = Backend(
     },
     transfer_files=TENSOR_FILES,
     caveats=(
-        "Triton runs on Linux only, and its makers support no card older than sm_80.",
+        "Triton runs on Linux only, and its makers support no card older than sm_80, on "
+        "which it uses no tensor cores.",
         "Its author controls neither shared memory nor single threads, tiles are powers of two, "
         "and `tl.dot` rounds float32 to TF32 unless told otherwise.",
     ),

@@ -8,6 +8,7 @@ from ..devices.remedies import install
 from ..harness.planning.machine import describe_machine
 from ..harness.workers.messages import Target
 from ..harness.workers.pool import Pool
+from ..harness.workers.runner import Runner
 from ..harness.workers.worker import Failure, Worker
 from ..model.backend import Backend
 from ..model.backend_catalogue import find_backends
@@ -40,7 +41,7 @@ def doctor() -> None:
         )
     else:
         _show("GPU", "none from NVIDIA; reports add a recorded GPU run")
-    with Pool(cold_caches=False) as pool:
+    with Pool() as pool:  # Its caches are empty, as a run's are, so each compiler must work.
         workers = [(b, pool.worker(Target(b.name))) for b in find_backends().values()]
         for backend, worker in workers:
             _show(backend.title, *_diagnose(backend, worker))
@@ -59,12 +60,15 @@ def doctor() -> None:
 def _diagnose(backend: Backend, worker: Worker) -> tuple[str, str]:
     try:
         opened = worker.opened()
+        worker.call(Runner.launch_first_kernel)
     except Unavailable as missing:
         return f"unavailable: {missing.reason}", missing.remedy
     except Failure as failure:
         return f"fails to start: {failure.message}", ""
     versions = ", ".join(f"{name} {version}" for name, version in opened.versions.items())
     state, gpu = f"{_MODES[opened.mode]} ({versions})", find_gpu()
+    if warning := backend.launcher_warning(opened.versions):
+        state += f"; {warning}"
     if gpu and opened.mode == "gpu":
         if gpu.hardware.capability < backend.least_capability:
             return f"{state}; cards before sm_{backend.least_capability} are unsupported", ""

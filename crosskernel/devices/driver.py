@@ -1,13 +1,27 @@
 """Streams, copies and pinned buffers through the CUDA driver's library, with ctypes."""
 
 import ctypes
+import os
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _PORTABLE, _NON_BLOCKING, _NO_TIMING, _NOT_READY = 1, 1, 2, 600
+_WSL_LIBRARIES = Path("/usr/lib/wsl/lib")
+
+
+def loader_environment() -> dict[str, str]:
+    """What a new process needs to open the driver as `libcuda.so`, as Taichi does.
+
+    Under WSL, the loader's cache lists it only as `libcuda.so.1`.
+    """
+    if not (_WSL_LIBRARIES / "libcuda.so").exists():
+        return {}
+    folders = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(_WSL_LIBRARIES)])
+    return {"LD_LIBRARY_PATH": os.pathsep.join(folders)}
 
 
 @cache

@@ -1,6 +1,7 @@
 """The commands that mend a missing backend or peer."""
 
 import importlib
+from importlib.util import find_spec
 from types import ModuleType
 
 from ..system.errors import Unavailable
@@ -9,6 +10,8 @@ from ..system.places import INSTALLED
 
 def install(extra: str) -> str:
     """The pip command that adds an extra to this checkout or installation."""
+    if extra == "cuda12" and find_spec("torch"):  # The extra would replace a newer torch.
+        return 'pip install "cupy-cuda12x>=14"'
     return f'pip install "crosskernel[{extra}]"' if INSTALLED else f'pip install -e ".[{extra}]"'
 
 

@@ -33,6 +33,20 @@ def _read(query: Callable[[Any], Any]) -> Any:
         return None
 
 
+@cache
+def _is_divided() -> bool:
+    """Whether this process has a MIG instance, and not the whole card."""
+    modes = _read(pynvml.nvmlDeviceGetMigMode)  # Now, and after the next reset.
+    return bool(modes and modes[0] == pynvml.NVML_DEVICE_MIG_ENABLE)
+
+
+def _read_own(query: Callable[[Any], Any]) -> Any:
+    """As `_read`, but of this process's MIG instance where the card is divided."""
+    if _is_divided() and (gpu := find_gpu()):
+        return _read(lambda _: query(pynvml.nvmlDeviceGetHandleByUUID(f"MIG-{gpu.uuid}")))
+    return _read(query)
+
+
 def gpu_count() -> int:
     """Without starting CUDA, which would fix the GPUs that this process sees."""
     try:
@@ -47,12 +61,14 @@ def driver_version() -> str:
 
 
 def free_bytes() -> int | None:
-    memory = _read(pynvml.nvmlDeviceGetMemoryInfo)
-    return int(memory.free) if memory else None
+    """Where NVML does not say, all the memory that CUDA sees. None only without a GPU."""
+    if memory := _read_own(pynvml.nvmlDeviceGetMemoryInfo):
+        return int(memory.free)
+    return gpu.memory_bytes if (gpu := find_gpu()) else None
 
 
 def process_count() -> int:
-    return len(_read(pynvml.nvmlDeviceGetComputeRunningProcesses) or ())
+    return len(_read_own(pynvml.nvmlDeviceGetComputeRunningProcesses) or ())
 
 
 def throttles() -> set[str]:
@@ -62,6 +78,8 @@ def throttles() -> set[str]:
 
 def power_w(action: Callable[[], object]) -> float | None:
     """The board's mean power while `action` repeats, between two ticks of its energy counter."""
+    if _is_divided():  # The counter includes the other instances' work.
+        return None
     ticks: list[tuple[float, int]] = []
     stop = threading.Event()
 

@@ -1,5 +1,6 @@
 """Transfers into torch tensors, which Triton, Taichi and torch's own operators all accept."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,13 @@ class TorchGpu:
             raise Unavailable(
                 f"torch {torch.__version__} cannot use this GPU",
                 "install the build of torch that suits the driver (pytorch.org/get-started)",
+            )
+        built_for = [int(re.findall(r"\d+", arch)[0]) for arch in torch.cuda.get_arch_list()]
+        if hardware.capability < min(built_for, default=0):
+            raise Unavailable(
+                f"torch {torch.__version__} needs sm_{min(built_for)}, and this GPU is "
+                f"sm_{hardware.capability}",
+                "install a build of torch for CUDA 12.6 (pytorch.org/get-started)",
             )
         self.hardware = hardware
         self.versions = {**versions, "torch": str(torch.__version__)}

@@ -33,7 +33,7 @@ def backend_for(library: str, kind: Kind) -> Backend:
         concepts={},
     )
     if known := find_backends().get(library):
-        kept = ("title", "colour", "kernel_marks", "concepts")
+        kept = ("title", "colour", "kernel_marks", "concepts", "tensor_capability")
         return replace(plain, **{name: getattr(known, name) for name in kept})
     return plain
 

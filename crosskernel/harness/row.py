@@ -161,6 +161,7 @@ class RowMeasurement:
         self.row = replace(self.row, check=check, outcome="ok")
         if self.peer and self.peer.note:
             self._note(self.peer.note)
+        self._warn_of_launcher(probe.started)
         if compiles and not self.brief:
             first = next(iter(self.probes.values()))
             started = ahead or first.started
@@ -312,6 +313,14 @@ class RowMeasurement:
             return replace(check, detail=f"on a second input, {check.detail}")
         self.row = replace(self.row, second_input=True)
         return so_far
+
+    def _warn_of_launcher(self, started: Started) -> None:
+        program = self.planned.program
+        if isinstance(program, Peer):
+            return
+        warning = program.described_backend.launcher_warning(self.worker.opened().versions)
+        if warning and program.sources.uses_launcher(started.unused_files):
+            self._warn(warning)
 
     def _warn(self, warning: str) -> None:
         self.row = replace(self.row, warnings=(*self.row.warnings, warning))

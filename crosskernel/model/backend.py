@@ -90,6 +90,8 @@ class Backend:
     checked_in: str = "in an interpreter"  # Where it runs if it can only be checked.
     simple_is_serial: bool = False  # Its simple variants use one thread.
     least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.
+    tensor_capability: int = 0  # On older GPUs, its compiler uses no tensor cores.
+    launcher_needs: tuple[str, str] | None = None  # The one library and version that it works with.
     missing_dtypes: tuple[str, ...] = ()  # Types that its language lacks.
     cache_variables: tuple[str, ...] = ()  # Environment variables that place its compiler's cache.
     # Runs a trivial kernel from one array of 32 floats to another, before any row is timed.
@@ -98,3 +100,15 @@ class Backend:
     concepts: Mapping[str, str]  # Hardware concepts, each with the pattern that shows it.
     transfer_files: tuple[Path, ...] = ()
     caveats: tuple[str, ...] = ()
+
+    def launcher_warning(self, versions: Mapping[str, str]) -> str:
+        """What to say if the launcher is off under these versions, or "" if it is on."""
+        if self.launcher_needs is None:
+            return ""
+        library, version = self.launcher_needs
+        if versions[library] == version:
+            return ""
+        return (
+            f"the launcher is off under {library} {versions[library]}, so launches take longer; "
+            f"pip install {library}=={version}"
+        )

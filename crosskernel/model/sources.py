@@ -45,6 +45,9 @@ class Sources:
         aids = {name: text for key in reached for name, text in self.files[key].aids.items()}
         return {key: self.files[key].text for key in reached} | aids
 
+    def uses_launcher(self, unused: Collection[str] = ()) -> bool:
+        return any(key.startswith("launchers/") for key in self.texts(unused))
+
     def code_sha256(self) -> str:
         """Without comments, docstrings and layout."""
         return code_sha256({key: file.text for key, file in self.files.items()})

@@ -3,13 +3,11 @@
 import re
 import sys
 from decimal import Decimal
-from pathlib import Path
 
 import psutil
 
+from .cgroups import free_bytes_in_cgroups
 from .errors import InputError
-
-_CGROUP = Path("/sys/fs/cgroup")
 
 
 def format_bytes(count: float) -> str:
@@ -48,16 +46,11 @@ def address_space_cap() -> int | None:
 
 
 def free_host_bytes() -> int:
-    """The least of what the system, `ulimit -v` and a container's limit leave."""
+    """The least of what the system, `ulimit -v` and a container's or a job's limit leave."""
     free: int = psutil.virtual_memory().available
     if cap := address_space_cap():
         free = min(free, max(0, cap - psutil.Process().memory_info().vms))
-    try:
-        limit = int((_CGROUP / "memory.max").read_text())
-        usage = dict(line.split() for line in (_CGROUP / "memory.stat").read_text().splitlines())
-        return min(free, limit - int(usage["anon"]))
-    except (OSError, ValueError, KeyError):
-        return free
+    return min([free, *free_bytes_in_cgroups()])
 
 
 def require_host_memory(need_bytes: int, what: str) -> None:

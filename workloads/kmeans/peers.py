@@ -138,6 +138,10 @@ def _inertia(points: np.ndarray, labels: np.ndarray, centres: np.ndarray) -> flo
     return sum(float(np.square(points[rows] - exact[labels[rows]]).sum()) for rows in blocks)
 
 
+def _has_tf32(job: Job[Params]) -> bool:
+    return job.hardware.capability >= 80
+
+
 PEERS = (
     Peer(
         "scikit-learn",
@@ -177,7 +181,7 @@ PEERS = (
         partial(_run, _flashlib),
         requires=("flashlib",),
         gpu_only=True,
-        tensor_cores=True,
+        tensor_cores=_has_tf32,
         audit=partial(_audit, _flashlib, _flashlib),
         note=(
             "flash_kmeans on float32, never waiting for the device. It multiplies in TF32, which "
@@ -190,7 +194,7 @@ PEERS = (
         partial(_run, _flash_kmeans),
         requires=("flash_kmeans",),
         gpu_only=True,
-        tensor_cores=True,
+        tensor_cores=_has_tf32,
         audit=partial(_audit, _flash_kmeans, _flash_kmeans),
         note=(
             "batch_kmeans_Euclid on float32. It multiplies in TF32, which mislabels near ties, "

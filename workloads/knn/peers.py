@@ -60,6 +60,10 @@ def _flashlib(spare: int, job: Job[Params]) -> dict[str, Any]:
     return _found(indices.int(), squares.sqrt())
 
 
+def _has_tf32(job: Job[Params]) -> bool:
+    return job.hardware.capability >= 80
+
+
 PEERS = (
     Peer(
         "scikit-learn",
@@ -88,7 +92,7 @@ PEERS = (
         partial(_flashlib, 0),
         requires=("flashlib",),
         gpu_only=True,
-        tensor_cores=True,
+        tensor_cores=_has_tf32,
         note=(
             "flash_knn on float32, with its own choice of tiles. It ranks an expanded square in "
             "TF32, which misses and misorders neighbours that are close together, and pads fewer "
@@ -101,7 +105,7 @@ PEERS = (
         partial(_flashlib, _SPARE),
         requires=("flashlib",),
         gpu_only=True,
-        tensor_cores=True,
+        tensor_cores=_has_tf32,
         note=(
             f"flash_knn for k + {_SPARE} neighbours, and then topk of their exact distances. That "
             "repairs TF32's ranking unless many neighbours are closer together than its error."

@@ -52,6 +52,12 @@ class Runner:
             self._start_compiler()
         return Opened(self.device.mode, self.device.versions, self.device.paths())
 
+    def launch_first_kernel(self) -> None:
+        if first_kernel := self.target.described_backend.first_kernel:
+            path = self.device.transfers("native")
+            first_kernel(path.allocate(Buffer((32,))), path.allocate(Buffer((32,))))
+            self.device.synchronise()
+
     def preload(self, modules: tuple[str, ...]) -> None:
         for module in modules:
             with suppress(Exception):  # The row that needs it says what is wrong.
@@ -114,7 +120,7 @@ class Runner:
             cold=cached != self._cached_files(),
             evidence=evidence,
             tuning=dict(call.job.tuning),
-            tensor_cores=call.program.uses_tensor_cores(call.job),
+            tensor_cores=call.program.uses_tensor_cores(call.job) and self._has_tensor_cores(),
             peak_bytes=max(call.need_bytes, held_bytes),
             versions=self.versions,
             memory=None if call.resident else call.memory,
@@ -205,11 +211,15 @@ class Runner:
 
     def _start_compiler(self) -> None:
         """Run a trivial kernel, so that no row's compile time includes the compiler's start."""
-        if first_kernel := self.target.described_backend.first_kernel:
-            path = self.device.transfers("native")
-            with suppress(Exception):  # On a card that it cannot use, each row says why.
-                first_kernel(path.allocate(Buffer((32,))), path.allocate(Buffer((32,))))
-                self.device.synchronise()
+        with suppress(Exception):  # On a card that it cannot use, each row says why.
+            self.launch_first_kernel()
+
+    def _has_tensor_cores(self) -> bool:
+        """Whether the card has them for this call's types, and the backend can reach them."""
+        least = 80 if "bfloat16" in self.call.job.dtypes.values() else 70
+        if self.target.backend != PEER:
+            least = max(least, self.target.described_backend.tensor_capability)
+        return not 0 < self.device.hardware.capability < least
 
     def _open_device(self) -> Device:
         if self.target.backend == PEER:

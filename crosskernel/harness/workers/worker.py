@@ -18,6 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
+from ...devices.driver import loader_environment
+from ...devices.gpu import unfit_card
 from ...system.errors import InputError, Unavailable
 from ...system.memory import under_cap
 from ...system.modules import last_line_in
@@ -58,6 +60,8 @@ def _attempt(runner: Runner, method: Callable[..., R], args: tuple[Any, ...]) ->
             raise Failure(str(shortage(error))) from None
         if isinstance(error, InputError | Unavailable | Failure):
             raise
+        if unfit := unfit_card(error):
+            raise Unavailable(unfit) from None
         cause = f"{type(error).__name__}: {error}".strip()
         if place := runner.folder and last_line_in(runner.folder, error):
             cause = f"{place}: {cause}"
@@ -155,7 +159,10 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                env=os.environ | self._environment() | {"PYTHONPATH": _import_path()},
+                env=os.environ
+                | loader_environment()
+                | self._environment()
+                | {"PYTHONPATH": _import_path()},
             )
         signals: queue.Queue[bytes] = queue.Queue()
         self._signals = signals

@@ -197,9 +197,13 @@ def _tiling(d: int) -> Tiling:
     return SHORT_ROWS if d <= 16 else LONG_ROWS
 
 
-def _columns(d: int) -> int:
-    """Wider points are multiplied in parts, narrow enough for 99 KB of shared memory."""
-    return tile_columns(max(d, 16)) if d <= 128 else 64
+def _columns(job: Job[Params]) -> int:
+    """Points are multiplied whole if shared memory holds their tiles, and otherwise in parts.
+
+    128 columns take up to 96 KB, which a T4 lacks.
+    """
+    d, widest = job.shapes["start"][1], 128 if job.hardware.shared_bytes >= 96 << 10 else 64
+    return tile_columns(max(d, 16)) if d <= widest else 64
 
 
 def _padded(count: int, size: int) -> int:
@@ -209,7 +213,7 @@ def _padded(count: int, size: int) -> int:
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     k, d = job.shapes["start"]
     n = _padded(job.most_rows("points"), _tiling(d).block)
-    k, width = _padded(k, _tiling(d).centres), _padded(d, _columns(d))
+    k, width = _padded(k, _tiling(d).centres), _padded(d, _columns(job))
     return {
         "frame": Buffer((d + 1,)),
         "point_halves": Buffer((n, width), "float16"),
@@ -223,7 +227,7 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 def assigner(job: Job[Params]) -> Callable[[Any, Any, int], None]:
     a, (k, d) = job.arrays, job.shapes["start"]
     (block, centres, classes, stages), (height, width) = _tiling(d), a.centre_halves.shape
-    columns, tags = _columns(d), triton.next_power_of_2(height // classes)
+    columns, tags = _columns(job), triton.next_power_of_2(height // classes)
     settle_columns = tile_columns(d)
     settle_block = tile_rows(job.tuning["settle_elements"], settle_columns)
     rounded_points = a.point_halves, a.point_lengths, a.point_margins
