@@ -55,6 +55,8 @@ WITH_HEADER = {
     "markdown": "| x | y |\n|---|---|\n| 1.5 | -2 |\n| 1234.25 | 4 |\n| 5 | 0.5 |\n",
     "joined files": "\ufeffx,y\n1.5,-2\n\ufeffx,y\n1234.25,4\n5,0.5\n",
     "footers": PLAIN + "Total,2.5\n\nSource: the survey\n",
+    "summaries": "n,x,y\na,1.5,-2\nb,1234.25,4\nc,5,0.5\nMean,413.6,0.8\nMax,1234.25,4\n",
+    "a person called Max": "n,x,y\nAda,1.5,-2\nBo,1234.25,4\nMax,5,0.5\n",
     "dates": "d,x,y\n2024-01-31,1.5,-2\n31.01.2024,1234.25,4\n1/31/24,5,0.5\n",
 }
 WITHOUT_HEADER = {

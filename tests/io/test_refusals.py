@@ -116,3 +116,7 @@ def test_missing_file_and_folder(tmp_path):
 def test_what_will_not_fit_is_refused(refusal, monkeypatch):
     monkeypatch.setattr(memory, "free_host_bytes", lambda: 10)
     assert "of memory" in refusal("1,2\n3,4\n")
+
+
+def test_a_last_row_that_may_be_a_summary(refusal):
+    assert 'line 4: "Max,5" may be data' in refusal("who,x\nAda,1\nBo,3\nMax,5\nMean,3\n")

@@ -12,7 +12,9 @@ from .spelling import is_near_number, is_numeral, is_text, read_cell
 
 _INTEGER = re.compile(r" *[-+]?[0-9]{1,18} *")
 _UNIT = re.compile(r"[(\[].*[)\]]")
-_SUMMARY = re.compile(r"(?i)(?:(?:grand )?totals?|sum):?")
+_SUMMARY = re.compile(r"(?i)((grand |sub-?)?totals?|sum|mean|average|median|st\.? ?dev\.?):?")
+# These also name people and places, so they end a table only beside one of those.
+_PERHAPS_SUMMARY = re.compile(r"(?i)(min(imum)?|max(imum)?|count|avg|std|sd):?")
 _INDEX_NAME = re.compile(r"|index|Unnamed: 0[.\d]*")
 _YEARS = range(1800, 2200)
 _FOOTER_CHARS = 4096
@@ -99,10 +101,21 @@ def find_footer(sample: Sample) -> list[Row]:
         else:
             remark &= len(row.filled) == 1
         if content.count('"', row.start, row.end) % 2 or not (
-            remark or _SUMMARY.fullmatch(row.filled[0])
+            remark or _SUMMARY.fullmatch(row.filled[0]) or _PERHAPS_SUMMARY.fullmatch(row.filled[0])
         ):
             break
         footer.insert(0, row)
+    labels = [row.filled[0] for row in footer]
+    sure = [i for i, label in enumerate(labels) if _SUMMARY.fullmatch(label)]
+    unsure = [i for i, label in enumerate(labels) if _PERHAPS_SUMMARY.fullmatch(label)]
+    if unsure and not sure:
+        footer = footer[unsure[-1] + 1 :]
+    elif unsure and unsure[0] < sure[0]:
+        line = count_lines(content[:start]) + footer[unsure[0]].line
+        raise sample.text.refusal(
+            footer[unsure[0]]._replace(line=line),
+            "may be data, or a summary as below it; remove the summaries",
+        )
     above = count_lines(content[:start]) if footer else 0
     return [row._replace(line=above + row.line) for row in footer]
 
