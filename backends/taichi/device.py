@@ -110,7 +110,8 @@ def open_device(threads: int) -> Device:
     if gpu is None:
         return HostDevice("cpu", Hardware(threads), _VERSIONS, InPlace())
     if ti.lang.impl.current_cfg().arch != ti.cuda:  # It falls back to the CPU without a word.
-        raise Unavailable(f"Taichi cannot use the {gpu.name}", "CUDA_VISIBLE_DEVICES= for the CPU")
+        remedy = "put libcuda.so's folder on LD_LIBRARY_PATH; or CUDA_VISIBLE_DEVICES= for the CPU"
+        raise Unavailable(f"Taichi cannot use the {gpu.name}", remedy)
     found = gpu.hardware
     return TaichiGpu(
         Hardware(found.processors, found.capability, _STATIC_SHARED_BYTES, found.cache_bytes),

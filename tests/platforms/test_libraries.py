@@ -66,7 +66,9 @@ def test_a_row_warns_if_its_launcher_is_off(tmp_path, monkeypatch):
         (folder / name).write_text((ROOT / "tests/harness/planted/scaled" / name).read_text())
     simple = (folder / "numpy_simple.py").read_text()
     (folder / "numpy_tuned.py").write_text(f"{simple}\nTaichiLauncher = None\n")
-    options = make_options(backend=["numpy"], size="tiny", report_dir=tmp_path / "report")
+    options = make_options(
+        backend=["numpy"], size="tiny", in_process=True, report_dir=tmp_path / "report"
+    )
     session = session_for([str(folder)], options, lambda text: None)
     try:
         session.run_all()
