@@ -260,10 +260,14 @@ def serve() -> None:
         signal.signal(sent_to_group, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints goes to the log.
+    # On Windows, a library that inspects standard input as it loads would wait behind a read of it.
+    from_parent = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     requests: queue.Queue[bytes] = queue.Queue()
 
     def listen() -> None:
-        while byte := os.read(0, 1):
+        while byte := os.read(from_parent, 1):
             requests.put(byte)
         shutil.rmtree(folder, ignore_errors=True)  # The parent is gone.
         os._exit(0)
