@@ -8,8 +8,8 @@ from crosskernel.kit import Job, Peer
 
 from .workload import Params
 
-# Pairs held at once: 64 MiB an array, which fits a small card, or about a CPU's last-level cache.
-_GPU_PAIRS, _CPU_PAIRS = 1 << 24, 1 << 19
+# Pairs held at once: 64 MiB an array, which fits a small card, or what a CPU thread keeps cached.
+_GPU_PAIRS, _THREAD_PAIRS = 1 << 24, 1 << 16
 _FUSED_PAIRS = 1 << 30  # In one compiled call, which stores none of them. Indices fit 32 bits.
 
 
@@ -39,7 +39,8 @@ def _in_blocks(job: Job[Params], function: Callable[..., Any], pairs: int) -> No
 
 
 def eager(job: Job[Params]) -> None:
-    _in_blocks(job, _accelerations, _GPU_PAIRS if job.arrays.bodies.is_cuda else _CPU_PAIRS)
+    pairs = _GPU_PAIRS if job.arrays.bodies.is_cuda else _THREAD_PAIRS * job.hardware.processors
+    _in_blocks(job, _accelerations, pairs)
 
 
 def compiled(job: Job[Params]) -> None:

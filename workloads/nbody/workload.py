@@ -52,7 +52,7 @@ CASES = (
         "large",
         "So many pairs that only arithmetic counts",
         cloud,
-        {"full": {"bodies": 262_144}, "small": {"bodies": 8_192}, "tiny": {"bodies": 301}},
+        {"full": {"bodies": 262_144}, "small": {"bodies": 4_096}, "tiny": {"bodies": 301}},
     ),
 )
 
