@@ -6,14 +6,9 @@ from crosskernel.kit import Job, TaichiLauncher, blocks
 
 from .workload import BINS, Params
 
-TUNABLE = {
-    "block": (1024, 256, 512),
-    "blocks_each": (2, 1, 4),
-    "loads": (16, 8, 32),
-    "run": (4, 1, 2, 8, 16),
-}
+TUNABLE = {"block": (1024, 256, 512), "blocks_each": (2, 1, 4), "loads": (16, 8, 32)}
 GPU_ONLY = True
-LANES = 32
+LANES, RUN = 32, 4
 Array, Constant = ti.types.ndarray(ndim=1), ti.template()
 
 
@@ -24,7 +19,7 @@ Array, Constant = ti.types.ndarray(ndim=1), ti.template()
 @TaichiLauncher
 @ti.kernel
 def histogram(values: Array, counts: Array, SIZES: Constant):
-    COUNT, GRID, BLOCK, LOADS, RUN = ti.static(SIZES)
+    COUNT, GRID, BLOCK, LOADS = ti.static(SIZES)
     TILE = ti.static(BLOCK * LOADS)
     for value in range(BINS):
         counts[value] = 0
@@ -63,4 +58,4 @@ def run(job: Job[Params]) -> None:
     values, block, loads = job.arrays.values, job.tuning["block"], job.tuning["loads"]
     count = values.shape[0]
     grid = min(blocks(count, block * loads), job.hardware.processors * job.tuning["blocks_each"])
-    histogram(values, job.arrays.counts, (count, grid, block, loads, job.tuning["run"]))
+    histogram(values, job.arrays.counts, (count, grid, block, loads))

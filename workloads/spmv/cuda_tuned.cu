@@ -23,26 +23,8 @@ extern "C" __global__ void partition(const int* __restrict__ starts, int* first_
   }
 }
 
-#if HINT == 0
-#define LOAD(p) __ldg(p)
-#elif HINT == 1
-#define LOAD(p) __ldcs(p)
-#elif HINT == 2
-__device__ int LOAD(const int* p) {
-  int v;
-  asm("ld.global.nc.L1::no_allocate.s32 %0, [%1];" : "=r"(v) : "l"(p));
-  return v;
-}
-__device__ double LOAD(const double* p) {
-  double v;
-  asm("ld.global.nc.L1::no_allocate.f64 %0, [%1];" : "=d"(v) : "l"(p));
-  return v;
-}
-#else
-#define LOAD(p) __ldcg(p)
-#endif
-
-extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
+// Asking for only 1,024 threads on a multiprocessor leaves the registers to issue all loads first.
+extern "C" __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
     multiply(const int* __restrict__ starts, const int* __restrict__ columns,
              const T* __restrict__ values, const T* __restrict__ x, T* __restrict__ y,
              const int* __restrict__ first_rows, int entries) {
@@ -50,15 +32,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT / BLOCK)
   const int tile = blockIdx.x, first = first_rows[tile], last = first_rows[tile + 1];
   const int begin = tile * TILE - first, end = min((tile + 1) * TILE - last, entries);
   // Loading starts a little early, at the start of a cache line. TILE leaves room for that.
-  const int base = begin & -ALIGN;
+  const int base = begin & -32;
 
   // The matrix is read once, so it is marked to leave the caches first, and x stays in them.
   int column[EACH];
   T value[EACH];
   for (int k = 0; k < EACH; ++k) {
     const int i = min(base + k * BLOCK + int(threadIdx.x), max(end - 1, 0));
-    column[k] = LOAD(&columns[i]);
-    value[k] = LOAD(&values[i]);
+    column[k] = __ldcs(&columns[i]);
+    value[k] = __ldcs(&values[i]);
   }
   // The fewer rows the tile has, the more lanes share each: a power of two, up to a warp.
   const int shift = min(5, 31 - __clz(BLOCK / (last - first + 1) | 1));

@@ -20,8 +20,7 @@ static int row_at(const int* starts, int rows, int place) {
 }
 
 // Ask for the element AHEAD after this one. A core's own prefetcher stops at the end of each page.
-#define PREFETCH(p) \
-  if (AHEAD) __builtin_prefetch((const void*)((uintptr_t)(p) + AHEAD * sizeof *(p)), 0, LEVEL)
+#define PREFETCH(p) __builtin_prefetch((const void*)((uintptr_t)(p) + AHEAD * sizeof *(p)))
 
 // Several partial sums, so that an addition need not wait for the one before.
 static inline T sum_terms(const int* columns, const T* values, const T* x, int i, int stop) {
@@ -29,13 +28,7 @@ static inline T sum_terms(const int* columns, const T* values, const T* x, int i
   for (; i + STEP <= stop; i += STEP) {
     PREFETCH(columns + i);
     PREFETCH(values + i);
-#if SIMD
-#pragma omp simd
-    for (int k = 0; k < SUMS; ++k)
-      sums[k] += values[i + k] * x[columns[i + k]] + values[i + k + 4] * x[columns[i + k + 4]];
-#else
     for (int k = 0; k < STEP; ++k) sums[k % SUMS] += values[i + k] * x[columns[i + k]];
-#endif
   }
   PREFETCH(columns + i);
   PREFETCH(values + i);

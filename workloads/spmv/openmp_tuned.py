@@ -6,12 +6,7 @@ from .tiles import count_tiles
 from .workload import Params
 
 # A tile must be long enough to repay two binary searches. `ahead` is in entries.
-TUNABLE = {
-    "tile": (32_768, 8_192, 131_072),
-    "ahead": (512, 0, 128, 256, 1024),
-    "simd": (0, 1),
-    "level": (3, 2, 0),
-}
+TUNABLE = {"tile": (32_768, 8_192, 131_072), "ahead": (512, 128, 256, 1024)}
 kernels = OpenMP(__file__)
 
 
@@ -22,11 +17,6 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 def run(job: Job[Params]) -> None:
     a = job.arrays
-    compiled = kernels(
-        T=dtypes.to_c(a.y.dtype),
-        AHEAD=job.tuning["ahead"],
-        SIMD=job.tuning["simd"],
-        LEVEL=job.tuning["level"],
-    )
+    compiled = kernels(T=dtypes.to_c(a.y.dtype), AHEAD=job.tuning["ahead"])
     sizes = len(a.y), len(a.carries), job.tuning["tile"]
     compiled.multiply(a.starts, a.columns, a.values, a.x, a.y, a.last_rows, a.carries, *sizes)

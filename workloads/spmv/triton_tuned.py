@@ -8,16 +8,9 @@ from crosskernel.kit import Buffer, Job, blocks, interpreter_block
 from .tiles import count_tiles
 from .workload import Params
 
-# A step takes `lanes` entries from each of `rows` rows. A row is long if it has more than `long`.
-TUNABLE = {
-    "tile": (1024, 512, 2048, 4096),
-    "rows": (8, 4, 16, 32),
-    "lanes": (8, 4, 16, 32),
-    "long": (64, 32, 128),
-    "steps": (4, 1, 2),
-    "warps": (1, 2, 4),
-    "hint": (0, 1),
-}
+# A program loads `steps` × `lanes` entries from each of `rows` rows at once, into its registers.
+TUNABLE = {"tile": (1024, 512, 2048), "rows": (8, 4, 16), "lanes": (8, 4, 16), "steps": (4, 2)}
+LONG = tl.constexpr(64)  # A row with more entries would keep the rows beside it waiting.
 
 
 # Each element of the block owns one tile, and finds the row that it begins in by a binary search.
@@ -35,31 +28,16 @@ def partition(starts, first_rows, y, rows, tiles, TILE: tl.constexpr, BLOCK: tl.
 
 
 @triton.jit
-def sum_terms(
-    columns,
-    values,
-    x,
-    i,
-    stop,
-    longest,
-    STRIDE: tl.constexpr,
-    STEPS: tl.constexpr,
-    HINT: tl.constexpr,
-):
+def sum_terms(columns, values, x, i, stop, longest, STRIDE: tl.constexpr, STEPS: tl.constexpr):
     """Each element sums the terms i, i + STRIDE, ... before its `stop`, STEPS loads at a time."""
-    policy: tl.constexpr = "evict_first" if HINT else ""
     sums = tl.zeros(i.shape, x.dtype.element_ty)
     while longest > 0:
-        for step in tl.static_range(STEPS):
-            inside = i + step * STRIDE < stop
-            column = tl.load(
-                columns + i + step * STRIDE, mask=inside, other=0, eviction_policy=policy
-            )
-            value = tl.load(
-                values + i + step * STRIDE, mask=inside, other=0, eviction_policy=policy
-            )
-            sums += value * tl.load(x + column, mask=inside, other=0)
-        i, longest = i + STEPS * STRIDE, longest - STEPS * STRIDE
+        for _ in tl.static_range(STEPS):
+            column = tl.load(columns + i, mask=i < stop, other=0)
+            value = tl.load(values + i, mask=i < stop, other=0)
+            sums += value * tl.load(x + column, mask=i < stop, other=0)
+            i += STRIDE
+        longest -= STEPS * STRIDE
     return sums
 
 
@@ -78,9 +56,7 @@ def multiply(
     TILE: tl.constexpr,
     ROWS: tl.constexpr,
     LANES: tl.constexpr,
-    LONG: tl.constexpr,
     STEPS: tl.constexpr,
-    HINT: tl.constexpr,
 ):
     tile = tl.program_id(0)
     first, last = tl.load(first_rows + tile), tl.load(first_rows + tile + 1)
@@ -95,16 +71,14 @@ def multiply(
         stop = tl.minimum(tl.load(starts + row + 1, mask=row <= last, other=0), end)
         long = stop - start > LONG
         stop = tl.where(long, start, stop)
-        sums = sum_terms(
-            columns, values, x, start + lane, stop, tl.max(stop - start), LANES, STEPS, HINT
-        )
+        sums = sum_terms(columns, values, x, start + lane, stop, tl.max(stop - start), LANES, STEPS)
         next_long = tl.min(tl.where(long, row, last + 1))
         sums = tl.sum(sums.reshape(ROWS, LANES), 1, keep_dims=True)
         sums = sums.broadcast_to(ROWS, LANES).reshape(WIDTH)
         while next_long <= last:
             i = tl.maximum(tl.load(starts + next_long), begin)
             j = tl.minimum(tl.load(starts + next_long + 1), end)
-            total = tl.sum(sum_terms(columns, values, x, i + own, j, j - i, WIDTH, STEPS, HINT))
+            total = tl.sum(sum_terms(columns, values, x, i + own, j, j - i, WIDTH, STEPS))
             sums = tl.where(row == next_long, total, sums)
             next_long = tl.min(tl.where(long & (row > next_long), row, last + 1))
         tl.store(y + row, sums, mask=(lane == 0) & (first < row) & (row < last))
@@ -124,16 +98,9 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 def run(job: Job[Params]) -> None:
     a, tuning, size = job.arrays, job.tuning, tile_size(job)
     rows, tiles = len(a.y), len(a.first_rows) - 1
-    shape = (
-        size,
-        interpreter_block(tuning["rows"], rows // 4, 4096),
-        tuning["lanes"],
-        tuning["long"],
-        tuning["steps"],
-        tuning["hint"],
-    )
+    shape = size, interpreter_block(tuning["rows"], rows // 4, 4096), tuning["lanes"]
     with job.stage("partition"):
         partition[(blocks(tiles + 1, 128),)](a.starts, a.first_rows, a.y, rows, tiles, size, 128)
     with job.stage("multiply"):
         arrays = a.starts, a.columns, a.values, a.x, a.y, a.first_rows
-        multiply[(tiles,)](*arrays, *shape, num_warps=tuning["warps"])
+        multiply[(tiles,)](*arrays, *shape, tuning["steps"], num_warps=1)
