@@ -9,14 +9,7 @@ from crosskernel.kit import MAX_ELEMENTS, Buffer, Job, TaichiLauncher, Unavailab
 
 from .workload import Params
 
-TUNABLE = {
-    "tall": (16, 8),
-    "depth": (8, 16),
-    "rows": (128,),
-    "columns": (128,),
-    "unroll": (1,),
-    "fill": (2,),
-}
+TUNABLE = {"tall": (16, 8), "depth": (8, 16)}
 GPU_ONLY = True
 WIDE = 8  # The columns of c that a thread owns.
 Matrix, Constant = ti.types.ndarray(ndim=2), ti.template()
@@ -38,7 +31,6 @@ class Plan(NamedTuple):
     tiles: int
     splits: int  # Blocks that share a tile, each with its own part of k.
     slabs: int  # In such a part.
-    unroll: int
 
 
 @ti.func
@@ -121,21 +113,17 @@ def multiply(a: Matrix, b: Matrix, target: Matrix, T: Constant, plan: Constant):
             filling = (step & 1) * DEPTH
             # Multiply the slabs that the last step stored, while the loads above are in flight.
             if step > 0:
-                for turn in range(DEPTH // plan.unroll):
-                    for i in ti.static(range(plan.unroll)):
-                        level = (filling ^ DEPTH) + turn * plan.unroll + i
-                        add_products(sums, a_slabs, b_slabs, level, y, x, plan)
+                for i in range(DEPTH):
+                    add_products(sums, a_slabs, b_slabs, (filling ^ DEPTH) + i, y, x, plan)
             for i in ti.static(range(A_LOADS)):
                 row, level = place_in_a(t, i, plan)
-                a_slabs[small((filling + level) * PITCH + (row >> 2))][t >> 3 & 3] = ti.f32(
-                    a_next[i]
-                )
+                value = ti.f32(a_next[i])
+                a_slabs[small((filling + level) * PITCH + (row >> 2))][t >> 3 & 3] = value
             for i in ti.static(range(B_LOADS)):
                 level, column = place_in_b(t, i, plan)
                 # Past the end of k, b's zeros cancel whatever was read from a.
-                value = ti.select(
-                    within_k(first + level, plan) == first + level, ti.f32(b_next[i]), 0.0
-                )
+                inside = within_k(first + level, plan) == first + level
+                value = ti.select(inside, ti.f32(b_next[i]), 0.0)
                 b_slabs[small((filling + level) * (COLUMNS // 4) + (column >> 2))][t & 3] = value
             block.sync()
         for i, j in ti.static(ti.ndrange(TALL, WIDE)):
@@ -156,30 +144,16 @@ def add_parts(parts: Matrix, c: Matrix, T: Constant, plan: Constant):
 
 def plan_for(job: Job[Params]) -> Plan:
     (m, n), (k, _) = job.shapes["c"], job.shapes["b"]
-    rows, columns, tall, depth = (job.tuning[key] for key in ("rows", "columns", "tall", "depth"))
-    if m <= 48:
+    rows, columns, tall, depth = 128, 128, job.tuning["tall"], job.tuning["depth"]
+    if m <= 48:  # Most of a square tile would be padding.
         rows, columns, tall, depth = 16, 512, 8, 8
     across = blocks(n, columns)
     tiles, slabs = blocks(m, rows) * across, blocks(k, depth)
     # With too few tiles to fill the GPU, blocks share a tile and split k, down to 8 slabs each.
-    splits = max(1, min(job.tuning["fill"] * job.hardware.processors // tiles, slabs // 8))
+    splits = max(1, min(2 * job.hardware.processors // tiles, slabs // 8))
     slabs = blocks(slabs, splits)
     splits, threads = blocks(k, slabs * depth), rows // tall * columns // WIDE
-    return Plan(
-        m,
-        n,
-        k,
-        rows,
-        columns,
-        tall,
-        depth,
-        threads,
-        across,
-        tiles,
-        splits,
-        slabs,
-        job.tuning["unroll"],
-    )
+    return Plan(m, n, k, rows, columns, tall, depth, threads, across, tiles, splits, slabs)
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

@@ -86,10 +86,10 @@ def add_parts(parts, c, COUNT: tl.constexpr, SPLITS: tl.constexpr, BLOCK: tl.con
     tl.store(c + at, total, mask=at < COUNT)
 
 
-# For Hopper. a and b are tensor descriptors: a copy engine moves their tiles into shared memory,
-# with zeros past the edges, and the threads spend nothing on addresses or masks. A program stays
-# on its multiprocessor for TURNS tiles. `flatten` joins the two loops, so that the next tile's
-# loads begin while this one is stored.
+# For the half types on Hopper. a and b are tensor descriptors: a copy engine moves their tiles
+# into shared memory, with zeros past the edges, and threads spend nothing on addresses or masks.
+# A program stays on its multiprocessor for TURNS tiles. `flatten` joins the two loops, so that the
+# next tile's loads begin while this one is stored.
 @triton.jit
 def multiply_in_bulk(
     a,
@@ -102,7 +102,6 @@ def multiply_in_bulk(
     COLUMNS: tl.constexpr,
     DEPTH: tl.constexpr,
     TURNS: tl.constexpr,
-    HALVE: tl.constexpr,
 ):
     tiles = ((M - 1) // ROWS + 1) * ((N - 1) // COLUMNS + 1)
     for turn in tl.range(TURNS, flatten=True):
@@ -111,14 +110,11 @@ def multiply_in_bulk(
         top, left = corner(tile, M, N, ROWS, COLUMNS)
         sums = tl.zeros((ROWS, COLUMNS), tl.float32)
         for first in range(0, K, DEPTH):
-            sums = tl.dot(a.load([top, first]), b.load([first, left]), sums, input_precision="ieee")
+            sums = tl.dot(a.load([top, first]), b.load([first, left]), sums)
         if N % 8 == 0:
-            sums = sums.to(c.dtype)
-            if HALVE:
-                near, far = sums.reshape(ROWS, 2, COLUMNS // 2).permute(0, 2, 1).split()
-                c.store([top, left], near)
-                c.store([top, left + COLUMNS // 2], far)
-            else:
-                c.store([top, left], sums)
+            # c is a descriptor too. Storing half a tile at a time leaves room for another stage.
+            near, far = sums.to(c.dtype).reshape(ROWS, 2, COLUMNS // 2).permute(0, 2, 1).split()
+            c.store([top, left], near)
+            c.store([top, left + COLUMNS // 2], far)
         else:
             store_tile(c, sums, top, left, M, N)
