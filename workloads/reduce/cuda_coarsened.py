@@ -1,0 +1,13 @@
+"""Many terms a thread, so that the tree and the atomic are rarely paid for."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (256, 128, 512, 1024), "per_processor": (8, 4, 16, 32)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels)

@@ -1,0 +1,13 @@
+"""A tree in shared memory, so that a block needs only one atomic."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (256, 128, 512, 1024)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels)

@@ -1,0 +1,13 @@
+"""The tree is made of warp shuffles, which need no barriers."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (256, 128, 512, 1024), "per_processor": (8, 4, 16, 32)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels)

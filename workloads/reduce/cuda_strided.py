@@ -1,0 +1,13 @@
+"""The tree's additions go to neighbouring threads, so that warps do not diverge."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (256, 128, 512, 1024)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels)

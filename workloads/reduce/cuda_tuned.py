@@ -1,0 +1,13 @@
+"""Loads of 16 bytes, several at once, so that memory is kept busy."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (256, 128, 512, 1024), "per_processor": (8, 4, 16, 32), "each": (4, 2, 8)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels, EACH=job.tuning["each"])
