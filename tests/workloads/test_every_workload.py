@@ -78,7 +78,9 @@ def test_kernels_compile_within_each_cards_limits(pool, name, implementation, ca
     except Unavailable as missing:
         pytest.skip(str(missing))
     for case in workload.cases.values():
-        pool.compile(workload, implementation, workload.make(case, "small", {}), CARDS[card])
+        problem = workload.make(case, "small", {})
+        if not implementation.dtypes or problem.dtype in implementation.dtypes:
+            pool.compile(workload, implementation, problem, CARDS[card])
 
 
 def test_no_counted_source_escapes_the_formatters():

@@ -1,0 +1,15 @@
+"""Each load moves four elements, so fewer instructions compete with the multiply-adds."""
+
+import math
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.tilings_cuda import BY_THREADS, run_rung
+from .workload import Params
+
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    pack = math.gcd(4, *job.shapes["b"])  # A pack must be aligned, and cross no edge.
+    run_rung(job, kernels, BY_THREADS, PACK=pack)
