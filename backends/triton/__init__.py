@@ -42,11 +42,12 @@ def _open(threads: int) -> Device:
     versions = _import(interpret=gpu is None)
     from crosskernel.kit import OnHost, TorchGpu
 
-    from .interpreter import skip_autotuning, skip_idle_work
+    from .interpreter import allow_run_time_ranges, skip_autotuning, skip_idle_work
 
     if gpu is None:
         skip_autotuning()
         skip_idle_work()
+        allow_run_time_ranges()
         mend_triton_interpreter()
         return HostDevice("interpreter", _INTERPRETED, versions, OnHost())
     device = TorchGpu(gpu.hardware, threads, versions)

@@ -13,6 +13,17 @@ def skip_autotuning() -> None:
     triton.runtime.Autotuner.check_disk_cache = lambda tuner, key, configs, search: search()
 
 
+def allow_run_time_ranges() -> None:
+    """Triton 3.6 makes a loop's bound an integer in a way that NumPy 2.4 refuses."""
+    patch = interpreter._patch_lang_tensor
+
+    def patch_with_index(tensor: Any, scope: Any) -> None:
+        patch(tensor, scope)
+        tensor.__index__ = lambda scalar: int(scalar.handle.data.item())
+
+    interpreter._patch_lang_tensor = patch_with_index
+
+
 def skip_idle_work() -> None:
     """Two things take most of the interpreter's time, and change no result.
 
