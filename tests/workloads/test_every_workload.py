@@ -79,8 +79,13 @@ def test_kernels_compile_within_each_cards_limits(pool, name, implementation, ca
         pytest.skip(str(missing))
     for case in workload.cases.values():
         problem = workload.make(case, "small", {})
-        if not implementation.dtypes or problem.dtype in implementation.dtypes:
-            pool.compile(workload, implementation, problem, CARDS[card])
+        try:
+            if not implementation.dtypes or problem.dtype in implementation.dtypes:
+                pool.compile(workload, implementation, problem, CARDS[card])
+        except Unavailable as missing:
+            if implementation.level != "rung":  # A rung need not exist on every card.
+                raise
+            pytest.skip(str(missing))
 
 
 def test_no_counted_source_escapes_the_formatters():
