@@ -69,7 +69,7 @@ CASES = (
 
 
 def oracle(problem: Problem[Params]) -> Arrays:
-    """The sum, and how far from it rounding can take a right kernel."""
+    """The sum, and how far rounding can take a right kernel from it, as a share of Σ|terms|."""
     terms = problem.inputs["terms"]
     sums, magnitude, squares = [], 0.0, 0.0
     for piece in pieces(terms):
@@ -80,16 +80,17 @@ def oracle(problem: Problem[Params]) -> Arrays:
             squares += np.square(wide, out=wide).sum()
     total = np.sum(sums, keepdims=True)
     # In any order, each addition in float64 rounds by at most an epsilon of all the magnitudes.
-    allowance = 0.0 if problem.context.get("exact") else len(terms) * 2.0**-52 * magnitude
-    if terms.dtype == np.float32:
+    tolerance = 0.0 if problem.context.get("exact") else len(terms) * 2.0**-52
+    if terms.dtype == np.float32 and magnitude:
         # Libraries keep short partial sums in float32. Their errors grow as a random walk does
         # where terms cancel, and with the sum itself where they do not.
-        allowance += 4e-6 * (np.sqrt(squares) + abs(total[0]))
-    return {"total": total, "allowance": np.array([allowance])}
+        tolerance += 4e-6 * (np.sqrt(squares) + abs(total[0])) / magnitude
+    return {"total": total, "tolerance": np.array(tolerance), "magnitude": np.array(magnitude)}
 
 
 def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
-    return close("total", outputs["total"], expected["total"], 1, expected["allowance"])
+    tolerance, magnitude = float(expected["tolerance"]), float(expected["magnitude"])
+    return close("total", outputs["total"], expected["total"], tolerance, magnitude)
 
 
 def work(problem: Problem[Params]) -> Work:
