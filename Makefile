@@ -1,9 +1,9 @@
 # `make bench` and `make test` set up .venv with the extras that suit this machine.
 # Taichi has wheels for Python 3.13 and older, so take such a Python if there is one.
 SUITS = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null
-PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3; do $$p $(SUITS) && break; done; echo $$p)
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python python3; do $$p $(SUITS) && break; done; echo $$p)
 JOBS ?= 2
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := .venv/ready
 PYTEST = $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
 
@@ -15,6 +15,11 @@ EXTRAS ?= dev
 else ifeq ($(CUDA),)
 EXTRAS ?= dev,triton,nvrtc
 TORCH ?= torch==2.13.0
+else ifeq ($(OS),Windows_NT)
+# PyPI's torch for Windows has no CUDA.
+EXTRAS ?= dev,peers,cuda$(CUDA)
+TORCH ?= $(if $(filter 12,$(CUDA)),torch<2.11,torch==2.13.0)
+TORCH_INDEX ?= --index-url=https://download.pytorch.org/whl/$(if $(filter 12,$(CUDA)),cu126,cu130)
 else ifeq ($(CUDA),12)
 EXTRAS ?= dev,triton,peers,cuda12
 else
@@ -51,6 +56,6 @@ setup: $(READY)
 $(READY): pyproject.toml
 	@$(PYTHON) $(SUITS) || echo "$$($(PYTHON) -V) cannot run Taichi, which needs Python 3.11 to 3.13. Install one, delete .venv, and run make again."
 	$(PYTHON) -m venv .venv
-	$(if $(TORCH),$(BIN)/pip install --quiet '$(TORCH)')
+	$(if $(TORCH),$(BIN)/pip install --quiet '$(TORCH)' $(TORCH_INDEX))
 	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@

@@ -68,7 +68,10 @@ def free_bytes() -> int | None:
 
 
 def process_count() -> int:
-    return len(_read_own(pynvml.nvmlDeviceGetComputeRunningProcesses) or ())
+    """Those that only compute. Windows lists every desktop program as computing and drawing."""
+    drawing = {one.pid for one in _read_own(pynvml.nvmlDeviceGetGraphicsRunningProcesses) or ()}
+    computing = _read_own(pynvml.nvmlDeviceGetComputeRunningProcesses) or ()
+    return sum(one.pid not in drawing for one in computing)
 
 
 def throttles() -> set[str]:

@@ -12,6 +12,7 @@ from ..model.problem import Buffer
 from ..record.schema import Memory
 from ..system.errors import Unavailable
 from .host import InPlace
+from .remedies import install_torch
 from .staging import stager
 
 
@@ -107,7 +108,7 @@ class TorchGpu:
         if not torch.cuda.is_available():
             raise Unavailable(
                 f"torch {torch.__version__} cannot use this GPU",
-                "install the build of torch that suits the driver (pytorch.org/get-started)",
+                install_torch(),
             )
         built_for = [int(re.findall(r"\d+", arch)[0]) for arch in torch.cuda.get_arch_list()]
         if hardware.capability < min(built_for, default=0):

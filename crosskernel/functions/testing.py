@@ -1,6 +1,5 @@
 """`bench_test`: the rows of a comparison as pytest items. It needs no plugin to be loaded."""
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import pytest
 from rich.console import Console
 
-from ..harness.replay import replay, replayed_clock
+from ..harness.replay import TerminalText, replay, replayed_clock
 from ..record.schema import FAILURES
 from .comparison import Comparison
 from .session import FunctionSession
@@ -55,5 +54,5 @@ class _Summary:
         self.session = session
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        self.session.summarise(Console(file=(text := io.StringIO())))
+        self.session.summarise(Console(file=(text := TerminalText())))
         terminalreporter.write(text.getvalue())

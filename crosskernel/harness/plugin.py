@@ -5,7 +5,6 @@ never meet it.
 """
 
 import argparse
-import io
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
@@ -24,7 +23,7 @@ from ..record.schema import FAILURES, PEER
 from ..system.errors import BAD_INPUT, InputError
 from .options import Options, declared_options, make_options
 from .planning.plan import PlannedRow, plan, validate
-from .replay import replay, replayed_clock
+from .replay import TerminalText, replay, replayed_clock
 from .session import Session
 from .stopping import TERMINATED, Terminated, refusal_for, unwinding_on_sigterm
 
@@ -186,7 +185,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 
 def _summarise(state: State, terminal: Any) -> None:
     if state.session and state.session.run.rows:
-        writer, text = terminal.config.get_terminal_writer(), io.StringIO()
+        writer, text = terminal.config.get_terminal_writer(), TerminalText()
         state.session.summarise(
             Console(file=text, width=writer.fullwidth, force_terminal=writer.hasmarkup),
             last_line=False,

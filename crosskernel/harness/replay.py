@@ -1,5 +1,7 @@
 """Handing a worker's samples to pytest-benchmark, through a timer of our own."""
 
+import io
+import sys
 from typing import Any
 
 from ..record.schema import PEER, Row, Run
@@ -38,3 +40,17 @@ def replay(row: Row, run: Run, benchmark: Any) -> None:
         kernel_s=row.kernel_s,
     )
     benchmark.pedantic(advance, rounds=len(row.total.samples_s), iterations=1)
+
+
+class TerminalText(io.TextIOWrapper):
+    """Collects text for pytest's terminal, in the characters that its output can encode.
+
+    Otherwise pytest escapes the whole text, line breaks too, as in a pipe on Windows.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(io.BytesIO(), sys.stdout.encoding, "replace", newline="")
+
+    def getvalue(self) -> str:
+        self.seek(0)
+        return self.read()

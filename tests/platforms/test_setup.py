@@ -22,12 +22,12 @@ def make(tmp_path):
         (programs / name).symlink_to(shutil.which(name))
     (tmp_path / "pyproject.toml").touch()
 
-    def make(scripts):
+    def make(scripts, **environment):
         for name, text in scripts.items():
             (programs / name).write_text(f"#!/bin/sh\n{text}\n")
             (programs / name).chmod(0o755)
         command = [shutil.which("make"), "--silent", "-f", ROOT / "Makefile", "setup"]
-        environment = {"PATH": str(programs)}
+        environment["PATH"] = str(programs)
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     return make
@@ -38,7 +38,8 @@ def python(minor):
     return f"""case $1 in
     -V) echo Python 3.{minor};;
     -c) exec {sys.executable} -ISc "import sys; sys.version_info = (3, {minor}, 0); $2";;
-    -m) echo venv of 3.{minor}; mkdir -p .venv/bin; ln -s {shutil.which("echo")} .venv/bin/pip;;
+    -m) echo venv of 3.{minor}; mkdir -p .venv/bin; ln -s bin .venv/Scripts
+        ln -s {shutil.which("echo")} .venv/bin/pip;;
     esac"""
 
 
@@ -67,3 +68,13 @@ def test_it_takes_a_python_that_has_taichi_or_says_that_there_is_none(
     said = make({"python3": python(default)} | {f"python3.{n}": python(n) for n in others})
     assert f"venv of 3.{chosen}\n" in said
     assert ("Python 3.14 cannot run Taichi" in said) == (chosen == 14)
+
+
+@pytest.mark.parametrize(
+    ("driver", "torch", "index", "extra"),
+    [("581.15", "torch==2.13.0", "cu130", "cuda13"), ("566.36", "torch<2.11", "cu126", "cuda12")],
+)
+def test_on_windows_torch_comes_from_its_own_index(make, driver, torch, index, extra):
+    said = make({"nvidia-smi": f"echo {driver}, 8.9", "python": python(12)}, OS="Windows_NT")
+    assert f"{torch} --index-url=https://download.pytorch.org/whl/{index}\n" in said
+    assert f".[dev,peers,{extra}]" in said
