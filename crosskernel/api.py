@@ -15,7 +15,13 @@ from . import report
 from .functions.comparison import Comparison, Functions, on
 from .functions.session import run_comparison
 from .harness.folders import HTML_NAME
-from .harness.options import Options, declared_options, make_memory_limit, make_options
+from .harness.options import (
+    Options,
+    choose_arches,
+    declared_options,
+    make_memory_limit,
+    make_options,
+)
 from .harness.session import session_for
 from .harness.solving import Solved, solve_files
 from .harness.stopping import exiting_on_sigterm
@@ -172,6 +178,7 @@ def solve(
     stream: bool = False,
     device_memory: str | None = None,
     dtype: Any = None,
+    taichi_arch: str | None = None,
 ) -> Solution:
     """Compute once on your arrays or files, as `crosskernel solve` does."""
     if not inputs:
@@ -189,6 +196,7 @@ def solve(
                 memory_limit,
                 _say,
                 None if dtype is None else _type_name(dtype),
+                choose_arches(taichi=taichi_arch),
             )
         )
 

@@ -28,7 +28,7 @@ from .launchers.textures import texture
 from .launchers.triton import TritonLauncher
 from .launchers.triton_bfloat16 import mend_triton_interpreter
 from .model import dtypes
-from .model.backend import Backend, Device, Hardware, Mode, Transfers
+from .model.backend import Adapter, Backend, Device, Hardware, Mode, Transfers
 from .model.checks.automatic import tolerance_for
 from .model.checks.elements import close, exact, failed, worst_of
 from .model.dtypes import narrowed
@@ -58,6 +58,7 @@ from .system.threads import for_all_cores, parallel_for, usable_cores
 if TYPE_CHECKING:
     from .devices.tensors import OnHost, TorchGpu
     from .launchers.taichi import TaichiLauncher
+    from .launchers.taichi_sums import taichi_add_rows
     from .launchers.triton_interpreter import interpreter_block
 
 __all__ = [
@@ -67,6 +68,7 @@ __all__ = [
     "NO_GPU",
     "STAGING_FILES",
     "TENSOR_FILES",
+    "Adapter",
     "Arrays",
     "Backend",
     "Buffer",
@@ -145,6 +147,7 @@ __all__ = [
     "require_known",
     "require_listed",
     "stager",
+    "taichi_add_rows",
     "tensor_map",
     "texture",
     "tolerance_for",
@@ -161,6 +164,7 @@ __all__ = [
 # These import Taichi, Triton or torch, so they wait until they are used.
 _LAZY = {
     "TaichiLauncher": ".launchers.taichi",
+    "taichi_add_rows": ".launchers.taichi_sums",
     "interpreter_block": ".launchers.triton_interpreter",
     "TorchGpu": ".devices.tensors",
     "OnHost": ".devices.tensors",

@@ -1,4 +1,4 @@
-"""Starting Taichi on the GPU or the CPU, and its native transfer path."""
+"""Starting Taichi on CUDA or the CPU, and its native transfer path."""
 
 import contextlib
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 import taichi as ti
 
 from crosskernel.kit import (
+    NO_GPU,
     Buffer,
     Device,
     Hardware,
@@ -26,7 +27,7 @@ from crosskernel.kit import (
 
 from . import kernels
 
-_VERSIONS = {"taichi": ".".join(map(str, ti.__version__))}
+VERSIONS = {"taichi": ".".join(map(str, ti.__version__))}
 _STATIC_SHARED_BYTES = 48 << 10  # All that several SharedArrays in one kernel can have.
 
 
@@ -70,7 +71,7 @@ class TaichiGpu:
     probes = TaichiProbes()
 
     def __init__(self, hardware: Hardware, threads: int) -> None:
-        self.hardware, self.threads, self.versions = hardware, threads, _VERSIONS
+        self.hardware, self.threads, self.versions = hardware, threads, VERSIONS
 
     @cached_property
     def tensors(self) -> Device:
@@ -98,20 +99,29 @@ class TaichiGpu:
             self.tensors.release()
 
 
-def open_device(threads: int) -> Device:
-    gpu = find_gpu()
+def start(name: str, threads: int) -> bool:
+    """Whether Taichi started on that arch. It falls back to the CPU without a word."""
+    arch = getattr(ti, name)
     with contextlib.redirect_stdout(None):
         ti.init(
-            arch=ti.cuda if gpu else ti.cpu,
+            arch=arch,
             cpu_max_num_threads=threads,
             log_level=ti.ERROR,
             unrolling_limit=0,  # Tuned kernels unroll on purpose, and need no warning.
         )
-    if gpu is None:
-        return HostDevice("cpu", Hardware(threads), _VERSIONS, InPlace())
-    if ti.lang.impl.current_cfg().arch != ti.cuda:  # It falls back to the CPU without a word.
-        remedy = "put libcuda.so's folder on LD_LIBRARY_PATH; or CUDA_VISIBLE_DEVICES= for the CPU"
-        raise Unavailable(f"Taichi cannot use the {gpu.name}", remedy)
+    return bool(ti.lang.impl.current_cfg().arch == arch)
+
+
+def open_cpu(threads: int) -> Device:
+    start("cpu", threads)
+    return HostDevice("cpu", Hardware(threads), VERSIONS, InPlace())
+
+
+def open_cuda(threads: int) -> Device:
+    if (gpu := find_gpu()) is None:
+        raise Unavailable(f"CUDA was asked for, and {NO_GPU}")
+    if not start("cuda", threads):
+        raise Unavailable(f"Taichi cannot use the {gpu.name}", "--taichi-arch=vulkan, or cpu")
     found = gpu.hardware
     return TaichiGpu(
         Hardware(found.processors, found.capability, _STATIC_SHARED_BYTES, found.cache_bytes),

@@ -4,7 +4,7 @@ import shutil
 from importlib.util import find_spec
 
 from ..devices.gpu import NO_GPU, cuda_extra, find_gpu
-from ..devices.remedies import install
+from ..devices.remedies import install, install_torch
 from ..harness.planning.machine import describe_machine
 from ..harness.workers.messages import Target
 from ..harness.workers.pool import Pool
@@ -67,13 +67,17 @@ def _diagnose(backend: Backend, worker: Worker) -> tuple[str, str]:
         return f"fails to start: {failure.message}", ""
     versions = ", ".join(f"{name} {version}" for name, version in opened.versions.items())
     state, gpu = f"{_MODES[opened.mode]} ({versions})", find_gpu()
+    if adapter := opened.adapter:
+        state += f"; on the {adapter.name} through {adapter.api}, simple variants only"
+        return state + ", without float64" * (not adapter.float64), ""
     if warning := backend.launcher_warning(opened.versions):
         state += f"; {warning}"
     if gpu and opened.mode == "gpu":
         if gpu.hardware.capability < backend.least_capability:
             return f"{state}; cards before sm_{backend.least_capability} are unsupported", ""
         if "staged" not in opened.paths:
-            return f"{state}; staged transfers need torch", install("peers")
+            remedy = install_torch() if find_spec("torch") else install("peers")
+            return f"{state}; staged transfers need torch, built for CUDA", remedy
     return state, ""
 
 

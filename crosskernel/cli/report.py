@@ -44,7 +44,7 @@ def report(
         if run not in runs:
             runs.append(run)
     others = []
-    if recorded and not any(run.machine.gpu for run in runs):
+    if recorded and not any(run.machine.has_cuda for run in runs):
         names = [name for name in built_in() if any(name in run.workloads for run in runs)]
         others = recorded_runs(map(find_workload, names))
     folder = output or _new_folder()

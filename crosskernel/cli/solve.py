@@ -17,7 +17,7 @@ from .benchmarking import say, with_options
 _SHOWN_VALUES = 200
 
 
-@with_options(only=("dtype", "stream", "device_memory"))
+@with_options(only=("dtype", "taichi_arch", "stream", "device_memory"))
 def solve(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],
@@ -44,7 +44,15 @@ def solve(
             raise found.lacks("write")
         _require_writable(output, [*files, *(Path(str(value)) for value in chosen.values())])
     solution = solve_files(
-        found, files, backend, variant, chosen, options.memory_limit, say, options.dtype
+        found,
+        files,
+        backend,
+        variant,
+        chosen,
+        options.memory_limit,
+        say,
+        options.dtype,
+        options.arches,
     )
     result = solution.answer
     if output:

@@ -82,6 +82,8 @@ def cuda_extra() -> str:
 
 def unfit_card(error: BaseException) -> str:
     """Why the card cannot run a kernel, if that is what a compiler's or a launch's error says."""
+    if lacking := re.search(r"Type ([fiu]\d+) not supported", str(error)):  # Of Metal or Vulkan.
+        return f"a kernel needs the type {lacking[1]}, which this GPU lacks"
     needed = re.search(r"requires \.target sm_(\d+)", str(error))
     no_code = re.search(r"no kernel image is available|value for --gpu-architecture", str(error))
     if not ((needed or no_code) and (gpu := find_gpu())):

@@ -50,7 +50,7 @@ def open_device(kind: Kind, threads: int) -> Device:
     versions = {str(kind): ".".join(map(str, version)) if kind == "taichi" else str(version)}
     if kind == "taichi":
         if library.lang.impl.get_runtime().prog is None:
-            find_backends()["taichi"].open(threads)
+            find_backends()["taichi"].arches["cuda" if gpu else "cpu"](threads)
         arch = library.lang.impl.current_cfg().arch
         if arch not in (library.cuda, library.cpu):
             raise Unavailable(f"Taichi was started on {arch.name}; only CUDA and the CPU are timed")

@@ -6,7 +6,7 @@ The parameters of `make_options` declare each option, for pytest, the command an
 import inspect
 import math
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, cast, get_args
@@ -55,6 +55,7 @@ class Options:
     size: Size
     inputs: tuple[Path, ...] = ()
     settings: Settings = field(default_factory=dict)
+    arches: Mapping[str, str] = field(default_factory=dict)  # Those chosen, by backend.
     memory: Memory | None = None
     memory_limit: MemoryLimit = field(default_factory=MemoryLimit)
     budget_s: float = BUDGET_S
@@ -99,6 +100,7 @@ class Options:
         words = [f"--{name}={','.join(values)}" for name, values in lists.items() if values]
         words += [f"--input={path.name}" for path in self.inputs] or [f"--size={self.size}"]
         words += [f"--set={key}={without_folder(value)}" for key, value in self.settings.items()]
+        words += [f"--{backend}-arch={arch}" for backend, arch in self.arches.items()]
         words += [f"--memory={self.memory}"] * (self.memory is not None)
         words += ["--stream"] * self.memory_limit.stream
         words += (
@@ -157,6 +159,14 @@ def make_options(
             "KEY=VALUE",
         ),
     ] = (),
+    taichi_arch: Annotated[
+        str | None,
+        Flag(
+            "taichi-arch",
+            "cuda, metal, vulkan or cpu. By default, the first of them that has a device.",
+            "ARCH",
+        ),
+    ] = None,
     memory: Annotated[
         str | None,
         Flag("memory", "One transfer path for all rows: native, staged or pinned.", "PATH"),
@@ -225,6 +235,7 @@ def make_options(
         size=cast(Size, size or ("full" if find_gpu() else "small")),
         inputs=tuple(inputs),
         settings=parse_settings(settings),
+        arches=choose_arches(taichi=taichi_arch),
         memory=cast(Memory | None, memory),
         memory_limit=make_memory_limit(stream, device_memory),
         budget_s=budget_s,
@@ -245,6 +256,18 @@ def declared_options() -> list[Declared]:
         kind = (*get_args(hint), hint)[0]
         found.append(Declared(name, flag, kind, parameter.default == (), parameter.default))
     return found
+
+
+def choose_arches(**asked: str | None) -> dict[str, str]:
+    """The kind of device for each backend that is not left to find its own."""
+    chosen = {backend: arch for backend, arch in asked.items() if arch is not None}
+    for backend, arch in chosen.items():
+        require_known(f"{backend} arch", [arch], find_backends()[backend].arches)
+    if not launch.ranks():
+        return chosen
+    if other := set(chosen.values()) - {"cuda", "cpu"}:
+        raise InputError(f"ranks cannot exchange arrays on {other.pop()}; use cuda or cpu")
+    return dict.fromkeys(asked, "cuda" if find_gpu() else "cpu") | chosen
 
 
 def make_memory_limit(stream: bool, device_memory: str | None) -> MemoryLimit:

@@ -22,7 +22,7 @@ from .planning.prepared_case import Part, PreparedCase
 from .provenance import effort_as_run
 from .workers.compiling import FirstCall
 from .workers.fitting import DoesNotFit
-from .workers.messages import Started, WorkerRequest
+from .workers.messages import NARROWED, Started, WorkerRequest
 from .workers.pool import path_for
 from .workers.runner import Runner
 from .workers.worker import Failure, TimedOut, Worker
@@ -111,15 +111,16 @@ class RowMeasurement:
         return self._end("compiled", f"{NO_GPU}, so it was compiled but not run")
 
     def _interpret(self) -> Row:
-        with interpreted_case(self.prepared) as prepared:
+        opened = self.worker.opened()
+        with interpreted_case(self.prepared, opened.why_untimed) as prepared:
             self._start(prepared, 1.0)
             check = self._judge(prepared)
             assert check is not None
             check = self._on_second_input(prepared, check)
         if not check.passed:
             return self._end("wrong", check.detail, check=check)
-        where = find_backends()[self.planned.backend].checked_in
-        reason = f"{NO_GPU}, so it ran {where}, on {prepared.problem.shape}"
+        where = "untimed" if opened.adapter else find_backends()[self.planned.backend].checked_in
+        reason = f"{opened.why_untimed}, so it ran {where}, on {prepared.problem.shape}"
         return self._end("checked", reason, check=check)
 
     def _time(self, on_gpu: bool, ahead: Started | None) -> Row:
@@ -272,6 +273,10 @@ class RowMeasurement:
         self.started = started
         self.unjudged.append((prepared.part(asked).fraction, started.evidence))
         self.row = replace(self.row, tuning=started.tuning)
+        if (adapter := self.worker.opened().adapter) and not self.row.api:
+            self._note(f"it ran through {adapter.api}, on the {adapter.name}")
+            forced = NARROWED if started.narrowed else ""
+            self.row = replace(self.row, api=adapter.api, forced_difference=forced)
         if self.worker.on_gpu:
             self.row = replace(
                 self.row, memory=started.memory, peak_device_bytes=started.peak_bytes
@@ -335,6 +340,9 @@ class RowMeasurement:
         return ""
 
     def _end(self, outcome: Any, reason: str, **fields: Any) -> Row:
+        if outcome == "wrong" and self.row.forced_difference:  # It was written for float64.
+            outcome, fields = "unavailable", {"device": None}
+            reason = f"{NARROWED}, which misses the check: {reason}"
         reason = " ".join(without_folders(reason).split())
         # A compiler's message starts with where, and ends with why.
         if len(reason) > _REASON_LENGTH:

@@ -58,7 +58,13 @@ class Session:
             require_unused(options.report_dir)
         self.planned_rows, self.options, self.say = list(planned_rows), options, say
         profiled = not options.check_only
-        self.pool = Pool(options.threads, options.in_process, options.timeout_s, profiled=profiled)
+        self.pool = Pool(
+            options.threads,
+            options.in_process,
+            options.timeout_s,
+            profiled=profiled,
+            arches=options.arches,
+        )
         self.began = time.perf_counter()
         self.run = Run(
             version=__version__,
@@ -142,10 +148,13 @@ class Session:
         with contextlib.suppress(Unavailable, Failure):
             worker.opened()
         cpu = f"{machine.cpu.name}, {planned.options.threads} threads"
+        gpu = machine.gpu.name if machine.gpu and worker.on_gpu else ""
+        if gpu and (adapter := worker.opened().adapter):
+            gpu += f", {adapter.api}"
         return Key(
             source=planned.program.key,
             source_sha256=planned.program.sources.code_sha256(),
-            device=machine.gpu.name if machine.gpu and worker.on_gpu else cpu,
+            device=gpu or cpu,
             shape_class=shape_class(prepared.problem),
             dtype=prepared.dtype if planned.workload.dtypes else DEFAULT,
         )
@@ -184,7 +193,7 @@ class Session:
     def _recorded(self) -> list[report.Recorded]:
         workloads = {planned.workload.name: planned.workload for planned in self.planned_rows}
         alone = self.run.sweep or self.run.searches or self.options.check_only
-        return [] if self.run.machine.gpu or alone else recorded_runs(workloads.values())
+        return [] if self.run.machine.has_cuda or alone else recorded_runs(workloads.values())
 
     def faults(self) -> list[str]:
         """The reasons for a failing exit status. A peer's failure is never one."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..devices.gpu import NO_GPU, find_gpu
+from ..devices.gpu import find_gpu
 from ..model.backend_catalogue import find_backends
 from ..model.checks.judge import Judge
 from ..model.implementation import Implementation
@@ -16,6 +16,7 @@ from ..record.schema import DeviceKind
 from ..system.errors import InputError, Unavailable
 from .planning.plan import LAUNCH, launch_settings, require_rows, tuning_of
 from .workers.fitting import MemoryLimit
+from .workers.messages import NARROWED
 from .workers.pool import Pool, target_of
 from .workers.worker import Failure
 
@@ -61,6 +62,7 @@ def solve_files(
     memory_limit: MemoryLimit,
     say: Callable[[str], None],
     dtype: str | None = None,
+    arches: Mapping[str, str] | None = None,
 ) -> Solved:
     """Solve with the best implementation that runs here. Raises Unavailable if none can."""
     require_known("backend", [backend] if backend is not None else [], find_backends())
@@ -74,17 +76,21 @@ def solve_files(
     for note in problem.notes:
         say(note)
     refusals = []
-    with Pool(cold_caches=False, timeout_s=None) as pool:
+    with Pool(cold_caches=False, timeout_s=None, arches=arches) as pool:
         for one in choices:
             try:
-                mode = pool.worker(target_of(one)).opened().mode
+                opened = pool.worker(target_of(one)).opened()
+                mode = opened.mode
                 if mode == "interpreter":
-                    where = find_backends()[one.backend].checked_in
-                    say(f"{NO_GPU}, so {one.backend} runs {where}, which is slow")
+                    where = "on the CPU" if opened.adapter else one.described_backend.checked_in
+                    say(f"{opened.why_untimed}, so {one.backend} runs {where}, which is slow")
                 tuning = _declared(workload, one, settings)
                 outputs = pool.compute(
                     workload, one, problem, tuning=tuning, memory_limit=memory_limit
                 )
+                if pool.narrowed:
+                    say(f"{NARROWED}; checking the answer on the CPU")
+                    _require_right(workload, problem, outputs)
             except Unavailable as refusal:
                 refusals.append(Unavailable(f"{one.backend}: {refusal.reason}", refusal.remedy))
             else:
@@ -115,6 +121,12 @@ def candidates(
     return sorted(
         found, key=lambda one: (not (gpu or backends[one.backend].cpu_only), one not in best)
     )
+
+
+def _require_right(workload: Workload, problem: Problem[Any], outputs: Arrays) -> None:
+    if not (check := Judge(workload, problem).check(outputs)).passed:
+        reason = f"{NARROWED}, which misses the check: {check.detail}"
+        raise Unavailable(reason, "--taichi-arch=cpu")
 
 
 def _declared(

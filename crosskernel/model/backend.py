@@ -1,7 +1,7 @@
 """The contract of a programming model: it owns the device and the transfers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -14,14 +14,32 @@ from .problem import Buffer
 Mode = Literal["gpu", "cpu", "interpreter", "compiler"]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """A GPU of any maker, reached through a graphics API and not through CUDA."""
+
+    api: str  # "Metal" or "Vulkan".
+    name: str
+    memory_bytes: int
+    most_array_bytes: int
+    float64: bool  # Without it, float32 stands in for it in kernels, scratch and outputs.
+    shares_host_memory: bool
+    software: bool = False  # It is a program on the CPU, so its rows are checked and not timed.
+
+
 @dataclass(frozen=True)
 class Hardware:
     """What a launch may be fitted to."""
 
     processors: int  # A GPU's multiprocessors, or the CPU threads allowed.
-    capability: int = 0  # 90 for sm_90, and 0 on a CPU.
+    capability: int = 0  # 90 for sm_90, and 0 without CUDA.
     shared_bytes: int = 0  # The most shared memory that one block may have.
     cache_bytes: int = 0
+    adapter: Adapter | None = None
+
+    @property
+    def float64(self) -> bool:
+        return self.adapter is None or self.adapter.float64
 
 
 class Transfers(Protocol):
@@ -84,6 +102,8 @@ class Backend:
     colour: str
     order: int
     open: Callable[[int], Device]  # Takes the threads allowed. Raises Unavailable.
+    # What stands for `open` where the user chooses the kind of device, by that kind's name.
+    arches: Mapping[str, Callable[[int], Device]] = field(default_factory=dict)
     open_compiler: Callable[[Hardware], Device] | None = None  # Builds for a GPU that is not here.
     cpu_only: bool = False  # Without a GPU, `solve` takes these first.
     runs_on_cpu: bool = False  # At full speed, so not in an interpreter.

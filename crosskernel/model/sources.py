@@ -19,7 +19,11 @@ _OTHER_LANGUAGES = re.compile(
     r"\.(cuh?|[ch](pp|xx|c|h)?|inc|ptx|cl|hip|metal|glsl|wgsl|ispc|f\d*|rs|go|zig|jl|pyx|ll|s)",
     re.IGNORECASE,
 )
-_LAUNCHERS = {"TritonLauncher": "triton.py", "TaichiLauncher": "taichi.py"}
+_LAUNCHERS = {
+    "TritonLauncher": "triton.py",
+    "TaichiLauncher": "taichi.py",
+    "taichi_add_rows": "taichi_sums.py",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Sources:
         return {key: self.files[key].text for key in reached} | aids
 
     def uses_launcher(self, unused: Collection[str] = ()) -> bool:
-        return any(key.startswith("launchers/") for key in self.texts(unused))
+        return any(re.fullmatch(r"launchers/[a-z]+\.py", key) for key in self.texts(unused))
 
     def code_sha256(self) -> str:
         """Without comments, docstrings and layout."""

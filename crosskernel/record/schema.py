@@ -114,6 +114,8 @@ class Row(Struct, frozen=True, kw_only=True):
     reason: str = ""  # Why it is not `ok`.
     remedy: str = ""  # The command that makes an `unavailable` row run.
     device: DeviceKind | None = None  # None where nothing ran.
+    api: str = ""  # "Metal" or "Vulkan", where it did not reach its GPU through CUDA.
+    forced_difference: str = ""  # That its device forces, besides any that its model does.
     memory: Memory | None = None  # None where nothing is transferred, as on the CPU.
     threads: int | None = None  # That a CPU row used.
     source: str | None = None  # Key of `Run.implementations`; peers have none.
@@ -240,6 +242,7 @@ class Processor(Struct, frozen=True, kw_only=True):
     shared_bytes: int = 0  # The most shared memory that one block may have.
     capability: int = 0  # 90 for sm_90.
     driver: str = ""
+    api: str = ""  # Of a GPU without CUDA: "Metal" or "Vulkan". Its `cores` are unknown, and 0.
     ceilings: Ceilings | None = None
 
 
@@ -248,6 +251,10 @@ class Machine(Struct, frozen=True, kw_only=True):
     cpu: Processor
     gpu: Processor | None = None
     versions: dict[str, str] = {}
+
+    @property
+    def has_cuda(self) -> bool:
+        return self.gpu is not None and not self.gpu.api
 
 
 class Policy(Struct, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ import taichi as ti
 
 from crosskernel.kit import Buffer, Job
 
+from .parts import float32_taichi as float32
 from .steps import iterate, shares_buffer, total_rows
 from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params
 
@@ -21,6 +22,12 @@ Array = ti.types.ndarray()
 @ti.func
 def cell(i, j, d, full):
     return 1 + d + (i * d + j if full else i)
+
+
+@ti.func
+def log(x):
+    """Vulkan has no logarithm in float64."""
+    return ti.log(ti.f32(x) if ti.static(ti.cfg.arch == ti.vulkan) else x)
 
 
 @ti.kernel
@@ -53,7 +60,10 @@ def expect(
             total += shares[p, c]
         for c in range(k):
             shares[p, c] = shares[p, c] / total
-        log_likelihood += top + ti.log(total)
+        if ti.static(ti.f64 == ti.f32):  # See parts/float32_taichi.py.
+            shares[p, k] = top + ti.log(total)
+        else:
+            log_likelihood += top + ti.log(total)
     log_likelihoods[step] += log_likelihood / rows
 
 
@@ -116,7 +126,7 @@ def factor(
 ):
     """Cholesky's method and forward substitution, a row at a time. `work` holds the root below its
     diagonal, and the root's inverse, transposed, on and above it."""
-    constant = ti.log(ti.f64(mixture[c, 0])) - ti.f64(d / 2 * LOG_TAU)
+    constant = log(ti.f64(mixture[c, 0])) - ti.f64(d / 2 * LOG_TAU)
     for i in range(d):
         first, variance = 0 if full else i, ti.f64(mixture[c, cell(i, i, d, full)])
         pivot = variance
@@ -135,7 +145,7 @@ def factor(
             work[c, cell(j, i, d, full)] = value * scale
             model[c, cell(i, j, d, full)] = ti.f32(value * scale)
         model[c, 1 + i] = mixture[c, 1 + i]
-        constant += ti.log(scale)
+        constant += log(scale)
     model[c, 0] = ti.f32(constant)
 
 
@@ -168,17 +178,22 @@ def finish(
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     shape = job.shapes["start"]
-    shares = shares_buffer(job, shape[0])
-    return {"sums": Buffer(shape, "float64"), "model": Buffer(shape), "shares": shares}
+    own = {"shares": shares_buffer(job, shape[0])} if job.hardware.float64 else float32.buffers(job)
+    return {"sums": Buffer(shape, "float64"), "model": Buffer(shape), **own}
+
+
+def unused_files(job: Job[Params]) -> list[str]:
+    return ["parts/float32_taichi.py"] if job.hardware.float64 else []
 
 
 def run(job: Job[Params]) -> None:
     a, rows, form = job.arrays, total_rows(job), (job.shapes["points"][1], job.params.full)
     state = (a.start, a.mixture, a.previous, a.model, a.sums, a.log_likelihoods)
     scored, k = (a.model, a.shares), job.shapes["start"][0]
+    e_step = expect if job.hardware.float64 else float32.with_total(expect, a.terms)
     iterate(
         job,
         lambda step: finish(*state, step, rows, job.params.reg, *form),
-        lambda points, step: expect(points, *scored, a.log_likelihoods, step, rows, k, *form),
+        lambda points, step: e_step(points, *scored, a.log_likelihoods, step, rows, k, *form),
         lambda points: maximise(points, *scored, a.sums, k, *form),
     )

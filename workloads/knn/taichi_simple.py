@@ -78,7 +78,7 @@ def finish(list_distances: Array, list_indices: Array, distances: Array, indices
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    each = GPU_LISTS if job.hardware.capability else CPU_LISTS
+    each = GPU_LISTS if job.hardware.capability or job.hardware.adapter else CPU_LISTS
     shape = (count_slabs(job, each * job.hardware.processors), *job.shapes["indices"])
     return {"list_distances": Buffer(shape), "list_indices": Buffer(shape, "int32")}
 

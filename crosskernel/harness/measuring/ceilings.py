@@ -1,5 +1,6 @@
 """A device's peak bandwidth and arithmetic rate, timed in the same way as the rows."""
 
+import math
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +16,7 @@ from .sampling import clock
 COPIED = Buffer((1 << 26,))  # 256 MiB, which is several times any cache.
 _MULTIPLIED = 1 << 24  # Elements: enough for the largest matrix that a probe makes of them.
 ROUNDS = 5
+_BATCH_S, _MOST_IN_BATCH = 0.02, 64
 
 
 def measure_ceilings(device: Device) -> Ceilings:
@@ -78,6 +80,10 @@ def _seconds(
         return clock(run)
 
     run()
+    if kernel_only and device.hardware.adapter:
+        # With no profiler, many launches share one wait, or its cost would lower the ceiling.
+        count = min(_MOST_IN_BATCH, math.ceil(_BATCH_S / once()))
+        return _seconds(device, flush, lambda: [action() for _ in range(count)]) / count
     if kernel_only and (found := kernel_time(run, flush, ROUNDS)):
         return found[0]
     return statistics.median(once() for _ in range(ROUNDS))

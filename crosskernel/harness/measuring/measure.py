@@ -112,6 +112,8 @@ class Measurer:
         return Measured(compute, compute, {}, None, kernel_s, launches, throttles=throttles)
 
     def _kernels(self, slow: bool) -> tuple[float | None, int | None]:
+        if self.call.device.hardware.adapter:  # The profiler sees only CUDA.
+            return None, None
         compute, rounds = self._synchronised(self.call.compute), 1 if slow else 3
         found = kernel_time(compute, self._prepare_resident, rounds, self._verify_resident)
         return found or (None, None)

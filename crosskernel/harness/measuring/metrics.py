@@ -64,7 +64,7 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
     if row.device == "gpu" and row.kernel_s is None:
         cause = (
             "is not taken here"
-            if row.streaming or row.distribution
+            if row.streaming or row.distribution or row.api
             else "needs torch built for CUDA"
         )
         notes.append(f"kernel-only time {cause}, so rates include launch cost")

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 
-from ...devices.gpu import NO_GPU
 from ...system.errors import InputError, Unavailable
 from .prepared_case import PreparedCase, amount_of
 
@@ -12,7 +11,7 @@ _MOST_TINY_CASES = 64  # Of work. The tiny case takes up to a second or so.
 
 
 @contextmanager
-def interpreted_case(prepared: PreparedCase) -> Iterator[PreparedCase]:
+def interpreted_case(prepared: PreparedCase, why: str) -> Iterator[PreparedCase]:
     """The user's file, or the tiny case with every extent and parameter that was set.
 
     Raises Unavailable where that is too much, since a check of less would say nothing of it.
@@ -29,12 +28,9 @@ def interpreted_case(prepared: PreparedCase) -> Iterator[PreparedCase]:
         small = PreparedCase(workload, case, case.name, tiny, False) if prepared.case else prepared
     except InputError as refusal:
         raise Unavailable(
-            f"{NO_GPU}, and the tiny case, which its interpreter runs, refuses what was set: "
-            f"{refusal}"
+            f"{why}, and the tiny case, which its interpreter runs, refuses what was set: {refusal}"
         ) from None
     with closing(small) if prepared.case else nullcontext():
         if amount_of(small.work) > most:
-            raise Unavailable(
-                f"{NO_GPU}, and {small.problem.shape} is too much for its interpreter"
-            )
+            raise Unavailable(f"{why}, and {small.problem.shape} is too much for its interpreter")
         yield small

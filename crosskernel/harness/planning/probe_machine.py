@@ -39,12 +39,19 @@ def probe_machine(
             run.machine.versions.update(versions)
         elif target.backend in asked:
             run.backends[target.backend] = describe_backend(target.described_backend, versions)
+    for worker in pool.workers.values():
+        if worker.on_gpu and (adapter := worker.opened().adapter) and not run.machine.gpu:
+            found = Processor(
+                name=adapter.name, cores=0, memory_bytes=adapter.memory_bytes, api=adapter.api
+            )
+            run.machine = replace(run.machine, gpu=found)
     if run.policy.check_only:
         return
     cpu, gpu = run.machine.cpu, run.machine.gpu
     if not is_bench or any(w.is_open and not w.on_gpu for w in pool.workers.values() if w != host):
         cpu = replace(cpu, ceilings=_ceilings(host, say))
     gpu_workers = [worker for worker in pool.workers.values() if worker.on_gpu]
+    gpu_workers.sort(key=lambda worker: bool(worker.opened().adapter))  # CUDA can be profiled.
     if gpu and gpu_workers:
         gpu = replace(gpu, ceilings=_ceilings(gpu_workers[0], say))
     run.machine = replace(run.machine, cpu=cpu, gpu=gpu)

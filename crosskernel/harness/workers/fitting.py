@@ -41,6 +41,9 @@ class Fitting:
     of_job: Mapping[str, Any]
 
     def free_bytes(self) -> int | None:
+        if adapter := self.device.hardware.adapter:
+            on_host = free_host_bytes() if adapter.shares_host_memory else adapter.memory_bytes
+            return min(adapter.memory_bytes, on_host)
         return telemetry.free_bytes() if self.device.mode == "gpu" else free_host_bytes()
 
     def layout(self, whole: Problem[Any], rows: Rows) -> Layout | None:
@@ -48,6 +51,10 @@ class Fitting:
         free_bytes, on_gpu = self.free_bytes(), self.device.mode == "gpu"
         if not self.memory_limit.stream and self._fits(whole, free_bytes):
             return None
+        if adapter := self.device.hardware.adapter:
+            if self.memory_limit == MemoryLimit():
+                return None  # `resident` says by how much it does not fit.
+            raise Unavailable(f"{adapter.api} cannot stream", "--taichi-arch=cpu")
         # On the host, the outputs and the file's pages need memory too.
         known = (self.memory_limit.limit_bytes, free_bytes and free_bytes // (1 if on_gpu else 2))
         room_bytes = min(filter(None, known), default=sys.maxsize)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...devices import peer_devices
-from ...model.backend import Backend, Hardware, Mode
+from ...devices.gpu import NO_GPU
+from ...model.backend import Adapter, Backend, Hardware, Mode
 from ...model.backend_catalogue import find_backends
 from ...model.implementation import Implementation, Peer
 from ...model.problem import Problem, Rows
@@ -14,6 +15,8 @@ from ...model.workload import Combine, Shrink, Workload
 from ...record.schema import PEER, Memory
 from ..measuring.verification import Evidence
 from .fitting import MemoryLimit
+
+NARROWED = "this GPU has no float64, so float32 stands in for it"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Target:
     function: str = ""  # The name of a function of `bench`. The next two are its Implementation's.
     own_backend: Backend | None = field(default=None, compare=False)
     in_process: bool = False
+    arch: str = ""  # One of its backend's `arches`, if that was chosen.
 
     @property
     def described_backend(self) -> Backend:
@@ -43,6 +47,12 @@ class Opened:
     mode: Mode
     versions: dict[str, str]
     paths: tuple[Memory, ...]
+    adapter: Adapter | None = None
+
+    @property
+    def why_untimed(self) -> str:
+        """Of a device whose mode is neither "gpu" nor "cpu"."""
+        return f"{self.adapter.name} is a software renderer" if self.adapter else NO_GPU
 
 
 @dataclass(frozen=True)
@@ -88,4 +98,5 @@ class Started:
     shares: int  # The most threads that one `parallel_for` used, or 0.
     unused_files: tuple[str, ...]
     interpreted: bool = False  # A kernel ran in an interpreter, so its time means nothing.
+    narrowed: bool = False  # It asks for float64, and got float32.
     first_compute_s: float | None = None  # Without transfers, if the call notes that itself.

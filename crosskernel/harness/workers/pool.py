@@ -46,21 +46,24 @@ class Pool:
         timeout_s: float | None = TIMEOUT_S,
         cold_caches: bool = True,
         profiled: bool = False,
+        arches: Mapping[str, str] | None = None,
     ) -> None:
         self.threads, self.timeout_s = threads or launch.own_cores(), timeout_s
-        self.cold_caches, self.profiled = cold_caches, profiled
+        self.cold_caches, self.profiled, self.arches = cold_caches, profiled, arches or {}
         self.kind: type[Worker] = InProcess if in_process else Worker
         if launch.ranks():
             from ..scaling.distributed.worker import AcrossRanks
 
             self.kind = AcrossRanks
         self.workers: dict[Target, Worker] = {}
+        self.narrowed = False  # In the last `compute`, float32 stood in for float64.
         self._can_stage = True
 
     def worker(self, target: Target) -> Worker:
         if target not in self.workers:
+            placed = replace(target, arch=self.arches.get(target.backend, ""))
             self.workers[target] = (InProcess if target.in_process else self.kind)(
-                target, self.threads, self.timeout_s, self.cold_caches, self.profiled
+                placed, self.threads, self.timeout_s, self.cold_caches, self.profiled
             )
         return self.workers[target]
 
@@ -102,6 +105,7 @@ class Pool:
         started = worker.call(Runner.start, request)
         if fault := started.evidence.fault:
             raise Failure(f"{program.name} is wrong: {fault.detail}")
+        self.narrowed = started.narrowed
         worker.call(Runner.run_audit, None)
         return worker.call(Runner.outputs)
 

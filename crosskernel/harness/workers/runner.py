@@ -1,6 +1,7 @@
 """What a worker does: it holds one device, and serves one request at a time on it."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -11,9 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...devices import peer_devices, telemetry
-from ...devices.gpu import NO_GPU
+from ...devices.gpu import NO_GPU, find_gpu
 from ...devices.remedies import install, need
-from ...model.backend import Device
+from ...model.backend import Device, Hardware
 from ...model.backend_catalogue import find_backends
 from ...model.dtypes import name_of
 from ...model.implementation import Implementation, Peer, Program
@@ -46,11 +47,12 @@ class Runner:
         self.device = self._open_device()
         # The profiler takes seconds to start, and slows later launches a little. Started here, it
         # does so in all workers at once, and for all rows alike.
-        if profiled and self.device.mode == "gpu":
+        adapter = self.device.hardware.adapter
+        if profiled and self.device.mode == "gpu" and not adapter:
             trace(self.device.synchronise)
         if profiled and self.target.backend != PEER and self.device.mode in ("gpu", "cpu"):
             self._start_compiler()
-        return Opened(self.device.mode, self.device.versions, self.device.paths())
+        return Opened(self.device.mode, self.device.versions, self.device.paths(), adapter)
 
     def launch_first_kernel(self) -> None:
         if first_kernel := self.target.described_backend.first_kernel:
@@ -80,7 +82,7 @@ class Runner:
         self.folder, whole = request.folder, self.whole_problem(request)
         problem = request.part_of(whole)
         if isinstance(request.program, Implementation):
-            _require_types(request.program, problem)
+            _require_types(request.program, problem, self.device.hardware)
         program, self.audit, self.versions = self._program(request.program)
         tunable = {} if isinstance(request.program, Peer) else request.program.tunable
         tuning = {key: request.tuning.get(key, values[0]) for key, values in tunable.items()}
@@ -112,7 +114,8 @@ class Runner:
             first_s, shares = self._call(free=False)
             evidence = self.evidence()
             # Pools keep what they took, so what is missing now is the most that was held.
-            left_bytes = telemetry.free_bytes() if call.on_gpu else None
+            on_cuda = call.on_gpu and not self.device.hardware.adapter
+            left_bytes = telemetry.free_bytes() if on_cuda else None
             held_bytes = (free_bytes or 0) - (left_bytes or free_bytes or 0)
             held_bytes -= sum(banded.extra_bytes for banded in call.bands().values())
         return Started(
@@ -128,6 +131,7 @@ class Runner:
             shares=shares,
             unused_files=tuple(call.program.unused_files(call.job)),
             interpreted=call.interpreted,
+            narrowed=self._is_narrowed(request.program),
             first_compute_s=call.first_compute_s,
         )
 
@@ -214,6 +218,13 @@ class Runner:
         with suppress(Exception):  # On a card that it cannot use, each row says why.
             self.launch_first_kernel()
 
+    def _is_narrowed(self, program: Implementation | Peer) -> bool:
+        if self.device.hardware.float64 or isinstance(program, Peer):
+            return False
+        in_arrays = any(buffer.dtype == "float64" for buffer in self.call.buffers.values())
+        texts = program.sources.texts().values()
+        return in_arrays or any(re.search(r"\b(f64|ti\.float64)\b", text) for text in texts)
+
     def _has_tensor_cores(self) -> bool:
         """Whether the card has them for this call's types, and the backend can reach them."""
         least = 80 if "bfloat16" in self.call.job.dtypes.values() else 70
@@ -226,7 +237,7 @@ class Runner:
             return peer_devices.open_for_peers(self.target.arrays, self.threads)
         backend = self.target.described_backend
         if self.target.compile_for is None:
-            return backend.open(self.threads)
+            return backend.arches.get(self.target.arch, backend.open)(self.threads)
         if backend.open_compiler is None:
             raise Unavailable(f"{backend.title} cannot compile for a GPU that is absent")
         return backend.open_compiler(self.target.compile_for)
@@ -256,8 +267,11 @@ class Runner:
                 program.run, uses_tensor_cores=uses if callable(uses) else lambda job: uses
             )
             return timed, Program(program.audit) if program.audit else None, versions
+        if program.gpu_only and (adapter := self.device.hardware.adapter):
+            raise Unavailable(f"this variant needs CUDA, not {adapter.api}")
         if program.gpu_only and on_cpu:
-            raise Unavailable(f"this variant needs a GPU, and {NO_GPU}")
+            why = "the CPU was chosen" if self.target.arch and find_gpu() else NO_GPU
+            raise Unavailable(f"this variant needs a GPU, and {why}")
         return program.load(), None, {}
 
     def _cached_files(self) -> int:
@@ -265,11 +279,16 @@ class Runner:
         return sum(len(files) for folder in folders for _, _, files in os.walk(folder))
 
 
-def _require_types(implementation: Implementation, problem: Problem[Any]) -> None:
+def _require_types(
+    implementation: Implementation, problem: Problem[Any], hardware: Hardware
+) -> None:
     arrays: list[Any] = [*problem.inputs.values(), *problem.outputs.values()]
     backend = implementation.own_backend or find_backends().get(implementation.backend)
     for dtype in (name_of(array.dtype) for array in arrays):
         if backend and dtype in backend.missing_dtypes:
             raise Unavailable(f"{backend.title} has no {dtype}")
+    wide = "float64" in (problem.dtype, *(array.dtype.name for array in problem.inputs.values()))
+    if wide and hardware.adapter and not hardware.float64:
+        raise Unavailable(f"the input is float64, which the {hardware.adapter.name} lacks")
     if implementation.dtypes and problem.dtype not in implementation.dtypes:
         raise Unavailable(f"it takes {', '.join(implementation.dtypes)}, and not {problem.dtype}")

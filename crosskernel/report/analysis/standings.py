@@ -325,6 +325,7 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
         other.source for other in rows if other.level == "simple" and other.source
     }
     files = row.files or (implementation.files if implementation else ())
+    forced = implementation.forced_difference if implementation else "", row.forced_difference
     return Entry(
         row=row,
         title=backend.title if backend and row.backend != PEER else fallback_title,
@@ -333,7 +334,7 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
         same_as_simple=row.level == "tuned" and row.source in simple_sources,
         stale=row.source in stale,
         other_algorithm=implementation.other_algorithm if implementation else row.other_algorithm,
-        forced_difference=implementation.forced_difference if implementation else "",
+        forced_difference="; ".join(filter(None, forced)),
         intrinsics=has_intrinsics(run, files),
         function=run.over is not None,
     )

@@ -109,7 +109,7 @@ def _facts(facts: dict[str, str]) -> Findings:
 
 def _processor(kind: str, unit: str, part: Processor) -> dict[str, str]:
     traits = [
-        counted(part.cores, unit),
+        f"through {part.api}" if part.api else counted(part.cores, unit),
         format_bytes(part.memory_bytes),
         f"{format_bytes(part.cache_bytes)} of last-level cache" if part.cache_bytes else "",
         f"{format_bytes(part.shared_bytes)} of shared memory a block" if part.shared_bytes else "",
