@@ -31,12 +31,12 @@ def describe_backend(backend: Backend, versions: dict[str, str]) -> BackendInfo:
 
 
 def describe_implementation(implementation: Implementation) -> ImplementationInfo:
-    sources = implementation.sources.texts()
+    sources = implementation.sources
     return ImplementationInfo(
         about=implementation.about,
-        files=tuple(sources),
-        sha256=implementation.sources.code_sha256(),
-        effort=_effort(implementation, sources),
+        files=tuple(sources.texts()),
+        sha256=sources.code_sha256(),
+        effort=_effort(implementation, sources.texts(sources.portable)),
         other_algorithm=implementation.other_algorithm,
         forced_difference=implementation.forced_difference,
     )
@@ -46,7 +46,7 @@ def effort_as_run(
     implementation: Implementation, unused: Collection[str]
 ) -> tuple[tuple[str, ...], Effort | None]:
     """`Row.files` and `Row.effort`, for a case that does not run the `unused` files."""
-    if not unused:
+    if not (unused or implementation.sources.portable):
         return (), None
     _, *others = map(Sources.name, implementation.sources.files)
     require_known(f"file of {implementation.key}", unused, others)

@@ -22,6 +22,7 @@ class Program:
     unused_files: Callable[[Job[Any]], Collection[str]] = lambda job: ()
     # Makes the timed call, for a function that allocates its own outputs and so takes no Job.
     make_call: Callable[..., Any] | None = None
+    load_portable: Callable[[], "Program"] | None = None  # What replaces it on Metal and Vulkan.
 
 
 @dataclass(frozen=True, kw_only=True)

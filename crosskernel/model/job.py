@@ -18,6 +18,9 @@ An implementation is a module `BACKEND_VARIANT.py` in its workload's folder:
     FORCED_DIFFERENCE       optional, a literal: where its model cannot follow the algorithm that
                             the other backends share, in words. Reports show it beside the row
 
+On Metal and Vulkan, `parts/portable_BACKEND_VARIANT.py` gives these functions instead, if there is
+such a file. Its lines count only there.
+
 Outputs and scratch arrive holding anything at all.
 """
 

@@ -34,7 +34,9 @@ import ast
 import dataclasses
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, get_args
 
 from ..system.errors import InputError
@@ -43,7 +45,7 @@ from ..system.places import folders_of
 from .dtypes import DEFAULT, is_float, name_of
 from .implementation import Implementation, Peer, Program
 from .problem import Problem, Size
-from .sources import literal, parse, read_sources
+from .sources import literal, parse, portable_name, read_sources
 from .workload import Workload
 
 DEFINITION = "workload.py"
@@ -179,5 +181,17 @@ def _peers(path: Path) -> tuple[Peer, ...]:
 def _program(path: Path, home: Path) -> Program:
     module = import_file(path, home)
     defined_in(module, "run", f"{path.parent.name}/{path.name}")
+    program, portable = _functions_of(module), portable_name(path)
+    if not (path.parent / portable).is_file():
+        return program
+    name = f"{module.__package__}.parts.{Path(portable).stem}"
+    return dataclasses.replace(
+        program,
+        unused_files=lambda job: (*program.unused_files(job), portable),
+        load_portable=lambda: _functions_of(import_module(name)),
+    )
+
+
+def _functions_of(module: ModuleType) -> Program:
     names = (field.name for field in dataclasses.fields(Program))
     return Program(**{name: getattr(module, name) for name in names if hasattr(module, name)})

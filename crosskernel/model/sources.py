@@ -19,6 +19,7 @@ _OTHER_LANGUAGES = re.compile(
     r"\.(cuh?|[ch](pp|xx|c|h)?|inc|ptx|cl|hip|metal|glsl|wgsl|ispc|f\d*|rs|go|zig|jl|pyx|ll|s)",
     re.IGNORECASE,
 )
+_PORTABLE = "parts/portable_"
 _LAUNCHERS = {
     "TritonLauncher": "triton.py",
     "TaichiLauncher": "taichi.py",
@@ -48,6 +49,11 @@ class Sources:
             reached += [one for one in dict.fromkeys(needed) if one not in reached]
         aids = {name: text for key in reached for name, text in self.files[key].aids.items()}
         return {key: self.files[key].text for key in reached} | aids
+
+    @property
+    def portable(self) -> list[str]:
+        """The name of the file that runs only on Metal and Vulkan, if there is one."""
+        return [name for name in map(self.name, self.files) if name.startswith(_PORTABLE)]
 
     def uses_launcher(self, unused: Collection[str] = ()) -> bool:
         return any(re.fullmatch(r"launchers/[a-z]+\.py", key) for key in self.texts(unused))
@@ -85,6 +91,11 @@ def read_sources(entry: Path, home: Path) -> Sources:
         files[key(name, path)] = SourceFile(_read(path), keys, dict(_aids(path)))
         waiting |= {one: found for one, found in needs.items() if key(one, found) not in files}
     return Sources(files)
+
+
+def portable_name(entry: Path) -> str:
+    """The file that, if it exists, runs in the entry's place on Metal and Vulkan."""
+    return _PORTABLE + entry.name
 
 
 def parse(path: Path) -> ast.Module:
@@ -135,6 +146,7 @@ def _needs(path: Path) -> Iterator[str]:
         p.name for p in beside if p.stem == path.stem and _OTHER_LANGUAGES.fullmatch(p.suffix)
     )
     yield from _parsed(_read(path))[1]
+    yield portable_name(path)
 
 
 def _aids(path: Path) -> Iterator[tuple[str, str]]:

@@ -147,6 +147,15 @@ def test_the_option_is_checked_and_recorded(monkeypatch):
         options.choose_arches(taichi="metal")
 
 
+def test_the_lines_for_metal_and_vulkan_count_only_there(tmp_path):
+    options = ["--backend=taichi", "--variant=simple", "--taichi-arch=cpu", "--check-only"]
+    crosskernel("run", "reduce", "--size=tiny", *options, f"--report-dir={tmp_path}")
+    run = load_run(tmp_path)
+    assert (run.rows[0].outcome, run.rows[0].files) == ("checked", ("reduce/taichi_simple.py",))
+    assert "reduce/parts/portable_taichi_simple.py" in run.sources
+    assert run.implementations["reduce/taichi_simple"].effort == run.rows[0].effort
+
+
 def test_the_wait_for_the_device_does_not_lower_a_ceiling(monkeypatch):
     """On a clock where a launch takes 0.5 ms and the wait for it as long again."""
     ticks = []

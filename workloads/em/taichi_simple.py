@@ -10,7 +10,6 @@ import taichi as ti
 
 from crosskernel.kit import Buffer, Job
 
-from .parts import float32_taichi as float32
 from .steps import iterate, shares_buffer, total_rows
 from .workload import LEAST_COUNT, LEAST_PIVOT, LEAST_REG, Params
 
@@ -60,7 +59,7 @@ def expect(
             total += shares[p, c]
         for c in range(k):
             shares[p, c] = shares[p, c] / total
-        if ti.static(ti.f64 == ti.f32):  # See parts/float32_taichi.py.
+        if ti.static(ti.f64 == ti.f32):  # No float64: see parts/portable_taichi_simple.py.
             shares[p, k] = top + ti.log(total)
         else:
             log_likelihood += top + ti.log(total)
@@ -178,22 +177,17 @@ def finish(
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     shape = job.shapes["start"]
-    own = {"shares": shares_buffer(job, shape[0])} if job.hardware.float64 else float32.buffers(job)
-    return {"sums": Buffer(shape, "float64"), "model": Buffer(shape), **own}
-
-
-def unused_files(job: Job[Params]) -> list[str]:
-    return ["parts/float32_taichi.py"] if job.hardware.float64 else []
+    shares = shares_buffer(job, shape[0])
+    return {"sums": Buffer(shape, "float64"), "model": Buffer(shape), "shares": shares}
 
 
 def run(job: Job[Params]) -> None:
     a, rows, form = job.arrays, total_rows(job), (job.shapes["points"][1], job.params.full)
     state = (a.start, a.mixture, a.previous, a.model, a.sums, a.log_likelihoods)
     scored, k = (a.model, a.shares), job.shapes["start"][0]
-    e_step = expect if job.hardware.float64 else float32.with_total(expect, a.terms)
     iterate(
         job,
         lambda step: finish(*state, step, rows, job.params.reg, *form),
-        lambda points, step: e_step(points, *scored, a.log_likelihoods, step, rows, k, *form),
+        lambda points, step: expect(points, *scored, a.log_likelihoods, step, rows, k, *form),
         lambda points: maximise(points, *scored, a.sums, k, *form),
     )

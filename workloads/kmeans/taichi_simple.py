@@ -5,7 +5,6 @@ import taichi as ti
 from crosskernel.kit import Buffer, Job
 
 from .lloyd import lloyd
-from .parts import portable_taichi as portable
 from .slabs import SLAB_ROWS, slab_buffers
 from .workload import Params
 
@@ -93,21 +92,16 @@ def measure(points: Array, centres: Array, labels: Array, inertia: Array, d: ti.
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
-    return slab_buffers(job) | (portable.buffers(job) if job.hardware.adapter else {})
-
-
-def unused_files(job: Job[Params]) -> list[str]:
-    return [] if job.hardware.adapter else ["parts/portable_taichi.py"]
+    return slab_buffers(job)
 
 
 def run(job: Job[Params]) -> dict[str, int]:
     a, (_, d) = job.arrays, job.shapes["start"]
-    last = portable.measure_with(a.slabs) if job.hardware.adapter else measure
     begin(a.start, a.centres, a.sums, a.changed, a.inertia)
     return lloyd(
         job,
         lambda points, labels, mark: assign(points, a.centres, labels, a.sums, a.changed, mark, d),
         lambda: update(a.centres, a.chosen_by, a.sizes, a.sums, a.totals, d),
-        lambda points, labels: last(points, a.centres, labels, a.inertia, d),
+        lambda points, labels: measure(points, a.centres, labels, a.inertia, d),
         a.sums,
     )

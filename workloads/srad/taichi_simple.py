@@ -7,7 +7,6 @@ import taichi as ti
 from crosskernel.kit import Buffer, Job
 
 from .channels import channels, shape_of, untouched
-from .parts import float32_taichi as float32
 from .workload import Params, region_of
 
 FORCED_DIFFERENCE = "one thread sums each row: Taichi has no block-wide sum that also runs on a CPU"
@@ -73,22 +72,17 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
     return {
         "spare": Buffer(shape_of(job)),
         "c": Buffer(shape_of(job)),
-        "moments": Buffer((2,), "float64") if job.hardware.float64 else float32.moments(job),
+        "moments": Buffer((2,), "float64"),
         "speckle": Buffer((1,)),
     }
 
 
-def unused_files(job: Job[Params]) -> list[str]:
-    return ["parts/float32_taichi.py"] if job.hardware.float64 else []
-
-
 def run(job: Job[Params]) -> dict[str, Any]:
     a, region, rate = job.arrays, region_of(job.params, *shape_of(job)), job.params.time_step / 4
-    measure = statistics if job.hardware.float64 else float32.statistics
     for source, target, spare in channels(job):
         for _ in range(job.params.iterations):
             with job.stage("statistics"):
-                measure(source, a.moments, a.speckle, *region)
+                statistics(source, a.moments, a.speckle, *region)
             with job.stage("coefficient"):
                 coefficient(source, a.speckle, a.c)
             with job.stage("update"):

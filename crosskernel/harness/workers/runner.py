@@ -272,7 +272,10 @@ class Runner:
         if program.gpu_only and on_cpu:
             why = "the CPU was chosen" if self.target.arch and find_gpu() else NO_GPU
             raise Unavailable(f"this variant needs a GPU, and {why}")
-        return program.load(), None, {}
+        loaded = program.load()
+        if self.device.hardware.adapter and loaded.load_portable:
+            loaded = loaded.load_portable()
+        return loaded, None, {}
 
     def _cached_files(self) -> int:
         folders = filter(None, map(os.environ.get, self.target.cache_variables))

@@ -1,4 +1,4 @@
-"""The simple variant's statistics, on a GPU without float64.
+"""The simple variant on Metal and Vulkan, whose statistics differ without float64.
 
 In float32, the mean of the squares less the square of the mean cancels. So the moments are taken
 about a rough mean, and the rows' are added in a tree.
@@ -8,7 +8,8 @@ import taichi as ti
 
 from crosskernel.kit import Buffer, taichi_add_rows
 
-from ..channels import shape_of
+from .. import taichi_simple as simple
+from ..channels import channels, shape_of, untouched
 from ..workload import region_of
 
 Array = ti.types.ndarray()
@@ -49,12 +50,25 @@ def finish(
     speckle[0] = (moments[0, 1] / area - shift**2) / mean**2
 
 
-def moments(job):
+def scratch(job):
     top, bottom, _, _ = region_of(job.params, *shape_of(job))
-    return Buffer((bottom - top, 2))
+    by_row = {} if job.hardware.float64 else {"moments": Buffer((bottom - top, 2))}
+    return simple.scratch(job) | by_row
 
 
-def statistics(source, moments, speckle, *region):
-    sum_rows(source, moments, *region)
-    taichi_add_rows(moments)
-    finish(source, moments, speckle, *region)
+def run(job):
+    if job.hardware.float64:
+        return simple.run(job)
+    a, region, rate = job.arrays, region_of(job.params, *shape_of(job)), job.params.time_step / 4
+    for source, target, spare in channels(job):
+        for _ in range(job.params.iterations):
+            with job.stage("statistics"):
+                sum_rows(source, a.moments, *region)
+                taichi_add_rows(a.moments)
+                finish(source, a.moments, a.speckle, *region)
+            with job.stage("coefficient"):
+                simple.coefficient(source, a.speckle, a.c)
+            with job.stage("update"):
+                simple.update(source, a.c, target, rate)
+            source, target, spare = target, spare, target
+    return untouched(job)
