@@ -31,7 +31,9 @@ def keep(sums: Array, total: Array):
 
 
 def scratch(job):
-    return {} if job.hardware.float64 else {"sums": Buffer((blocks(*job.shapes["terms"], TERMS),))}
+    return (
+        {} if job.hardware.float64 else {"sums": Buffer((blocks(job.shapes["terms"][0], TERMS),))}
+    )
 
 
 def run(job):
