@@ -63,7 +63,9 @@ def choose_vulkan_device() -> VulkanDevice:
 
     best = max(devices, key=merit)
     # A record has one GPU, and its energy and free memory are read from that one.
-    if gpu and not best.adapter.software and best.adapter.name != gpu.name:
+    if gpu and not (
+        best.adapter.software or best.uuid == gpu.uuid or best.adapter.name == gpu.name
+    ):
         raise Unavailable(
             f"Vulkan's device is the {best.adapter.name}, and this run's GPU is the {gpu.name}",
             "set CUDA_VISIBLE_DEVICES=-1 to hide the NVIDIA GPU",

@@ -30,7 +30,7 @@ def measured_with(paths, monkeypatch):
     monkeypatch.setattr(ceilings, "kernel_time", lambda *_: None)
     device = SimpleNamespace(
         mode="gpu",
-        hardware=SimpleNamespace(cache_bytes=0),
+        hardware=SimpleNamespace(cache_bytes=0, adapter=None),
         probes=SimpleNamespace(copy=lambda *_: None, multiply_add=lambda *_: 1, method=""),
         paths=lambda: paths,
         transfers=transfers,

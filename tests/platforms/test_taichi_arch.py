@@ -17,10 +17,13 @@ from running import assert_refused, crosskernel, csv_rows
 from crosskernel.devices.gpu import CARDS, Gpu
 from crosskernel.harness import options, solving
 from crosskernel.harness.measuring import ceilings
+from crosskernel.harness.row import RowMeasurement
 from crosskernel.harness.workers.fitting import MemoryLimit
+from crosskernel.harness.workers.messages import NARROWED
 from crosskernel.kit import Adapter, Hardware, InputError, Unavailable
 from crosskernel.model.backend_catalogue import find_backends
 from crosskernel.model.catalogue import built_in, find_workload
+from crosskernel.record.schema import Row
 from crosskernel.record.store import load_run
 
 backend = sys.modules[find_backends()["taichi"].open.__module__]
@@ -170,6 +173,14 @@ def test_the_wait_for_the_device_does_not_lower_a_ceiling(monkeypatch):
     device = SimpleNamespace(hardware=hardware, synchronise=lambda: ticks.append("wait"))
     seconds = ceilings._seconds(device, lambda: None, lambda: ticks.append("launch"), True)
     assert seconds == pytest.approx(5e-4, rel=0.06)
+
+
+@pytest.mark.parametrize(("forced", "outcome"), [("", "wrong"), (NARROWED, "unavailable")])
+def test_a_row_that_misses_the_check_for_want_of_float64_is_unavailable(forced, outcome):
+    names = {"workload": "reduce", "case": "large", "backend": "taichi", "variant": "simple"}
+    row = Row(**names, level="simple", outcome="error", forced_difference=forced)
+    ended = RowMeasurement._end(SimpleNamespace(row=row), "wrong", "total[0] is off")
+    assert (ended.outcome, ended.total) == (outcome, None) and "total[0] is off" in ended.reason
 
 
 def test_solve_refuses_an_answer_that_float32_has_spoilt(monkeypatch, tmp_path):

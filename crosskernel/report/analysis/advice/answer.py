@@ -165,7 +165,7 @@ def _provenance(
     elif (there.cpu.name, there.cpu.cores) != (here.cpu.name, here.cpu.cores):
         notes.append("The evidence has this GPU but another CPU, which also sets transfer times.")
     if there.gpu and not here.gpu:
-        notes.append("This machine has no NVIDIA GPU, so only the CPU's rows can run here.")
+        notes.append("This machine has no NVIDIA GPU, so the rows that need one cannot run here.")
     if not any(one.entry.row.device == "gpu" for one in all_rows):
         notes.append("No GPU was timed in that run. --recorded says how one would compare.")
     if paths_differ(*(one.entry for one in all_rows)):
