@@ -43,7 +43,7 @@ def test_shapes_that_are_cut_into_parts(compute, name):
     """Several tiles each way, with and without padding; a long row; and a long sum."""
     for shape in [(520, 264, 72), (261, 515, 67), (3, 2_100, 40), (3, 5, 2_501)]:
         assert_multiplies(compute, BY_NAME[name], shape, "float16")
-    assert_multiplies(compute, BY_NAME[name], (131, 301, 400))
+    assert_multiplies(compute, BY_NAME[name], (131, 301, 600))
 
 
 @pytest.mark.parametrize("peer", MATMUL.peers(), ids=lambda peer: peer.name)

@@ -6,7 +6,7 @@ from .workload import Params
 
 # The most that a block may be. A slab of b, depth × width, must fit in a core's second-level cache.
 # It is packed again for every block, which costs the less the taller that is.
-TUNABLE = {"height": (512, 256, 1024), "width": (288, 144, 576), "depth": (384, 128, 256, 512)}
+TUNABLE = {"height": (1024, 256, 512), "width": (144, 288, 576), "depth": (512, 128, 256)}
 ROWS, COLUMNS = 8, 48  # Multiples of the sides of a tile, whichever the processor.
 LINE = 16  # Floats in a cache line.
 WIDEST = 2048
