@@ -5,8 +5,9 @@ from crosskernel.kit import Job, Kernels
 from .parts.tilings_cuda import BY_THREADS, run_rung
 from .workload import Params
 
+TUNABLE = {"depth": (8, 16, 32)}
 kernels = Kernels(__file__)
 
 
 def run(job: Job[Params]) -> None:
-    run_rung(job, kernels, BY_THREADS, PACK=1)
+    run_rung(job, kernels, BY_THREADS._replace(depth=job.tuning["depth"]), PACK=1)

@@ -17,9 +17,9 @@ HEADERS = {
     "SKINNY": ("parts/skinny.cuh", "parts/mma.cuh"),
 }
 SKINNY_ROWS = 32  # Each 16 rows read all of b, though mostly from the L2 cache.
-LARGE = Tiling(128, 256, depth=8, own_m=8, own_n=16, threads=256, resident=1)
+LARGE = Tiling(128, 128, depth=8, own_m=16, own_n=8, threads=128, resident=2)
 SMALL = Tiling(64, 64, depth=16, own_m=4, own_n=4, threads=256, resident=2)
-BY_WARPS = Tiling(128, 128, depth=32, own_m=64, own_n=64, threads=128, resident=2)
+BY_WARPS = Tiling(128, 128, depth=32, own_m=64, own_n=32, threads=256, resident=1)
 kernels = Kernels(__file__)
 
 
@@ -73,8 +73,8 @@ def run_pipelined(job: Job[Params]) -> None:
     (m, k), n = job.shapes["a"], job.shapes["b"][1]
     if fits_tensor_cores(job):
         tiling, pack = BY_WARPS, 8
-    else:  # Small tiles, if large ones would leave half of the card idle.
-        tiling = LARGE if 2 * LARGE.tiles(m, n) > job.hardware.processors else SMALL
+    else:  # Small tiles, if large ones would leave multiprocessors idle.
+        tiling = LARGE if LARGE.tiles(m, n) >= job.hardware.processors else SMALL
         pack = math.gcd(4, k, n)
     compiled, a, b = prepare(job, PACK=pack, **tiling.macros())
     launch = compiled.pipelined[tiling.tiles(m, n), tiling.threads]
