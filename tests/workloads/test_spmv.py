@@ -73,7 +73,7 @@ def test_a_row_longer_than_a_tile(compute, implementation):
 @pytest.mark.parametrize("implementation", TUNED, ids=lambda one: one.name)
 def test_extreme_tunings_on_rows_of_every_kind(compute, implementation):
     mixed = np.random.default_rng(0).zipf(1.7, 100_000).clip(max=9_000) - 1
-    problem = with_lengths([*around_tiles(1_024), *mixed, *around_tiles(993)])
+    problem = with_lengths([*around_tiles(2_048), *mixed, *around_tiles(2_017)])
     for pick in (min, max, lambda values: values[0]):
         tuning = {key: pick(values) for key, values in implementation.tunable.items()}
         assert_exact(compute, implementation, problem, tuning=tuning)

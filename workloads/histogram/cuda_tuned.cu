@@ -1,35 +1,5 @@
-// Each lane has a copy of the bins in its own bank of shared memory, as in the lanes rung. What
-// holds that rung back is loading a byte at a time: too few bytes are on their way from memory.
-// Here a thread issues LOADS loads of 16 bytes before it counts any.
-#include "parts/copies.cuh"
-
-__device__ void count_word(int (&bins)[BINS][32], unsigned word) {
-  for (int shift = 0; shift < 32; shift += 8) {
-    atomicAdd(&bins[word >> shift & 255][threadIdx.x % 32], 1);
-  }
-}
-
-extern "C" __global__ void __launch_bounds__(1024)
-    histogram(const unsigned char* __restrict__ values, int* counts, int count) {
-  __shared__ int bins[BINS][32];
-  clear_copies(bins);
-  const uint4* packs = reinterpret_cast<const uint4*>(values);
-  const int thread = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x;
-  const int whole = count / 16;
-  for (int i = thread; i < whole; i += LOADS * threads) {
-    uint4 loaded[LOADS];
-    // Past the end, load the last pack again: a branch would keep the loads from overlapping.
-    for (int k = 0; k < LOADS; ++k) loaded[k] = packs[min(i + k * threads, whole - 1)];
-#pragma unroll
-    for (int k = 0; k < LOADS; ++k) {
-      if (i + k * threads < whole) {
-        count_word(bins, loaded[k].x);
-        count_word(bins, loaded[k].y);
-        count_word(bins, loaded[k].z);
-        count_word(bins, loaded[k].w);
-      }
-    }
-  }
-  if (thread < count % 16) atomicAdd(&bins[values[whole * 16 + thread]][thread], 1);
-  merge_copies(bins, counts);
-}
+// As in the wide rung, but with a copy of the bins for each of a warp's 32 lanes. Shared memory has
+// 32 banks, and each copy lies wholly in one. So whatever the bytes are, no two lanes want the same
+// counter or the same bank.
+constexpr int COPIES = 32;
+#include "parts/packs.cuh"

@@ -1,4 +1,4 @@
-"""A copy of the bins for each lane, fed by several 16-byte loads at a time."""
+"""A copy of the bins for each lane, so that a warp never contends with itself."""
 
 from crosskernel.kit import Job, Kernels
 

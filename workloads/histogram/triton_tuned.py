@@ -8,7 +8,8 @@ from crosskernel.kit import Job, blocks, interpreter_block
 from .triton_simple import clear
 from .workload import Params
 
-TUNABLE = {"block": (512, 128, 256, 1024), "programs_each": (32, 16, 24, 64)}
+TUNABLE = {"block": (512, 128, 256, 1024), "programs_each": (64, 16, 32)}
+LEAST_BYTES = 1 << 13  # For one program, to repay its 256 atomics.
 MOST_BYTES = 1 << 22  # For one program. Each adds up to 16 × 16 to a 32-bit sum.
 
 
@@ -36,7 +37,10 @@ def minus_next(table, digit, AXIS: tl.constexpr):
 # digits. Make one matrix of flags for the high digits and one for the low, with a row for each of
 # the 16 digits and a column for each byte. Their product counts, for every (h, l), the bytes whose
 # digits are at least h and at least l. No byte takes an atomic, so the values do not matter.
-@triton.jit(do_not_specialize=["count"])
+#
+# Told that `counts` is aligned, the compiler would give a thread four neighbouring bins, and the
+# final atomics would not be coalesced.
+@triton.jit(do_not_specialize=["count"], do_not_specialize_on_alignment=["counts"])
 def histogram(values, counts, count, BLOCK: tl.constexpr):
     all_words = values.to(tl.pointer_type(tl.int32))
     high, low = tl.arange(0, 16)[:, None], tl.arange(0, 16)[None, :]
@@ -64,5 +68,5 @@ def run(job: Job[Params]) -> None:
     block = interpreter_block(job.tuning["block"], len(values) // 2, most=1 << 15)
     most = job.hardware.processors * job.tuning["programs_each"]
     clear[(1,)](counts)
-    programs = max(min(blocks(len(values), block), most), blocks(len(values), MOST_BYTES))
+    programs = max(min(blocks(len(values), LEAST_BYTES), most), blocks(len(values), MOST_BYTES))
     histogram[(programs,)](values, counts, len(values), block, num_warps=1)

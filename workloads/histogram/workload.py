@@ -30,7 +30,7 @@ PATTERN = "contended counting"
 EQUALITY = "Every count is exact."
 DTYPES = ("uint8",)
 LADDERS = {
-    "cuda": ("simple", "private", "aggregated", "lanes", "tuned"),
+    "cuda": ("simple", "private", "aggregated", "wide", "tuned"),
     "triton": ("simple", "private", "tuned"),
     "openmp": ("simple", "private", "tuned"),
 }

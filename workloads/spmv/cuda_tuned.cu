@@ -23,8 +23,8 @@ extern "C" __global__ void partition(const int* __restrict__ starts, int* first_
   }
 }
 
-// Asking for only 1,024 threads on a multiprocessor leaves the registers to issue all loads first.
-extern "C" __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
+// 1,536 threads on a multiprocessor leave each 40 registers. With fewer, its loads overlap less.
+extern "C" __global__ void __launch_bounds__(BLOCK, 1536 / BLOCK)
     multiply(const int* __restrict__ starts, const int* __restrict__ columns,
              const T* __restrict__ values, const T* __restrict__ x, T* __restrict__ y,
              const int* __restrict__ first_rows, int entries) {

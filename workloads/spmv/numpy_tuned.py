@@ -1,4 +1,4 @@
-"""Threads share cache-sized tiles with equal numbers of entries, however long the rows are."""
+"""Threads share tiles with equal numbers of entries, however long the rows are."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from crosskernel.kit import Buffer, Job, blocks, parallel_for
 from .workload import Params
 
 # Entries in a tile. Smaller tiles stay in the cache, but queue for the interpreter lock more often.
-TUNABLE = {"tile": (131_072, 32_768, 65_536, 262_144, 524_288)}
+TUNABLE = {"tile": (524_288, 65_536, 131_072, 262_144, 1_048_576)}
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

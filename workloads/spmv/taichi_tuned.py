@@ -8,7 +8,7 @@ from .tiles import count_tiles
 from .workload import Params
 
 # A thread multiplies `each` entries. The block's products must fit in 48 KiB of shared memory.
-TUNABLE = {"block": (128, 64, 256, 512), "each": (8, 4, 6)}
+TUNABLE = {"block": (256, 64, 128, 512), "each": (8, 4, 6)}
 GPU_ONLY = True
 EVERY_LANE = 0xFFFFFFFF
 Array, Constant = ti.types.ndarray(ndim=1), ti.template()

@@ -1,0 +1,13 @@
+"""In place of runs, several 16-byte loads at a time, so that memory is kept busy."""
+
+from crosskernel.kit import Job, Kernels
+
+from .parts.launch_cuda import launch
+from .workload import Params
+
+TUNABLE = {"block": (1024, 256, 512), "blocks_each": (2, 1, 4, 8), "loads": (2, 1, 4)}
+kernels = Kernels(__file__)
+
+
+def run(job: Job[Params]) -> None:
+    launch(job, kernels(LOADS=job.tuning["loads"]))
