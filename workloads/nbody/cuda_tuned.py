@@ -7,9 +7,9 @@ from .workload import Params
 
 TUNABLE = {
     "block": (128, 64, 256),
-    "own": (4, 2, 6, 8),  # The bodies that a thread owns. Each costs nine registers.
+    "own": (2, 4, 6, 8),  # The bodies that a thread owns. Each costs nine registers.
     "tile": (512, 256, 1024),
-    "unroll": (8, 2, 4, 16),  # Too long a loop overflows the instruction cache.
+    "unroll": (16, 2, 4, 8),  # Too long a loop overflows the instruction cache.
 }
 kernels = Kernels(__file__)
 

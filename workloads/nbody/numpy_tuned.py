@@ -12,7 +12,7 @@ from .workload import Params
 
 # A tile has about `tile` pairs, of 20 bytes each, and at most `others` bodies that pull. Small
 # tiles stay in the cache, but threads queue for the interpreter lock between calls.
-TUNABLE = {"tile": (65536, 16384, 32768, 131072), "others": (8192, 2048, 4096)}
+TUNABLE = {"tile": (131072, 32768, 65536, 262144), "others": (8192, 2048, 4096)}
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -37,7 +37,8 @@ def run(job: Job[Params]) -> None:
         np.sqrt(squared, out=weights)
         weights *= squared
         np.divide(masses[others], weights, out=weights)
-        a.accelerations[own] += np.vecdot(gaps, weights).T
+        # `vecdot` is quicker, but on so few rows it keeps the interpreter lock.
+        a.accelerations[own] += np.einsum("kij,ij->ik", gaps, weights)
 
     def share(thread: int, start: int, stop: int) -> None:
         a.accelerations[start:stop] = 0

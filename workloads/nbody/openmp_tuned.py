@@ -4,7 +4,7 @@ from crosskernel.kit import Job, OpenMP
 
 from .workload import Params
 
-TUNABLE = {"vectors": (2, 1, 3, 4)}  # More hide more latency, until the registers run out.
+TUNABLE = {"vectors": (3, 1, 2, 4)}  # More hide more latency, until the registers run out.
 kernels = OpenMP(__file__)
 
 

@@ -19,7 +19,7 @@ from .workload import Params
 GPU_ONLY = True
 TUNABLE = {
     "block": (128, 64, 256),
-    "own": (4, 2, 6, 8),  # The bodies that a thread owns. Each costs nine registers.
+    "own": (8, 2, 4, 6),  # The bodies that a thread owns. Each costs nine registers.
     "tile": (512, 256, 1024),
     "unroll": (8, 2, 4, 16),  # Too long a loop overflows the instruction cache.
 }

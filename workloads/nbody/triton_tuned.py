@@ -16,9 +16,9 @@ from .workload import Params
 
 TUNABLE = {
     "warps": (4, 1, 2, 8),
-    "own": (8, 4, 16),  # The bodies that a thread owns. Each costs nine registers.
+    "own": (4, 8, 16),  # The bodies that a thread owns. Each costs nine registers.
     "tile": (512, 256, 1024),
-    "unroll": (4, 2, 8, 16),  # Too long a loop overflows the instruction cache.
+    "unroll": (8, 2, 4, 16),  # Too long a loop overflows the instruction cache.
 }
 # Without a GPU, Triton's interpreter runs the kernel. An operation costs it about the same at any
 # size, so there the loop takes ABREAST bodies at once.
