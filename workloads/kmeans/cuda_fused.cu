@@ -1,6 +1,6 @@
 // One kernel labels a block's rows and then adds them up, while they are still in the cache. A pass
 // now reads the points from memory once instead of twice, and has one launch fewer.
-#include "cuda_coalesced.cu"
+#include "cuda_tiled.cu"
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
     assign(const float* points, const float* centres, int* labels, double* sums, int* changed,
@@ -8,13 +8,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK)
   __shared__ int chosen[BLOCK];
   Table table(sums, slabs, k);
   for (int first = blockIdx.x * BLOCK; first < n; first += gridDim.x * BLOCK) {
-    const int rows = min(BLOCK, n - first);
-    float point[D];
-    load_together(points + first * D, rows, point);
-    const int best = chosen[threadIdx.x] = nearest_by_tiles(point, centres, k);
-    if (threadIdx.x < rows) set_label(labels, first + threadIdx.x, best, changed, mark);
+    // Its barriers also keep `chosen` from changing while the last rows are being added.
+    const int best = label_point(points, centres, labels, changed, mark, first + threadIdx.x, n, k);
+    chosen[threadIdx.x] = best;
     __syncthreads();
-    table.add(points + first * D, chosen, rows);
+    table.add(points + first * D, chosen, min(BLOCK, n - first));
   }
   table.flush();
 }

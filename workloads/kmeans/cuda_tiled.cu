@@ -27,17 +27,19 @@ __device__ int nearest_by_tiles(const float (&point)[D], const float* centres, i
   return best;
 }
 
-__device__ void set_label(int* labels, int i, int best, int* changed, int mark) {
-  if (mark && labels[i] != best) *changed = mark;
-  labels[i] = best;
-}
-
-extern "C" __global__ void label_by_tiles(const float* points, const float* centres, int* labels,
-                                          int* changed, int mark, int n, int k) {
-  const int i = blockIdx.x * BLOCK + threadIdx.x;
+// Label point i. A thread past the last point still helps with the tiles, and stores nothing.
+__device__ int label_point(const float* points, const float* centres, int* labels, int* changed,
+                           int mark, int i, int n, int k) {
   float point[D];
 #pragma unroll
   for (int j = 0; j < D; ++j) point[j] = points[min(i, n - 1) * D + j];
   const int best = nearest_by_tiles(point, centres, k);
-  if (i < n) set_label(labels, i, best, changed, mark);
+  if (i < n && mark && labels[i] != best) *changed = mark;
+  if (i < n) labels[i] = best;
+  return best;
+}
+
+extern "C" __global__ void label_by_tiles(const float* points, const float* centres, int* labels,
+                                          int* changed, int mark, int n, int k) {
+  label_point(points, centres, labels, changed, mark, blockIdx.x * BLOCK + threadIdx.x, n, k);
 }

@@ -49,7 +49,7 @@ EQUALITY = (
 BENCHMARK = {"iterations": 20, "converge": False}
 ROWS = Rows("reduction", ("points", "labels"))
 _TO_SIMPLE = ("host_update", "atomics", "replicated")
-_TO_TUNED = ("shuffled", "shared", "tiled", "coalesced", "fused")
+_TO_TUNED = ("shuffled", "shared", "tiled", "fused")
 LADDERS = {"cuda": (*_TO_SIMPLE, "simple", *_TO_TUNED, "tuned")}
 # What a part of a problem keeps. Five passes outweigh setting up. With 2^28 of rows × (k + d),
 # tuned NumPy uses 16 threads. With 4,096 rows, each of 16 gets a 256-row chunk of scikit-learn's.

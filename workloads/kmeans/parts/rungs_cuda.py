@@ -10,7 +10,7 @@ from ..slabs import SLAB_ROWS, slab_buffers
 from ..workload import Params
 
 BLOCK = 256  # The simple variant's default.
-TABLE_BYTES = 32 << 10  # With the tiles of later rungs, within a T4's 64 KiB of shared memory.
+TABLE_BYTES = 32 << 10  # With a tile of centres, within the 48 KiB that every card gives a block.
 MOST_COLUMNS = 128  # Of a point in registers. A thread has 255.
 
 
