@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import platformdirs
 from cuda.bindings import nvrtc
+from cuda.pathfinder import find_nvidia_header_directory
 
 from crosskernel.kit import Hardware, Unavailable, cuda_launcher, install
 
@@ -22,11 +24,22 @@ def version() -> str:
     return f"{major}.{minor}"
 
 
+@cache
+def _headers() -> str:
+    """The toolkit's, which CuPy needs too. Without one, a recent NVRTC unpacks its own."""
+    if toolkit := find_nvidia_header_directory("cudart"):
+        return f"-I{toolkit}"
+    folder = platformdirs.user_cache_path("crosskernel") / f"nvrtc-{version()}"
+    return f"--use-bundled-headers={folder}"
+
+
 def compile_source(source: str, options: tuple[str, ...], capability: int) -> tuple[str, bytes]:
     """Returns the log, with each kernel's registers, spills and shared memory; and the code."""
     architecture = cuda_launcher.architecture(source, capability)
     # As CuPy does, flush subnormal numbers and take unmarked functions for the device's.
     flags = [*options, "-ftz=true", "-default-device", f"-arch={architecture}", "-Xptxas=-v"]
+    if "#include <" in source:
+        flags.append(_headers())
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
@@ -43,9 +56,6 @@ def compile_source(source: str, options: tuple[str, ...], capability: int) -> tu
 
 def builder(hardware: Hardware) -> cuda_launcher.Builder:
     def build(source: str, options: tuple[str, ...]) -> Callable[[str], cuda_launcher.Launch]:
-        if "#include <" in source:  # With no toolkit here, NVRTC unpacks its own headers.
-            headers = platformdirs.user_cache_path("crosskernel") / f"nvrtc-{version()}"
-            options += (f"--use-bundled-headers={headers}",)
         log, _ = compile_source(source, options, hardware.capability)
         usage = {name: (int(registers), rest) for name, registers, rest in _USAGE.findall(log)}
 

@@ -53,15 +53,12 @@ def _module(source: str, options: tuple[str, ...]) -> Any:
     if cuda_launcher.architecture(source, capability) == f"sm_{capability}":
         return cp.RawModule(code=source, options=options)
     # CuPy cannot be told another architecture, so it is given the compiled code.
-    from cuda.pathfinder import find_nvidia_header_directory
-
     from .compiler import compile_source, version
 
     name = hashlib.sha256(repr((source, options, version())).encode()).hexdigest()
     path = Path(os.environ.get("CUPY_CACHE_DIR") or platformdirs.user_cache_dir("crosskernel"))
     path /= f"{name}.cubin"
     if not path.exists():
-        options += (f"-I{find_nvidia_header_directory('cudart')}",)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_bytes(compile_source(source, options, capability)[1])

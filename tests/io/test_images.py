@@ -1,6 +1,5 @@
 import io
 
-import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
@@ -116,6 +115,7 @@ def test_writing_rounds_and_clips(tmp_path, name):
 )
 def test_deep_levels_are_written_back(tmp_path, name, stored):
     options = {"photometric": "rgb"} if name == "colour.tif" else {}
+    imagecodecs = pytest.importorskip("imagecodecs")
     imagecodecs.imwrite(path := tmp_path / name, stored, **options)
     write_image(path, *read_picture(path))
     assert imagecodecs.imread(path).tolist() == stored.tolist()
