@@ -27,7 +27,7 @@ EXTRAS ?= dev,triton,peers,cuda13,nvrtc
 TORCH ?= torch==2.13.0
 endif
 
-.PHONY: bench test test-slow lint release-check setup
+.PHONY: bench test test-slow test-thorough lint release-check setup
 
 bench: $(READY)
 	$(BIN)/pytest --benchmark-only workloads/kmeans $(ARGS)
@@ -39,7 +39,10 @@ test: $(READY)
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: $(READY)
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m "slow and not thorough" $(ARGS)
+
+test-thorough: $(READY)
+	$(PYTEST) -m thorough $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check

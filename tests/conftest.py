@@ -22,8 +22,12 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-_LINES = Path(__file__).with_name("slow.txt").read_text("utf-8").splitlines()
-SLOW = re.compile("|".join(line for line in _LINES if line and not line.startswith("#")))
+def listed_in(name):
+    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
+    return re.compile("|".join(line for line in lines if line and not line.startswith("#")))
+
+
+SLOW, THOROUGH = listed_in("slow.txt"), listed_in("thorough.txt")
 
 
 def exercises_a_gpu_backend(item):
@@ -40,7 +44,9 @@ def exercises_a_gpu_backend(item):
 def pytest_collection_modifyitems(config, items):
     spared = not (find_gpu() or config.option.markexpr)
     for item in items:
-        if SLOW.search(item.nodeid):
+        if thorough := THOROUGH.search(item.nodeid):
+            item.add_marker("thorough")
+        if thorough or SLOW.search(item.nodeid):
             item.add_marker("slow")
         if exercises_a_gpu_backend(item):
             item.add_marker("gpu")
