@@ -3,8 +3,8 @@
 // and V into rings of buffers. Each of the other two owns 64 queries, and computes.
 //
 // The exponentials take half as long as the products, and the tensor cores would idle meanwhile.
-// So a warpgroup computes one tile's softmax while the previous tile's product with V runs. And
-// the two take turns to start their products, so that one's run during the other's softmax.
+// So a warpgroup begins one tile's softmax while the previous tile's product with V runs. And the
+// two take turns to start their products, so that one's run during the other's softmax.
 #include "parts/hopper.cuh"
 #include "parts/softmax.cuh"
 
@@ -133,10 +133,7 @@ __device__ void compute(Shared& shared, int group, T* out, int queries, int keys
       await_batch<1>(scores);
       shared.k_ring.release(n + 1);
       softmax.weigh(scores);
-      // This wait is already over. But it is a branch, across which the assembler will not move the
-      // next wait up to before the exponentials, as it otherwise does.
       pin(scores);
-      shared.v_ring.await_tile(n);
       await_batch<0>(sums);
       shared.v_ring.release(n);
       round_weights(scores, weights);

@@ -1,4 +1,4 @@
-"""Cache-sized tiles with an online softmax, shared among threads, and masked tiles skipped."""
+"""Tiles with an online softmax, shared among threads, and masked tiles skipped."""
 
 import math
 
@@ -8,8 +8,8 @@ from crosskernel.kit import Buffer, Job, blocks, parallel_for
 
 from .workload import Params
 
-# A tile's scores should fit in a core's L2 cache, yet each call must outweigh the interpreter lock.
-TUNABLE = {"tile_q": (256, 128, 512), "tile_k": (1024, 512, 2048)}
+# Smaller tiles suit a core's caches better, but many threads then queue for the interpreter lock.
+TUNABLE = {"tile_q": (512, 128, 256), "tile_k": (2048, 512, 1024)}
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
@@ -38,7 +38,10 @@ def widened(job: Job[Params]) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
 # each key, since NumPy reduces down columns faster than along rows.
 def run(job: Job[Params]) -> None:
     (heads, queries, d), keys = job.shapes["q"], job.shapes["k"][1]
-    tile_q, tile_k, causal = job.tuning["tile_q"], job.tuning["tile_k"], job.params.causal
+    tile_k, causal = job.tuning["tile_k"], job.params.causal
+    tile_q = min(
+        job.tuning["tile_q"], max(64, queries // 4)
+    )  # The diagonal's tiles are half waste.
     k, v = widened(job)
     hidden = np.tri(tile_q, k=-1, dtype=np.float32) * np.float32(-3e38)
     ones, tiles = np.ones(tile_k, np.float32), blocks(queries, tile_q)

@@ -4,7 +4,7 @@ from crosskernel.kit import Buffer, Job, OpenMP, blocks, dtypes
 
 from .workload import Params
 
-TUNABLE = {"tile": (64, 32, 128, 256)}  # Keys. A strip's scores for them should stay in L1.
+TUNABLE = {"tile": (128, 32, 64, 256)}  # Keys. A strip's scores for them should stay in L1.
 ROWS = 8  # The most columns of V that a product takes at once.
 kernels = OpenMP(__file__)
 

@@ -1,7 +1,6 @@
 """One fused kernel with an online softmax, and 8×8 tiles in each thread's registers."""
 
 import math
-import operator
 
 import taichi as ti
 from taichi.lang.simt import block
@@ -12,7 +11,7 @@ from .schedule import heads_together
 from .slabs import SLAB, THREADS, TILE_K, TILE_Q, packed
 from .workload import Params
 
-TUNABLE = {"unroll": (4, 2, 8, 16)}  # Of a slab's steps.
+TUNABLE = {"unroll": (4, 2, 8)}  # Of a slab's steps.
 GPU_ONLY = True
 Heads, Flat, Constant = ti.types.ndarray(ndim=3), ti.types.ndarray(ndim=1), ti.template()
 Four = ti.types.vector(4, ti.f32)  # Read from shared memory by one instruction.
@@ -81,13 +80,22 @@ def multiply(result: Constant, left: Constant, at, right: Constant, member, SHAP
 
 
 @ti.func
-def across_team(values, combine: Constant):
-    """Combines each of a vector's values over the team. Taichi shuffles only integers."""
+def pick(columns: Constant, index):
+    """columns[index]. Registers cannot be indexed at run time, and unrolling the loops that ask
+    would take Taichi several times as long to compile."""
+    column = columns[0]
+    for i in ti.static(range(1, len(columns))):
+        column = ti.select(index == i, columns[i], column)
+    return column
+
+
+@ti.func
+def from_lane(values, step):
+    """The vector of lane (this lane ^ step). Taichi has this shuffle only for integers."""
     result = values
-    for r, bit in ti.static(ti.ndrange(8, 4)):
-        bits = ti.bit_cast(result[r], ti.i32)
-        other = ti.simt.warp.shfl_xor_i32(ti.u32(0xFFFFFFFF), bits, 1 << bit)
-        result[r] = combine(result[r], ti.bit_cast(other, ti.f32))  # type: ignore[misc]
+    for r in ti.static(range(8)):
+        bits = ti.simt.warp.shfl_xor_i32(ti.u32(0xFFFFFFFF), ti.bit_cast(values[r], ti.i32), step)
+        result[r] = ti.bit_cast(bits, ti.f32)
     return result
 
 
@@ -126,7 +134,7 @@ def attend(
         k_at, v_at = head * padded * DEPTH + t, head * padded * WIDTH + t
         for step in range(DEPTH // 2):
             i, c, value = tile * TILE_Q + (t & 63), 2 * step + (t >> 6), 0.0
-            if i < queries and c < D:
+            if (i < queries) & (c < D):
                 value = ti.f32(q[head, i, c])
             own[step * 2 * ROW + (t >> 2)][t & 3] = value
 
@@ -154,7 +162,8 @@ def attend(
             for i in ti.static(range(8)):
                 scores[i] = ti.select(16 * i < seen, scores[i], MASKED)
                 best = ti.max(best, scores[i])
-            best = across_team(best, ti.max)
+            for bit in range(4):
+                best = ti.max(best, from_lane(best, 1 << bit))
             fade = ti.exp((top - best) * SCALE)
             top = best
             total *= fade
@@ -164,24 +173,27 @@ def attend(
                 scores[i] = ti.exp((scores[i] - top) * SCALE)
                 total += scores[i]
 
-            for i in ti.static(range(8)):
+            for part in range(TILE_K // SLAB):
                 block.sync()
                 share(slab, fetched, t, WIDTH)
+                column = pick(scores, part)
                 for r in ti.static(range(8)):
-                    weights[member * (ROW + 1) + 2 * team + r // 4][r % 4] = scores[i][r]
+                    weights[member * (ROW + 1) + 2 * team + r // 4][r % 4] = column[r]
                 block.sync()
                 v_at += SLAB * WIDTH
-                if ti.static(i < 7):
+                if part + 1 < TILE_K // SLAB:
                     prefetch(fetched, v, v_at, WIDTH)
                 elif (key_tile + 1) * TILE_K < end:
                     prefetch(fetched, k, k_at, TILE_K)
                 multiply(sums, weights, 2 * team, slab, member, ti.static((ROW + 1, WIDTH, UNROLL)))
 
-        total = across_team(total, operator.add)
-        for r, i in ti.static(ti.ndrange(8, WIDTH // 16)):
-            c = i // 4 * 64 + member * 4 + i % 4
-            if row + r < queries and c < D:
-                out[head, row + r, c] = sums[i][r] / total[r]
+        for bit in range(4):
+            total += from_lane(total, 1 << bit)
+        for part in range(WIDTH // 16):
+            c, column = (part >> 2) * 64 + 4 * member + (part & 3), pick(sums, part) / total
+            for r in ti.static(range(8)):
+                if (row + r < queries) & (c < D):
+                    out[head, row + r, c] = column[r]
 
 
 @ti.func
