@@ -47,7 +47,8 @@ def test_the_largest_tuning(compute, implementation):
 @needs_gpu
 @everywhere
 def test_more_tiles_than_can_run_at_once(compute, implementation):
-    assert_scans(compute, implementation, generated(40_000_003))
+    for count in (2**25, 40_000_003):  # With no partial tile, Taichi compiles another kernel.
+        assert_scans(compute, implementation, generated(count))
 
 
 @everywhere

@@ -5,7 +5,7 @@ from crosskernel.kit import Job, Kernels
 from .parts.launch_cuda import launch
 from .workload import Params
 
-TUNABLE = {"block": (256, 128, 512, 1024)}
+TUNABLE = {"block": (512, 128, 256, 1024)}
 kernels = Kernels(__file__)
 
 

@@ -5,7 +5,7 @@ from crosskernel.kit import Job, Kernels
 from .parts.launch_cuda import launch
 from .workload import Params
 
-TUNABLE = {"block": (256, 128, 512, 1024), "per_processor": (8, 4, 16, 32)}
+TUNABLE = {"block": (512, 128, 256, 1024), "per_processor": (32, 4, 8, 16)}
 kernels = Kernels(__file__)
 
 

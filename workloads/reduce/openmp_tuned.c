@@ -1,7 +1,8 @@
 // In the simple loop each addition waits for the last. Here a thread keeps a sum for each place in
 // a cache line, so it adds whole vectors. It also reads STREAMS distant stretches side by side: a
 // core's prefetcher runs only so far ahead in each, so together they keep more lines on the way.
-enum { LINE = 64 / sizeof(T) };
+// That prefetcher stops at the end of each page, so the loop also asks for lines AHEAD itself.
+enum { LINE = 64 / sizeof(T), AHEAD = 32 * LINE };
 
 void reduce(const T* terms, double* total, int count) {
   // An odd number of lines, so that the streams do not meet in the same sets of the cache.
@@ -16,6 +17,7 @@ void reduce(const T* terms, double* total, int count) {
 #pragma GCC unroll 16
       for (int stream = 0; stream < STREAMS; ++stream) {
         const T* from = terms + (stream * lines + line) * LINE;
+        __builtin_prefetch(from + AHEAD, 0, 2);
 #pragma omp simd
         for (int i = 0; i < LINE; ++i) sums[stream][i] += from[i];
       }

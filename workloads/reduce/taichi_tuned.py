@@ -6,7 +6,7 @@ from crosskernel.kit import Job, TaichiLauncher
 
 from .workload import Params
 
-TUNABLE = {"block": (256, 128, 512), "each": (16, 8, 32), "per_processor": (8, 4, 16, 32)}
+TUNABLE = {"block": (256, 128, 512), "each": (16, 8, 32), "per_processor": (32, 4, 8, 16)}
 GPU_ONLY = True
 Array, Constant = ti.types.ndarray(ndim=1), ti.template()
 

@@ -9,7 +9,7 @@ from crosskernel.kit import Buffer, Job, TritonLauncher, blocks, interpreter_blo
 
 from .workload import Params
 
-TUNABLE = {"tile": (4096, 2048, 8192), "warps": (8, 4, 16), "per_processor": (8, 4, 16, 32)}
+TUNABLE = {"tile": (4096, 2048, 8192), "warps": (8, 4, 16), "per_processor": (16, 4, 8, 64)}
 
 
 # A program owns tiles a grid apart, and keeps a sum for each place in a tile, so its threads meet

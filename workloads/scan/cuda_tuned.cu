@@ -3,6 +3,8 @@
 // a lane four neighbours in each row, which it moves in one access. Tiles are large, so that few
 // look back and most of the GPU's registers hold terms. Sums are unsigned, since a tile's may wrap.
 constexpr int WARPS = BLOCK / 32, ROW = 128, TILE = WARPS * ROWS * ROW;
+// The blocks that fit a multiprocessor's registers, if a thread needs 32 besides its terms.
+constexpr int RESIDENT = 65536 / (BLOCK * (4 * ROWS + 32));
 enum Flag : unsigned { EMPTY, OWN, PREFIX };
 
 // The sum of the values of this lane and those before it.
@@ -71,6 +73,12 @@ __device__ void scan_tile(const int* terms, int* sums, long long* states, int ti
     const int* from = terms + first + row * ROW;
     packs[row] = WHOLE ? __ldcs((const uint4*)from) : load_some(from, count - first - row * ROW);
   }
+  // Ask the L2 cache for a later tile, so that memory stays busy while this block waits.
+  if ((tile + AHEAD + 1LL) * TILE <= count) {
+    for (int i = 32 * threadIdx.x; i < TILE; i += 32 * BLOCK) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(terms + (tile + AHEAD) * TILE + i));
+    }
+  }
 #pragma unroll
   for (uint4& pack : packs) {
     pack.y += pack.x;
@@ -107,7 +115,7 @@ __device__ void scan_tile(const int* terms, int* sums, long long* states, int ti
   }
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK)
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
     scan(const int* terms, int* sums, long long* states, int count) {
   __shared__ int ticket;
   if (threadIdx.x == 0) ticket = atomicAdd((int*)(states + gridDim.x), 1);

@@ -1,7 +1,5 @@
 // One pass with decoupled look-back (see lookback.py). A thread owns a tile that fits its cache: it
-// sums the tile, looks back, and scans it in vectors. While it scans, it prefetches its next tile,
-// so memory is read and written at once. Sums are unsigned, since a tile's may wrap.
-#include <sched.h>
+// sums the tile, looks back, and scans it in vectors. Sums are unsigned, since a tile's may wrap.
 #include <stdint.h>
 #include <string.h>
 #ifdef __SSE2__
@@ -16,21 +14,26 @@ static void publish(int64_t* state, int64_t flag, unsigned sum) {
   *state = flag << 32 | sum;
 }
 
-// Publishes a tile's sum, and returns that of all the tiles before.
-static unsigned look_back(int64_t* states, int tile, unsigned own) {
+static unsigned sum_of(const int* terms, int count) {
+  unsigned sum = 0;
+  for (int i = 0; i < count; ++i) sum += terms[i];
+  return sum;
+}
+
+// Publishes a tile's sum, and returns that of all the tiles before. The system may pause a thread
+// for milliseconds, which would stop all the others. So a thread waits for a tile only about as
+// long as it would take to sum it, and then does that itself.
+static unsigned look_back(const int* terms, int64_t* states, int tile, unsigned own) {
   publish(states + tile, OWN, own);
   unsigned before = 0;
-  for (int nearest = tile - 1; nearest >= 0;) {
-    int64_t state;
+  for (int nearest = tile - 1; nearest >= 0; --nearest) {
+    int64_t state = EMPTY;
+    for (int polls = 0; state == EMPTY && polls < TILE; ++polls) {
 #pragma omp atomic read
-    state = states[nearest];
-    before += (unsigned)state;
-    if (state >> 32 == PREFIX) break;
-    if (state >> 32 == OWN) {
-      --nearest;
-    } else {
-      sched_yield();  // The thread that is awaited may need this core.
+      state = states[nearest];
     }
+    before += state == EMPTY ? sum_of(terms + nearest * TILE, TILE) : (unsigned)state;
+    if (state >> 32 == PREFIX) break;
   }
   publish(states + tile, PREFIX, before + own);
   return before;
@@ -58,8 +61,8 @@ static inline void store_line(int* to, const unsigned* line) {
 #endif
 }
 
-// Scans a few lines at a time into a buffer, and streams them out. `next` is the tile to prefetch.
-static void scan_tile(const int* terms, int* sums, int count, unsigned carry, const int* next) {
+// Scans a few lines at a time into a buffer, and streams them out.
+static void scan_tile(const int* terms, int* sums, int count, unsigned carry) {
   int start = 0;
   for (; start + RUN <= count; start += RUN) {
     _Alignas(64) unsigned run[RUN];
@@ -69,10 +72,7 @@ static void scan_tile(const int* terms, int* sums, int count, unsigned carry, co
 #pragma omp scan inclusive(carry)
       run[i] = carry;
     }
-    for (int i = 0; i < RUN; i += LINE) {
-      __builtin_prefetch(next + start + i, 0, 2);
-      store_line(sums + start + i, run + i);
-    }
+    for (int i = 0; i < RUN; i += LINE) store_line(sums + start + i, run + i);
   }
   scan_some(terms + start, sums + start, count - start, carry);
 }
@@ -85,14 +85,10 @@ void scan(const int* terms, int* sums, int64_t* states, int count) {
   memset(states, 0, (tiles + 1) * sizeof *states);
 #pragma omp parallel
   {
-    for (int tile = draw(states + tiles), next; tile < tiles; tile = next) {
+    for (int tile = draw(states + tiles); tile < tiles; tile = draw(states + tiles)) {
       const int start = head + tile * TILE, length = tile < tiles - 1 ? TILE : count - start;
-      unsigned own = 0;
-      for (int i = 0; i < length; ++i) own += terms[start + i];
-      const unsigned before = before_tiles + look_back(states, tile, own);
-      next = draw(states + tiles);
-      const int ahead = next < tiles - 1 ? head + next * TILE : start;
-      scan_tile(terms + start, sums + start, length, before, terms + ahead);
+      const unsigned before = look_back(terms + head, states, tile, sum_of(terms + start, length));
+      scan_tile(terms + start, sums + start, length, before_tiles + before);
     }
 #ifdef __SSE2__
     _mm_sfence();  // Streaming stores are not ordered with the thread's other writes.

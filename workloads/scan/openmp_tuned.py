@@ -5,8 +5,8 @@ from crosskernel.kit import Buffer, Job, OpenMP
 from .lookback import states_for
 from .workload import Params
 
-# Two tiles must fit in a core's second-level cache.
-TUNABLE = {"tile": (32_768, 8_192, 16_384, 65_536)}
+# A tile must fit in a core's second-level cache.
+TUNABLE = {"tile": (65_536, 8_192, 32_768, 131_072)}
 kernels = OpenMP(__file__)
 
 

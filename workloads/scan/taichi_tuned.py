@@ -114,14 +114,15 @@ def scan(terms: Words, sums: Words, states: States, SIZES: Ref):
             values[row] = carry + through
             carry += from_lane(through, 31)
         ti.simt.block.sync()
-        values += shared[BEFORE]
+        # Not `values +=`, which Taichi's optimiser can lose after stores to single elements.
+        before_tile = shared[BEFORE]
         if whole:
             for row in ti.static(range(ROWS)):
-                sums[first + row * 32] = values[row]
+                sums[first + row * 32] = before_tile + values[row]
         else:
             for row in ti.static(range(ROWS)):
                 if first + row * 32 < COUNT:
-                    sums[first + row * 32] = values[row]
+                    sums[first + row * 32] = before_tile + values[row]
 
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:

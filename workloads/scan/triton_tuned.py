@@ -10,7 +10,7 @@ from crosskernel.kit import Buffer, Job, TritonLauncher
 from . import lookback
 from .workload import Params
 
-TUNABLE = {"tile": (16384, 4096, 8192), "warps": (8, 4, 16)}
+TUNABLE = {"tile": (16384, 4096, 8192), "warps": (4, 8, 16)}
 OWN, PREFIX = tl.constexpr(lookback.OWN), tl.constexpr(lookback.PREFIX)
 
 
