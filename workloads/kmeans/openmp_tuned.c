@@ -83,8 +83,11 @@ static int settle(const float* points, const int* rows, int count, const float* 
 
 // Labels the points and adds them to `totals`. Returns whether any label changed. Each thread has
 // `stride` doubles of `own`, for its sums and then its tile.
-int assign(const float* points, const float* centres, const float* origin, const float* weights,
-           int* labels, double* totals, double* own, ptrdiff_t stride, int threads, int n, int k) {
+int assign(const float* points, const float* centres, float* origin, float* weights, int* labels,
+           double* totals, double* own, ptrdiff_t stride, int threads, int n, int k) {
+#if PRODUCT
+  weigh(centres, origin, weights, k);
+#endif
   const ptrdiff_t cells = (ptrdiff_t)k * (D + 1);
   int changed = 0;
   own = aligned(own);
@@ -145,6 +148,19 @@ void update(float* centres, float* chosen_by, int* sizes, double* totals, int k)
     }
     sizes[c] = count;
     for (int j = 0; j <= D; ++j) totals[j] = 0;
+  }
+}
+
+// All the passes, for points that are all at hand: a short pass takes less time than a call from
+// Python. Returns how many were made. The first has no earlier labels, so it cannot converge.
+int iterate(const float* points, float* centres, float* origin, float* weights, int* labels,
+            double* totals, double* own, float* chosen_by, int* sizes, ptrdiff_t stride,
+            int threads, int n, int k, int iterations, int converge) {
+  for (int passes = 1;; ++passes) {
+    const int changed =
+        assign(points, centres, origin, weights, labels, totals, own, stride, threads, n, k);
+    update(centres, chosen_by, sizes, totals, k);
+    if (passes >= iterations || (converge && passes > 1 && !changed)) return passes;
   }
 }
 

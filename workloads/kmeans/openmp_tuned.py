@@ -42,13 +42,9 @@ def scratch(job: Job[Params]) -> dict[str, Buffer]:
 
 
 def run(job: Job[Params]) -> dict[str, int]:
-    a, product = job.arrays, uses_product(job)
+    a, p, product = job.arrays, job.params, uses_product(job)
     (k, d), (threads, stride) = a.start.shape, a.own.shape
     module = kernels(D=d, PRODUCT=product, VECTORS=job.tuning["vectors"], GROUP=job.tuning["group"])
-
-    def weigh() -> None:
-        if product:
-            module.weigh(a.centres, a.origin, a.weights, k)
 
     def assign(points: np.ndarray, labels: np.ndarray, mark: int) -> None:
         arrays = points, a.centres, a.origin, a.weights, labels, a.totals, a.own
@@ -57,11 +53,17 @@ def run(job: Job[Params]) -> dict[str, int]:
 
     def update() -> None:
         module.update(a.centres, a.chosen_by, a.sizes, a.totals, k)
-        weigh()
 
     def measure(points: np.ndarray, labels: np.ndarray) -> None:
         a.inertia[0] += module.measure(points, a.centres, labels, threads, len(points))
 
     a.centres[:], a.totals[:], a.changed[0], a.inertia[0] = a.start, 0, 0, 0
-    weigh()
-    return lloyd(job, assign, update, measure, a.totals)
+    if job.chunk_rows or job.stream or job.ranks > 1:  # Python must fetch chunks, or merge sums.
+        return lloyd(job, assign, update, measure, a.totals)
+    with job.stage("assign and update"):
+        arrays = a.points, a.centres, a.origin, a.weights, a.labels, a.totals, a.own
+        extents = stride, threads, len(a.points), k
+        passes = module.iterate(*arrays, a.chosen_by, a.sizes, *extents, p.iterations, p.converge)
+    with job.stage("inertia"):
+        measure(a.points, a.labels)
+    return {"passes": passes}

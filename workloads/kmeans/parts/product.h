@@ -12,7 +12,7 @@ static const float ROUNDING = (D + 10) * 0x1p-24f;
 
 // A centre's row of `weights` is -2c, and then |c|^2 less its share of the error, so that no score
 // is too high on the centre's account. Rows that fill up the last group can never win.
-void weigh(const float* centres, float* origin, float* weights, int k) {
+static void weigh(const float* centres, float* origin, float* weights, int k) {
   // The origin is the centres' mean. Summing about the first keeps a constant column exact.
   for (int j = 0; j < D; ++j) origin[j] = 0;
   for (ptrdiff_t c = 0; c < k; ++c) {
