@@ -1,6 +1,8 @@
 // A thread owns a run of tiles. It transposes each into a buffer of its own, which stays in its
 // core's cache, and then copies the buffer's rows to the target. So memory sees only long runs
 // along rows, in both matrices. A tile is transposed in small squares, with vector shuffles.
+//
+// PREFETCH is 0 for none, 1 for the source, and 2 for the target too.
 #include <omp.h>
 #include <stddef.h>
 #include <string.h>
@@ -30,8 +32,25 @@ static inline void transpose_square(const T* from, ptrdiff_t from_stride, T* to,
   for (int y = 0; y < SIDE; ++y) memcpy(to + y * to_stride, &squares[now][y * SIDE], 64);
 }
 
+// A walk through `rows` runs of `length` elements of a matrix, ahead of their use. Each run is in
+// another page, and ends before the processor's own prefetcher has got far ahead in it.
+typedef struct {
+  const T* matrix;
+  ptrdiff_t start, stride;
+  int rows, length, at;
+} Lookahead;
+
+// Asks for a square's worth of lines, in the order of their addresses, into the second-level cache.
+static inline void prefetch(Lookahead* ahead) {
+  for (int i = 0; i < SIDE && ahead->rows > 0; ++i) {
+    __builtin_prefetch(ahead->matrix + ahead->start + ahead->at, 0, 2);
+    ahead->at += SIDE;
+    if (ahead->at >= ahead->length) ahead->at = 0, ahead->start += ahead->stride, --ahead->rows;
+  }
+}
+
 static void transpose_tile(const T* from, ptrdiff_t from_stride, T* to, ptrdiff_t to_stride,
-                           int height, int width) {
+                           int height, int width, Lookahead reads, Lookahead writes) {
   if (height < SIDE || width < SIDE) {
     for (int x = 0; x < width; ++x) {
       for (int y = 0; y < height; ++y) to[x * to_stride + y] = from[y * from_stride + x];
@@ -42,6 +61,8 @@ static void transpose_tile(const T* from, ptrdiff_t from_stride, T* to, ptrdiff_
     for (int left = 0; left < width; left += SIDE) {
       // The last square each way is moved back to fit, and repeats a few elements.
       const int y = least(top, height - SIDE), x = least(left, width - SIDE);
+      if (PREFETCH >= 1) prefetch(&reads);
+      if (PREFETCH >= 2) prefetch(&writes);
       transpose_square(from + y * from_stride + x, from_stride, to + x * to_stride + y, to_stride);
     }
   }
@@ -49,9 +70,9 @@ static void transpose_tile(const T* from, ptrdiff_t from_stride, T* to, ptrdiff_
 
 // A tile is `height` × `width` of the source. Each thread's buffer has `width` rows of `stride`.
 void transpose(const T* source, T* target, T* buffers, int rows, int columns, int height, int width,
-               int stride, int turns) {
+               int stride, int turns, int threads) {
   const int down = (rows - 1) / height + 1, across = (columns - 1) / width + 1;
-#pragma omp parallel
+#pragma omp parallel num_threads(threads)
   for (int turn = 0; turn < turns; ++turn) {
     T* buffer = buffers + (ptrdiff_t)omp_get_thread_num() * width * stride;
     // A static schedule gives a thread the same tiles in every turn, so none need wait for another.
@@ -59,7 +80,12 @@ void transpose(const T* source, T* target, T* buffers, int rows, int columns, in
     for (int place = 0; place < down * across; ++place) {
       const int top = place % down * height, left = place / down * width;
       const int tall = least(height, rows - top), wide = least(width, columns - left);
-      transpose_tile(source + top * columns + left, columns, buffer, stride, tall, wide);
+      // While squares are shuffled, memory fetches the next row of them, and the tile's place in
+      // the target: a store must first read the line that it overwrites.
+      const ptrdiff_t from = top * columns + left, below = from + (ptrdiff_t)SIDE * columns;
+      const Lookahead reads = {source, below, columns, rows - top - SIDE, wide, 0};
+      const Lookahead writes = {target, left * rows + top, rows, wide, tall, 0};
+      transpose_tile(source + from, columns, buffer, stride, tall, wide, reads, writes);
       for (int x = 0; x < wide; ++x) {
         memcpy(target + (left + x) * rows + top, buffer + x * stride, tall * sizeof(T));
       }

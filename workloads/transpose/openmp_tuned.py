@@ -6,11 +6,22 @@ from crosskernel.kit import Buffer, Job, OpenMP, blocks, dtypes
 
 from .workload import Params
 
-# The largest side of a tile of 4-byte elements. The tile must fit in a core's second-level cache.
-TUNABLE = {"tile": (512, 15, 64, 128, 256, 1024)}
+TUNABLE = {
+    # The largest side of a tile of 4-byte elements. The tile and its place in the target must fit
+    # in a core's second-level cache.
+    "tile": (256, 15, 64, 128, 512, 1024),
+    "prefetch": (2, 1, 0),  # Both matrices, the source alone, or neither.
+}
+CACHED_BYTES = 1 << 20  # Of a thread's share. Less stays in cache, so prefetching it only costs.
+THREAD_WORK = 1 << 14  # Of elements × turns. Fewer are moved before another thread could start.
 LINE_BYTES = 64
 TILES_A_THREAD = 4  # At least, on a small matrix, so that no thread has much more than another.
 kernels = OpenMP(__file__)
+
+
+def count_threads(job: Job[Params]) -> int:
+    moved = math.prod(job.shapes["source"]) * job.params.turns
+    return min(job.hardware.processors, blocks(moved, THREAD_WORK))
 
 
 def tile_shape(job: Job[Params]) -> tuple[int, int, int]:
@@ -18,7 +29,7 @@ def tile_shape(job: Job[Params]) -> tuple[int, int, int]:
     rows, columns = job.shapes["source"]
     size = dtypes.to_numpy(job.dtypes["source"]).itemsize
     line = LINE_BYTES // size
-    share = rows * columns // (TILES_A_THREAD * job.hardware.processors)
+    share = rows * columns // (TILES_A_THREAD * count_threads(job))
     area = max(line * line, min(share, job.tuning["tile"] ** 2 * 4 // size))
     width = min(columns, area // min(rows, math.isqrt(area)))
     height = min(rows, area // width)
@@ -33,13 +44,16 @@ def tile_shape(job: Job[Params]) -> tuple[int, int, int]:
 
 def scratch(job: Job[Params]) -> dict[str, Buffer]:
     _, width, stride = tile_shape(job)
-    return {"buffers": Buffer((job.hardware.processors, width, stride), job.dtypes["source"])}
+    return {"buffers": Buffer((count_threads(job), width, stride), job.dtypes["source"])}
 
 
 def run(job: Job[Params]) -> None:
     # Only bits are moved, so integers stand in for every type of their size.
     bits = f"u{job.arrays.source.itemsize}"
     arrays = [x.view(bits) for x in (job.arrays.source, job.arrays.target, job.arrays.buffers)]
-    sizes = *job.shapes["source"], *tile_shape(job), job.params.turns
+    threads = len(job.arrays.buffers)
+    sizes = *job.shapes["source"], *tile_shape(job), job.params.turns, threads
+    prefetch = job.tuning["prefetch"] if job.arrays.source.nbytes > threads * CACHED_BYTES else 0
+    compiled = kernels(T=dtypes.to_c(bits), PREFETCH=prefetch)
     for _ in range(job.params.launches):
-        kernels(T=dtypes.to_c(bits)).transpose(*arrays, *sizes)
+        compiled.transpose(*arrays, *sizes)
