@@ -46,7 +46,11 @@ def problems(workload):
 def compute(device, implementation, problem):
     problem = replace(problem, inputs={name: a.copy() for name, a in problem.inputs.items()})
     tuning = {key: values[0] for key, values in implementation.tunable.items()}
-    call = Call(device, "native", problem, implementation.load(), tuning)
+    program = implementation.load()
+    # Shapes this small would otherwise get one thread, and no prefetching.
+    constants = program.run.__globals__
+    constants |= dict.fromkeys(constants.keys() & {"THREAD_WORK", "CACHED_BYTES"}, 1)
+    call = Call(device, "native", problem, program, tuning)
     call.destinations = {name: call.path.host_array(b) for name, b in problem.outputs.items()}
     call.poison()
     call.whole()

@@ -73,8 +73,8 @@ static __attribute__((noinline)) void one_round(Plane* left, const Plane* right,
   }
 }
 
-void cipher(const int64_t* source, int64_t* target, const int64_t* keys, int count) {
-#pragma omp parallel for schedule(static)
+void cipher(const int64_t* source, int64_t* target, const int64_t* keys, int count, int threads) {
+#pragma omp parallel for num_threads(threads) schedule(static)
   for (int first = 0; first < count; first += BATCH) {
     const int rest = count - first, bytes = 8 * (rest < BATCH ? rest : BATCH);
     Plane words[64], halves[2][32];

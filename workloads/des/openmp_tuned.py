@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from crosskernel.kit import Job, OpenMP
+from crosskernel.kit import Job, OpenMP, blocks
 
 from .circuits import CIRCUITS
 from .parts.formulas_taichi import formula
@@ -14,6 +14,7 @@ from .workload import Params
 
 # `prefetch`: whether the next batch is fetched from memory during this one's rounds.
 TUNABLE = {"prefetch": (1, 0)}
+THREAD_WORK = 1 << 12  # Blocks. Fewer are enciphered before another thread could start.
 kernels = OpenMP(__file__)
 
 
@@ -57,4 +58,5 @@ def wired(prefetch: int) -> OpenMP:
 
 def run(job: Job[Params]) -> None:
     source, keys = job.arrays.source, key_planes(job.params).astype(np.int64)
-    wired(**job.tuning).cipher(source, job.arrays.target, keys, len(source))
+    threads = min(job.hardware.processors, blocks(len(source), THREAD_WORK))
+    wired(**job.tuning).cipher(source, job.arrays.target, keys, len(source), threads)

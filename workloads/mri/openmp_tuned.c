@@ -82,9 +82,9 @@ static void add_tile(const Sample* tile, int samples, const float* voxels, float
 // The threads fill a tile together, and then share out the blocks. A voxel has one owner at a time
 // and meets the tiles in order, so its sum needs no atomics, and is the same on any threads.
 void add(const float* k, const float* phi, const float* values, const float* voxels, float* sums,
-         int samples, int first, int stop) {
+         int samples, int first, int stop, int threads) {
   Sample tile[TILE];
-#pragma omp parallel
+#pragma omp parallel num_threads(threads)
   for (int start = 0; start < samples; start += TILE) {
     const int count = samples - start < TILE ? samples - start : TILE;
 #pragma omp for

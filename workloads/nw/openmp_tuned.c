@@ -147,13 +147,13 @@ static void sweep(const Batch* batch, int pair, int left, int* progress) {
 // thread.
 void fill(const uint8_t* residues, const int* pairs, const int* weights, const _Bool* is_queued,
           const int* queue, int* progress, int* edges, int* scores, uint8_t* moves, int count,
-          int queued, int gap) {
+          int queued, int gap, int threads) {
   Batch batch = {{{{0}}}, residues, pairs, edges, scores, moves, gap};
   for (int a = 0; a < LETTERS; ++a)
     for (int b = 0; b < LETTERS; ++b)
       batch.weights[a][b / LANES][b % LANES] = weights[a * LETTERS + b];
   int tickets = 0;
-#pragma omp parallel
+#pragma omp parallel num_threads(threads)
   {
     while (1) {
       int ticket;

@@ -18,6 +18,7 @@ TUNABLE = {
 }
 NARROWEST = 64  # Columns that fill the widest vector with a byte of moves each.
 LINE = 16  # Integers in a cache line. Each strip counts its progress in a line of its own.
+THREAD_WORK = 1 << 15  # Cells. Fewer are filled before another thread could start.
 kernels = OpenMP(__file__)
 
 
@@ -39,9 +40,11 @@ def run(job: Job[Params]) -> Mapping[str, np.ndarray]:
     with job.stage("fill"):
         # A pair is shared among the threads if it is over an eighth of one thread's work.
         cells = a.pairs[:, HEIGHT] * cols
-        is_queued = cells > cells.sum() // (8 * job.hardware.processors)
+        total = int(cells.sum())
+        threads = min(job.hardware.processors, 1 + total // THREAD_WORK)
+        is_queued = cells > total // (8 * threads)
         strips = [(p, left) for p in np.flatnonzero(is_queued) for left in range(0, cols[p], strip)]
         queue, progress = np.array(strips, np.int32), np.zeros((len(strips), LINE), np.int32)
         arrays = (a.residues, a.pairs, weights, is_queued, queue, progress, a.edges)
-        fill(*arrays, a.scores, a.moves, len(a.pairs), len(queue), gap)
+        fill(*arrays, a.scores, a.moves, len(a.pairs), len(queue), gap, threads)
     return trace(job)
