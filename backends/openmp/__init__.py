@@ -50,8 +50,10 @@ def _open(threads: int) -> Device:
             for libomp in ("/opt/homebrew/opt/libomp", "/usr/local/opt/libomp")
         ]
     commands = [os.environ["CC"]] if os.environ.get("CC") else ["cc", "gcc", "clang"]
+    # Older compilers only warn of an undeclared function, and guess that it returns an int.
+    always = (*c_compiler.OPTIMISE, "-Werror=implicit-function-declaration")
     OpenMP.compiler, probe = c_compiler.find_c_compiler(
-        commands, [(*c_compiler.OPTIMISE, *flags) for flags in flag_sets], _PROBE, _remedy()
+        commands, [(*always, *flags) for flags in flag_sets], _PROBE, _remedy()
     )
     hardware = Hardware(probe.use_threads(threads))  # OMP_THREAD_LIMIT may allow fewer.
     return HostDevice("cpu", hardware, OpenMP.compiler.version, InPlace())

@@ -115,13 +115,14 @@ def outcomes(mine):
     return result, {row["backend"]: row["outcome"] for row in csv_rows(mine.parent / "out")}
 
 
-def test_a_compile_error_shows_the_compilers_line_and_costs_only_its_row(mine):
-    edit(mine / "openmp_simple.c", "expf(-x[j])", "expf(-z[j])")
+@pytest.mark.parametrize(("typo", "name"), [("expf(-zed[j])", "zed"), ("epxf(-x[j])", "epxf")])
+def test_a_compile_error_shows_the_compilers_line_and_costs_only_its_row(mine, typo, name):
+    edit(mine / "openmp_simple.c", "expf(-x[j])", typo)
     result, found = outcomes(mine)
     if found["openmp"] == "unavailable":
         pytest.skip("there is no C compiler")
     assert result.returncode == 1 and found == {"openmp": "error", "numpy": "checked"}
-    assert "openmp_simple.c:9:" in result.stderr and "undeclared" in result.stderr
+    assert re.search(rf"openmp_simple\.c:9:\d+: error: .*{name}", result.stderr)
 
 
 def test_with_no_compiler_the_rest_still_runs(mine, monkeypatch):
