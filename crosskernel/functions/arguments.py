@@ -4,6 +4,7 @@ import inspect
 import math
 import numbers
 import sys
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -78,7 +79,11 @@ class Sparse:
 
         indices = [torch.stack([first, second])] if self.format == "coo" else [second, first]
         make = getattr(torch, f"sparse_{self.format}_tensor")
-        return make(*indices, data, self.shape, check_invariants=False)
+        with warnings.catch_warnings():  # They are about this call, which the user did not write.
+            warnings.filterwarnings(
+                "ignore", "Sparse (invariant checks|.* is in beta)", UserWarning
+            )
+            return make(*indices, data, self.shape, check_invariants=False)
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,13 @@ from ..devices.gpu import find_gpu
 from ..harness.measuring.fingerprint import fingerprint
 from ..harness.measuring.guards import is_poison, poison_for
 from ..model.backend import Device
+from ..model.checks.blocks import copy_as
 from ..model.dtypes import is_float, name_of
 from ..model.problem import Arrays, Buffer, Problem, format_shape
 from ..system.errors import InputError, Unavailable
 from .allocations import Allocations
 from .arguments import Dense, Signature, results_of, supported_type, take_apart
-from .arrays import Kind, copy_with_taichi, kind_of, lies_in, to_host
+from .arrays import Kind, copy_with_taichi, is_on_gpu, kind_of, lies_in, to_host
 from .call import invoke
 from .devices import open_device
 from .interpreter import interpreting
@@ -102,27 +103,28 @@ class Reference:
         return answer
 
     def own_answer(self, problem: Problem[Any]) -> Arrays:
-        """The reference on the inputs as they are."""
+        """The reference on the inputs as they are, in the types that it gives."""
         for known, answer in self._own:
             if known is problem:
                 return answer
-        self._own = [*self._own[-1:], (problem, answer := self._narrow_answer(problem))]
+        answer = self._narrow_answer(problem, widened=False)
+        self._own = [*self._own[-1:], (problem, answer)]
         return answer
 
     def _widest_answer(self, problem: Problem[Any]) -> Arrays:
         # A kernel would read wider arrays as if they had its own type.
         for least in () if self.source.library else ("float64", "float32"):
             with suppress(Exception):
-                found = self._outputs(problem, least)
+                found = self._outputs(problem, least, widened=True)
                 if all(found[name].shape == one.shape for name, one in problem.outputs.items()):
                     return found
-        return self._narrow_answer(problem)
+        return self._narrow_answer(problem, widened=True)
 
-    def _narrow_answer(self, problem: Problem[Any]) -> Arrays:
+    def _narrow_answer(self, problem: Problem[Any], widened: bool) -> Arrays:
         with blamed("the reference", problem.context["point"]):
-            return self._outputs(problem, "float16")
+            return self._outputs(problem, "float16", widened)
 
-    def _outputs(self, problem: Problem[Any], least: str) -> dict[str, np.ndarray]:
+    def _outputs(self, problem: Problem[Any], least: str, widened: bool) -> dict[str, np.ndarray]:
         signature: Signature = problem.context["signature"]
         inputs = dict(problem.inputs)
         for name in problem.context["blank"]:
@@ -138,7 +140,21 @@ class Reference:
         named = zip(signature.results, results_of(result), strict=bool(any(signature.results)))
         found = {name: array for name, (_, array) in named if name}
         found |= {name: storage[name] for name in signature.changed}
-        return {name: _widest(to_host(array)) for name, array in found.items()}
+        return {name: self._copy(array, widened) for name, array in found.items()}
+
+    def _copy(self, array: Any, widened: bool) -> np.ndarray:
+        """Always a copy, since the reference may return a buffer that its next call overwrites."""
+        host = self._download(array)
+        dtype = np.float64 if widened and is_float(host.dtype) else host.dtype
+        return host if is_on_gpu(array) and host.dtype == dtype else copy_as(host, dtype)
+
+    def _download(self, array: Any) -> np.ndarray:
+        """`to_host`, but a GPU's tensor comes by the staged path, which uses several threads."""
+        staged = self.kind == kind_of(array) == "torch" and "staged" in self.device.paths()
+        if not (staged and array.is_cuda and array.is_floating_point() and not array.is_neg()):
+            return to_host(array)
+        host = np.empty(tuple(array.shape), name_of(array.dtype))
+        return self.device.transfers("staged").download(array.detach(), host)
 
     def _run(
         self, signature: Signature, inputs: Arrays, least: str
@@ -151,7 +167,7 @@ class Reference:
         for name, array in inputs.items():
             dtype = _at_least(signature.arrays[name].dtype, least)
             if self.device.mode != "gpu":
-                storage[name] = array.astype(dtype)
+                storage[name] = copy_as(array, dtype)
                 continue
             storage[name] = path.allocate(Buffer(array.shape, dtype))
             storage[name][...] = path.upload(array)  # It is widened on the GPU, which is quicker.
@@ -175,7 +191,7 @@ class Reference:
         changed = {
             name: Buffer.like(array)
             for name, array in inputs.items()
-            if fingerprint({name: to_host(storage[name])}) != fingerprint({name: array})
+            if fingerprint({name: self._download(storage[name])}) != fingerprint({name: array})
         }
         names: list[str | None] = []
         outputs, views = dict(changed), set()
@@ -306,16 +322,13 @@ def _at_least(dtype: str, least: str) -> str:
     return least if narrower else dtype
 
 
-def _widest(array: np.ndarray) -> np.ndarray:
-    """Always a copy, since the reference may return a buffer that its next call overwrites."""
-    return array.astype(np.float64 if is_float(array.dtype) else array.dtype)
-
-
 def _require_telling(problem: Problem[Any], answer: Arrays) -> None:
     """Almost any function turns zeros into zeros, and NaN into NaN."""
     arrays = [array for array in answer.values() if array.size]
     if not arrays or problem.context["signature"].changed:  # It may be meant to fill an argument.
         return
+    if any(np.isfinite(first := array.flat[0]) and first for array in arrays):
+        return  # As nearly always, without a pass over the results.
     if not any(np.isfinite(array).any() for array in arrays):
         cause = "every result of the reference is NaN or infinite"
     elif not any(array.any() for array in (*arrays, *problem.inputs.values())):

@@ -4,13 +4,14 @@ import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from ..model.checks.automatic import tolerance_for
-from ..model.checks.elements import close, closing_with, exact, worst_of
+from ..model.checks.elements import closing_with, compare_closely, exact, trying_decoy, worst_of
 from ..model.dtypes import is_float
 from ..model.problem import Arrays, Problem
 from ..record.schema import Check
@@ -68,6 +69,7 @@ class Tolerance:
         return worst_of(failures or [check for check in checks if check.detail] or checks)
 
     def _close(self, name: str, got: np.ndarray, truth: np.ndarray, problem: Problem[Any]) -> Check:
+        close = partial(compare_closely, verdict_only=trying_decoy.get())
         if not is_float(got.dtype):
             if got.dtype != bool and (self.atol or 0) >= 1:  # As for a quantiser's last place.
                 return close(name, got, truth, float(self.atol or 0), scale=1.0)
@@ -85,7 +87,8 @@ class Tolerance:
             return close(name, got, truth, rtol)
         if not rtol:
             return close(name, got, truth, self.atol, scale=1.0)
-        return close(name, got, truth, rtol, scale=np.abs(truth) + self.atol / rtol)
+        sizes = np.abs(truth.astype(np.float64, copy=False))
+        return close(name, got, truth, rtol, scale=sizes + self.atol / rtol)
 
 
 def _real(array: np.ndarray) -> np.ndarray:

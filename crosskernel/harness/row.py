@@ -25,7 +25,7 @@ from .workers.fitting import DoesNotFit
 from .workers.messages import NARROWED, Started, WorkerRequest
 from .workers.pool import path_for
 from .workers.runner import Runner
-from .workers.worker import Failure, TimedOut, Worker
+from .workers.worker import Failure, InProcess, TimedOut, Worker
 
 _REASON_LENGTH = 400
 _BRIEF_S = 0.1
@@ -308,7 +308,9 @@ class RowMeasurement:
         if isinstance(second, str):
             self._warn(f"it met no second input: {second}")
             return so_far
-        evidence = self.worker.call(Runner.meet, second.pickled_inputs, second.folder)
+        is_here = isinstance(self.worker, InProcess)  # It only copies them, so it needs no file.
+        inputs = second.problem.inputs if is_here else second.pickled_inputs
+        evidence = self.worker.call(Runner.meet, inputs, second.folder)
         if evidence is None:
             self._warn("it met no second input: the first is too large to copy, or stays in a file")
             return so_far

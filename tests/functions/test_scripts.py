@@ -37,7 +37,8 @@ test_double = crosskernel.bench_test(
 
 def python(folder, *arguments, interpret=not GPU):
     """What it printed, and its rows by function."""
-    variables = {"PYTHONPATH": str(ROOT), "TRITON_INTERPRET": str(int(interpret))}
+    folders = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    variables = {"PYTHONPATH": folders, "TRITON_INTERPRET": str(int(interpret))}
     done = subprocess.run(
         [sys.executable, *arguments],
         cwd=folder,

@@ -1,6 +1,7 @@
 """Puts every kernel through `crosskernel.bench` and `torch.allclose`, and writes a JSON file.
 
 It runs in a process of its own, since Triton reads TRITON_INTERPRET as it is imported.
+Usage: judge_all.py FOLDER [SHARE SHARES], where a share is every SHARES-th operation.
 """
 
 import functools
@@ -85,6 +86,15 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     if DEVICE == "cpu":
         kit.mend_triton_interpreter()  # For `allclose`, as `bench` does for itself.
-    with hurried(), patch("crosskernel.report.write_html"):  # Drawing judges nothing.
-        rows = [row for each in OPERATIONS.items() for row in verdicts(*each, folder)]
-    (folder / "verdicts.json").write_text(json.dumps(rows), encoding="utf-8")
+    share, shares = map(int, sys.argv[2:4] or (0, 1))
+    operations = list(OPERATIONS.items())[share::shares]
+    with (
+        hurried(),
+        # Drawing, the ceilings and the profiler judge nothing.
+        patch("crosskernel.report.write_html"),
+        patch("crosskernel.harness.planning.probe_machine._ceilings", return_value=None),
+        patch("crosskernel.harness.measuring.profiling.trace", return_value=None),
+        patch("crosskernel.harness.workers.runner.trace"),
+    ):
+        rows = [row for each in operations for row in verdicts(*each, folder)]
+    (folder / f"verdicts-{share}.json").write_text(json.dumps(rows), encoding="utf-8")

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,12 +23,20 @@ pytestmark = [
 def rows(tmp_path_factory):
     """One for each kernel in each of its types."""
     folder, script = tmp_path_factory.mktemp("verdicts"), Path(__file__).with_name("judge_all.py")
+    folders = [str(ROOT), str(ROOT / "tests"), os.environ.get("PYTHONPATH")]
     environment = os.environ | {
         "TRITON_INTERPRET": "0" if find_gpu() else "1",
-        "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")]),
+        "PYTHONPATH": os.pathsep.join(filter(None, folders)),
     }
-    subprocess.run([sys.executable, script, folder], env=environment, timeout=TIMEOUT_S, check=True)
-    return json.loads((folder / "verdicts.json").read_text("utf-8"))
+    shares = 5 if find_gpu() else 1  # There, Triton compiles each kernel, and rows take longer.
+
+    def judge(share):
+        command = [sys.executable, script, folder, str(share), str(shares)]
+        subprocess.run(command, env=environment, timeout=TIMEOUT_S, check=True)
+        return json.loads((folder / f"verdicts-{share}.json").read_text("utf-8"))
+
+    with ThreadPoolExecutor(shares) as pool:
+        return [row for found in pool.map(judge, range(shares)) for row in found]
 
 
 def kernels(rows):

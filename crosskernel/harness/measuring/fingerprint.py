@@ -9,7 +9,7 @@ from ...model.dtypes import name_of
 from ...model.problem import Arrays
 from ...system.threads import parallel_for, usable_cores
 
-_PIECE_BYTES = 8 << 20
+_PIECE_BYTES = 2 << 20  # About a millisecond's work, which is worth waking a thread for.
 
 
 def fingerprint(arrays: Arrays) -> str:

@@ -22,6 +22,9 @@ from .call import Call
 from .fingerprint import fingerprint
 
 _GLIMPSED = 1024  # Elements of each output: few enough to copy in microseconds.
+_MOST_SPARE_BYTES = (
+    256 << 20
+)  # A download into new memory is several times slower, so some is kept.
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Verifier:
         self._fault: Check | None = None
         self._outputs: dict[Path, int] = {}
         self._on_return: list[bytes] = []
+        self._spare: dict[str, np.ndarray] = {}  # Host arrays that the inputs are read back into.
         self.note_inputs()
 
     def note_inputs(self) -> None:
@@ -69,7 +73,10 @@ class Verifier:
         for name, host in call.inputs.items():
             copies = [host]
             if call.on_gpu and name in call.arrays:
-                back = call.path.host_array(Buffer.like(host))
+                back = self._spare.get(name)
+                back = call.path.host_array(Buffer.like(host)) if back is None else back
+                if call.resident and call.problem.upload_bytes <= _MOST_SPARE_BYTES:
+                    self._spare[name] = back
                 copies.append(call.path.download(call.arrays[name], back))
             if any(fingerprint({name: copy}) != self._pristine[name] for copy in copies):
                 changed.append(name)

@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import msgspec
 import numpy as np
 
 from ...record.schema import Check
-from ...system.threads import parallel_for, usable_cores
+from ...system.threads import for_all_cores, parallel_for, usable_cores
 from ..dtypes import is_float
 from . import floors
 from .allowance import Allowance, Sensitivity
+from .blocks import BLOCK
 from .mismatch import describe
 from .sensitivity import RUNS, largest
 
-_BLOCK = 1 << 16  # Elements compared at a time, so that the float64 temporaries stay in cache.
 # Among millions of elements, a few happen to respond weakly in all six runs. So a result that
 # misses by less than this factor is judged again, after that many times more runs.
 _NEAR_MISS = 4
@@ -32,6 +33,8 @@ class Probe(Protocol):
 
 Comparisons = list[tuple[str, np.ndarray]]
 _context: ContextVar[Probe | Comparisons | None] = ContextVar("close", default=None)
+# Set while the judge tries a decoy, of whose check it reads only whether it passed.
+trying_decoy = ContextVar("decoy", default=False)
 
 
 @contextmanager
@@ -69,6 +72,18 @@ def close(
     small floor (see `allowance.py`). Or it is `scale`, a number or an array that broadcasts, and
     then nothing else is allowed or asked. Values that are not finite must match in place and kind.
     """
+    return compare_closely(name, got, expected, tolerance, scale)
+
+
+def compare_closely(
+    name: str,
+    got: np.ndarray,
+    expected: np.ndarray,
+    tolerance: float,
+    scale: float | np.ndarray | None = None,
+    verdict_only: bool = False,
+) -> Check:
+    """`close`. With `verdict_only` it stops at an element that is off, and so counts nothing."""
     if got.shape != expected.shape:
         return _wrong_shape(name, got, expected)
     if not (tolerance or is_float(got.dtype)):  # Float64 cannot tell all integers apart.
@@ -80,14 +95,18 @@ def close(
         return Check(True, "not compared", 0, tolerance)
 
     if scale is not None:
-        found = _compare(got, expected, tolerance, scale=scale)
+        found = _compare(got, expected, tolerance, verdict_only, scale=scale)
     else:
-        found = _compare(got, expected, tolerance)
+        # An element that is off here leads to another pass, so this one need not go on.
+        found = _compare(got, expected, tolerance, verdict_only or bool(tolerance))
         if tolerance and (found.off_finite or found.biased):
-            found = _compare_with_allowance(name, got, expected, tolerance, context)
+            found = _compare_with_allowance(name, got, expected, tolerance, context, verdict_only)
 
     measure, error = f"relative error of {name}", found.error if found.error < math.inf else None
-    if count := int(np.count_nonzero(found.off)):
+    if found.error > tolerance:
+        if verdict_only:
+            return failed(measure, f"{name} is off")
+        count = int(np.count_nonzero(found.off))
         detail = describe(name, got, expected, found.off, found.widest)
         return Check(False, measure, error, tolerance, count, detail)
     if found.biased:
@@ -124,16 +143,22 @@ class _Comparison:
 
 
 def _compare_with_allowance(
-    name: str, got: np.ndarray, expected: np.ndarray, tolerance: float, probe: Probe | None
+    name: str,
+    got: np.ndarray,
+    expected: np.ndarray,
+    tolerance: float,
+    probe: Probe | None,
+    verdict_only: bool,
 ) -> _Comparison:
     """For a result that fails a plain relative test, as a right one does where terms cancel."""
+    compare = partial(_compare, got, expected, tolerance, verdict_only)
     known = probe(name, expected, RUNS) if probe else None
     if not (probe and known):
-        floor = floors.guessed_floor(expected, tolerance)
-        return _compare(got, expected, tolerance, floor=floor, most=largest(expected))
+        top = largest(expected)
+        return compare(floor=floors.guessed_floor(expected, top, tolerance), most=top)
 
     def within(known: Sensitivity) -> _Comparison:
-        return _compare(got, expected, tolerance, allowance=Allowance(expected, known, tolerance))
+        return compare(allowance=Allowance(expected, known, tolerance))
 
     found = within(known)
     if not (found.off_finite or found.biased):
@@ -149,17 +174,21 @@ def _compare(
     got: np.ndarray,
     expected: np.ndarray,
     tolerance: float,
+    stops_early: bool,
     *,
     scale: float | np.ndarray | None = None,
     allowance: Allowance | None = None,
     floor: float = 0.0,
     most: float = math.inf,
 ) -> _Comparison:
-    """One pass, at `scale` if given, or by `allowance`, or at |expected| + floor up to `most`."""
+    """One pass, at `scale` if given, or by `allowance`, or at |expected| + floor up to `most`.
+
+    If it `stops_early`, then once `off_finite` is true the other findings are incomplete.
+    """
     off = np.zeros(got.size, bool)
     least = floors.underflow(got.dtype) / tolerance if tolerance else 0.0
     given = allowance.known.of_elements if allowance else 0.0 if scale is None else scale
-    operands = [got, expected, np.broadcast_to(given, got.shape)]
+    operands = [np.asarray(got), np.asarray(expected), np.broadcast_to(given, got.shape)]
 
     def compare(_: int, start: int, stop: int) -> tuple[float, ...]:
         error = widest_gap = leaning = weight = heaviest = 0.0
@@ -192,6 +221,8 @@ def _compare(
                 off_finite = off_finite or bool(((gaps > 0) & (gaps < np.inf)).any())
                 if gaps.max() > widest_gap:
                     widest_gap, widest = float(gaps.max()), first + int(gaps.argmax())
+                if off_finite and stops_early:
+                    break
             if scale is None:
                 bounds = allowance.bias_scales(sizes, extra) if allowance else sizes
                 weights = sizes * (bounds + 2 * least)
@@ -201,7 +232,7 @@ def _compare(
         return error, widest_gap, widest, off_finite, leaning, weight, heaviest
 
     quietly = np.errstate(all="ignore")(compare)
-    threads = usable_cores() if got.size > _BLOCK else 1
+    threads = min(usable_cores(), math.ceil(got.size / for_all_cores(BLOCK)))
     parts = zip(*parallel_for(got.size, quietly, threads), strict=True)
     errors, gaps, places, off_finite, leanings, weights, heaviest = parts
     bias = sum(leanings) / sum(weights) if sum(weights) > _LEAST_FOR_BIAS * max(heaviest) else 0.0
@@ -213,13 +244,23 @@ def _blocks(
     operands: list[np.ndarray], start: int, stop: int
 ) -> Iterator[tuple[int, tuple[np.ndarray, ...]]]:
     """Float64 blocks of a flat range, each after its first index. No operand is copied whole."""
+    step = for_all_cores(BLOCK)
+    if all(
+        a.dtype.kind in "biufV" and (a.flags.c_contiguous or not any(a.strides)) for a in operands
+    ):
+        # The iterator below holds Python's GIL as it converts, so threads would take turns.
+        flat = [array.reshape(-1) for array in operands]
+        for first in range(start, stop, step):
+            pieces = (array[first : min(first + step, stop)] for array in flat)
+            yield first, tuple(piece.astype(np.float64, copy=False) for piece in pieces)
+        return
     blocks = np.nditer(
         operands,
         ("external_loop", "buffered", "ranged", "zerosize_ok"),
         op_dtypes=[np.float64] * len(operands),
         order="C",
         casting="same_kind",
-        buffersize=_BLOCK,
+        buffersize=step,
     )
     if start < stop:
         blocks.iterrange = (start, stop)  # type: ignore[misc]  # The stubs call it read-only.

@@ -63,13 +63,15 @@ def measured_floor(
     return Floor(anywhere, max(anywhere, share * size), FLOAT64_NOISE * size)
 
 
-def guessed_floor(expected: np.ndarray, rtol: float) -> float:
-    """Without a sensitivity, the floor must also cover the cancellation that the values hint at."""
+def guessed_floor(expected: np.ndarray, top: float, rtol: float) -> float:
+    """Without a sensitivity, the floor must also cover the cancellation that the values hint at.
+
+    `top` is the largest finite magnitude among them.
+    """
     values = sample(expected)
     values = values[np.isfinite(values)]
     # Results of both signs are likely to be sums of terms of both signs.
     margin = 1 if _one_signed(values) else 4
-    top = largest(expected)
     size = top if _mostly_residues(values, top) else _ordinary(values)
     return margin * min(_ROUNDINGS * FLOAT32_EPSILON, rtol) * size
 

@@ -14,7 +14,8 @@ from ..dtypes import finfo, is_float
 from ..problem import Arrays, Problem
 from ..workload import Workload
 from .allowance import Sensitivity
-from .elements import Comparisons, closing_with, failed
+from .blocks import copy_as
+from .elements import Comparisons, closing_with, failed, trying_decoy
 from .floors import FLOAT32_EPSILON, FLOAT64_NOISE, arithmetic_epsilon
 from .sensitivity import FEWEST_TERMS, RUNS, largest, root_mean_square, sample, sensitivity, terms
 from .unwritten import unwritten
@@ -140,11 +141,14 @@ class Judge:
         def measured(name: str, expected: np.ndarray, runs: int) -> Sensitivity | None:
             return self._sensitivities.get(_key(name, expected))
 
+        token = trying_decoy.set(True)
         try:
             with closing_with(measured), np.errstate(all="ignore"):
                 return bool(self.workload.check(self.problem, decoy, self.expected).passed)
         except Exception:
             return False
+        finally:
+            trying_decoy.reset(token)
 
     def _is_noise(self, decoy: Arrays, truths: Arrays) -> bool:
         """Whether the decoy differs from the answer only by being 0 where terms cancel."""
@@ -218,7 +222,7 @@ def _decoys(problem: Problem[Any]) -> Iterator[tuple[str, Arrays]]:
     ]
     for pairs in itertools.islice(itertools.product(*filter(None, choices)), _MOST_INPUT_DECOYS):
         words = " and ".join(f"the untouched input {source} as {name}" for name, source in pairs)
-        yield words, {name: inputs[source].astype(outputs[name].dtype) for name, source in pairs}
+        yield words, {name: copy_as(inputs[source], outputs[name].dtype) for name, source in pairs}
 
 
 def _same(decoy: np.ndarray, truth: np.ndarray) -> bool:

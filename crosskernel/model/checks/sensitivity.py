@@ -12,8 +12,9 @@ from typing import TypeVar
 import numpy as np
 
 from ...system.memory import require_host_memory
-from ..dtypes import is_float
+from ..dtypes import HALVES, is_float
 from ..problem import Arrays
+from .blocks import BLOCK, copy_as, over_blocks
 
 K = TypeVar("K")
 
@@ -24,7 +25,6 @@ _STEP = 1e-7
 # cancellation or a jump, as at a threshold or a cast to float16. A larger step tells them apart:
 # the response of a cancellation grows with the step, and that of a jump does not.
 _STEEP, _LARGE_STEP, _JUMP = 8, 1e-3, 100
-_BLOCK = 1 << 16
 
 
 def sensitivity(
@@ -86,17 +86,26 @@ def terms(
 
 def largest(array: np.ndarray) -> float:
     """The largest finite magnitude."""
-    finite = np.isfinite(array)
-    return max(
-        float(array.max(initial=0, where=finite)), -float(array.min(initial=0, where=finite))
-    )
+    flat = array.ravel("K")
+
+    def of_block(block: slice) -> float:
+        values = flat[block]
+        if values.dtype in HALVES:  # Magnitudes sort as their bits do, which is quicker.
+            top = (values.view(np.uint16) & 0x7FFF).max(keepdims=True).view(values.dtype)
+            values = (top if np.isfinite(top[0]) else values).astype(np.float32)
+        if not math.isfinite(values.max()) or not math.isfinite(values.min()):
+            values = values[np.isfinite(values)]
+        return max(float(values.max(initial=0)), -float(values.min(initial=0)))
+
+    return max(over_blocks(flat.size, of_block), default=0.0)
 
 
 def sample(array: np.ndarray) -> np.ndarray:
     """A flat float64 copy of a small array, or of the same random places of any large one."""
-    if array.size <= _BLOCK:
+    if array.size <= BLOCK:
         return array.astype(np.float64).reshape(-1)
-    return array.flat[np.random.default_rng(0).integers(array.size, size=_BLOCK)].astype(np.float64)
+    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    return flat[np.random.default_rng(0).integers(array.size, size=BLOCK)].astype(np.float64)
 
 
 def root_mean_square(inputs: Arrays) -> float:
@@ -117,31 +126,45 @@ def _run(
     seed: int,
     one_in: int = 1,
 ) -> Mapping[K, np.ndarray]:
-    rng = np.random.default_rng([seed, 1])  # Not the stream that made the inputs.
+    bits = np.random.PCG64([seed, 1])  # Not the stream that made the inputs.
     try:
-        return function({name: _moved(a, step, one_in, rng) for name, a in inputs.items()})
+        return function({name: _moved(a, step, one_in, bits) for name, a in inputs.items()})
     except Exception:
         return {}
 
 
-def _moved(array: np.ndarray, step: float, one_in: int, rng: np.random.Generator) -> np.ndarray:
+def _moved(array: np.ndarray, step: float, one_in: int, bits: np.random.PCG64) -> np.ndarray:
     if not is_float(array.dtype):
         return array
     require_host_memory(8 * array.size, "a float64 copy of an input")
-    moved = array.astype(np.float64, order="C")
+    moved = copy_as(np.asarray(array, order="C"), np.float64)
     flat, reach = moved.reshape(-1), step * math.sqrt(3)  # The moves' deviation is then `step`.
-    for first in range(0, flat.size if step else 0, _BLOCK):
-        block = flat[first : first + _BLOCK]
-        factors = rng.uniform(1 - reach, 1 + reach, block.size)
-        block *= (
-            factors if one_in == 1 else np.where(rng.random(block.size) * one_in < 1, factors, 1)
-        )
+    if not step:
+        return moved
+    draws = 1 if one_in == 1 else 2  # For each element.
+
+    def move(part: slice) -> None:
+        # Each part skips to its own place in the stream, so the moves are alike on any machine.
+        stream = np.random.PCG64(0)
+        stream.state = bits.state
+        rng = np.random.Generator(stream.advance(draws * part.start))
+        for first in range(part.start, min(part.stop, flat.size), BLOCK):
+            block = flat[first : first + BLOCK]
+            factors = rng.uniform(1 - reach, 1 + reach, block.size)
+            if one_in > 1:
+                factors = np.where(rng.random(block.size) * one_in < 1, factors, 1)
+            block *= factors
+
+    over_blocks(flat.size, move)
+    bits.advance(draws * flat.size)
     return moved
 
 
 def _keep_largest(found: np.ndarray, moved: np.ndarray, unmoved: np.ndarray, step: float) -> None:
     found, moved, unmoved = found.reshape(-1), moved.reshape(-1), unmoved.reshape(-1)
-    for first in range(0, found.size, _BLOCK):
-        block = slice(first, first + _BLOCK)
+
+    def keep(block: slice) -> None:
         response = np.abs(moved[block].astype(np.float64) - unmoved[block]) / step
         np.maximum(found[block], response, out=found[block], where=np.isfinite(response))
+
+    over_blocks(found.size, keep)

@@ -7,6 +7,7 @@ import numpy as np
 from ...record.schema import Check
 from ..dtypes import is_float
 from ..problem import Arrays, Problem
+from .blocks import has_nan
 from .elements import failed
 from .mismatch import describe
 
@@ -15,7 +16,7 @@ def unwritten(problem: Problem[Any], outputs: Arrays, expected: Arrays) -> Check
     """A failure if an output holds NaN where the oracle's array of that name has results."""
     for name, buffer in problem.outputs.items():
         got, truth = outputs[name], np.asarray(expected.get(name, []))
-        if truth.shape != got.shape or not is_float(buffer.dtype) or not np.isnan(got).any():
+        if truth.shape != got.shape or not is_float(buffer.dtype) or not has_nan(got):
             continue
         off = np.asarray(np.isnan(got) & np.isfinite(truth))
         if not _is_unused(truth, off, problem.inputs):
