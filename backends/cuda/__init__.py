@@ -61,7 +61,7 @@ BACKEND = Backend(
     order=1,
     open=_open,
     open_compiler=_open_compiler,
-    cache_variables=("CUPY_CACHE_DIR",),
+    cache_variables=("CUPY_CACHE_DIR", "CUDA_CACHE_PATH"),  # NVRTC has a cache of its own.
     first_kernel=first_kernel,
     concepts={
         "thread indexing": r"\b(threadIdx|blockIdx)\b",

@@ -56,7 +56,8 @@ def compile_source(source: str, options: tuple[str, ...], capability: int) -> tu
 
 def builder(hardware: Hardware) -> cuda_launcher.Builder:
     def build(source: str, options: tuple[str, ...]) -> Callable[[str], cuda_launcher.Launch]:
-        log, _ = compile_source(source, options, hardware.capability)
+        # Where there is a driver, NVRTC would answer from its cache, and with no log.
+        log, _ = compile_source(source, (*options, "--no-cache"), hardware.capability)
         usage = {name: (int(registers), rest) for name, registers, rest in _USAGE.findall(log)}
 
         def find(name: str) -> cuda_launcher.Launch:
