@@ -1,4 +1,4 @@
-"""A thread for each element of c, reading its row and its column from global memory."""
+"""A warp's threads lie along a row of c, so that their loads merge into few transactions."""
 
 from crosskernel.kit import Job, Kernels, blocks, dtypes
 

@@ -35,7 +35,7 @@ PATTERN = "dense linear algebra"
 EQUALITY = "Every element is the true one, to within a sum in float32 and the result's rounding."
 DTYPES = ("float32", "float16", "bfloat16")
 LADDERS = {
-    "cuda": ("simple", "coalesced", "shared", "registers", "wide", "mma", "tuned"),
+    "cuda": ("naive", "simple", "shared", "registers", "wide", "mma", "tuned"),
     "triton": ("simple", "large", "tuned"),
     "taichi": ("simple", "shared", "tuned"),
     "openmp": ("simple", "reordered", "tuned"),

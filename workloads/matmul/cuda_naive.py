@@ -1,4 +1,4 @@
-"""A warp's threads lie along a row of c, so that their loads merge into few transactions."""
+"""A thread for each element of c, reading its row and its column from global memory."""
 
 from crosskernel.kit import Job, Kernels, blocks, dtypes
 
