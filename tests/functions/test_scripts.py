@@ -37,12 +37,13 @@ test_double = crosskernel.bench_test(
 
 def python(folder, *arguments, interpret=not GPU):
     """What it printed, and its rows by function."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
     folders = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     variables = {"PYTHONPATH": folders, "TRITON_INTERPRET": str(int(interpret))}
     done = subprocess.run(
         [sys.executable, *arguments],
         cwd=folder,
-        env=os.environ | variables | {"IPYTHONDIR": str(folder)},
+        env=inherited | variables | {"IPYTHONDIR": str(folder)},
         capture_output=True,
         text=True,
     )
