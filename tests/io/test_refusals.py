@@ -37,6 +37,7 @@ from crosskernel.system.errors import InputError
         ("a,b\n1,2\n3,\x004\n", "line 3: a zero byte"),
         ("", "empty"),
         ("\n# nothing\n", "empty"),
+        ("1 1:0.5 2:3\n-1 1:2 2:1e-3\n", "libsvm"),
         ("a,b\n", "holds no numbers"),
         ("a,b\nx,y\n", "no column of numbers"),
         (bytes(range(200, -1, -1)), "binary data"),

@@ -55,6 +55,10 @@ def test_dialects_give_the_same_baskets(read, content):
     assert problem.shape == "3 baskets, 2 of 3 items, support 0.5"
 
 
+def test_a_comment_after_the_items_is_no_item(read):
+    assert itemsets_of(read("milk,tea  # Ann's, twice\ntea\ntea,milk\n")) == TEA
+
+
 def test_one_comma_anywhere_makes_blanks_part_of_names(read):
     problem = read("whole milk\n" * 9 + 'whole milk,12" pizza\n', support="0.1")
     assert problem.context["names"][1:] == ('12" pizza', "whole milk")

@@ -17,6 +17,7 @@ BLANK = " "
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "blank": BLANK}
 _INVISIBLE = "\ufeff\u200b\x1a"  # Byte order marks, and the end of a DOS file.
 _SURE_COMMENT = re.compile(r"(#+|%+|//+)(\s|$)|@(ITEM=|CONVERTED_)|sep=.$|```")
+_REMARK = re.compile(r"[ \t]+# [^\W\d].*")  # Not a hashtag, nor "bolt # 5".
 _COMMENT_MARKS = ("#", "%", "@", "//")
 _MARKS = (*_COMMENT_MARKS, "sep=", "```")
 _CELL_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # A spreadsheet's, such as #REF!.
@@ -170,6 +171,16 @@ def _split_line(line: str, separator: str) -> list[str]:
 
 def _erase_comments(lines: list[str], source: str, notes: list[str]) -> None:
     """A mark is part of a name, as in a hashtag, if items further along a line have it too."""
+    remarked = [
+        i
+        for i, line in enumerate(lines)
+        if "#" in line and '"' not in line and _REMARK.search(line.lstrip())
+    ]
+    for index in remarked:
+        lines[index] = _REMARK.sub("", lines[index])
+    if remarked:
+        first = "the first is " * (len(remarked) > 1) + f"line {remarked[0] + 1}"
+        notes.append(f"{source}: ignored the comment on {counted(len(remarked), 'line')} ({first})")
     marked = {i: line.lstrip() for i, line in enumerate(lines) if line.lstrip().startswith(_MARKS)}
     marked = {i: line for i, line in marked.items() if not _CELL_ERROR.match(line)}
     if not marked:

@@ -148,6 +148,11 @@ def _data_columns(cells: Cells, file_name: str, notes: list[str]) -> list[int]:
     numerals, words = (kinds < Kind.NOT_FINITE).sum(axis=0), (kinds == Kind.TEXT).sum(axis=0)
     only_nan = (kinds == Kind.NOT_FINITE).any(axis=0) & (words == 0)
     numeric = np.flatnonzero((numerals >= np.maximum(words, 1)) | only_nan).tolist()
+    if numeric == [0] and names[0] == "1" and len(names) > 2 and _is_libsvm(cells):
+        raise InputError(
+            f"{file_name}: its cells are index:value pairs, as in libsvm; save the features as "
+            "columns, or use --set columns=1 for the first column alone"
+        )
     labels = [i for i in numeric if _labels_rows(cells, i)]
     if labels == numeric and max(labels, default=-1) >= cells.index_columns:
         labels.pop()  # With no other numbers, it is what was meant.
@@ -169,6 +174,10 @@ def _data_columns(cells: Cells, file_name: str, notes: list[str]) -> list[int]:
     if labels == numeric:
         raise InputError(f"{file_name}: no column is mostly numbers; choose with --set columns=")
     return [i for i in numeric if i not in labels]
+
+
+def _is_libsvm(cells: Cells) -> bool:
+    return all(re.fullmatch(r"\d+:[-+\d.eE]+", str(cell)) for cell in cells.whole().iloc[0, 1:])
 
 
 def _labels_rows(cells: Cells, index: int) -> bool:
