@@ -1,4 +1,4 @@
-"""The summary that ends a run: each case's verdict and a table, within 80 columns."""
+"""The summary that ends a run: a table and a few sentences for each case, within 80 columns."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,17 +10,18 @@ from rich.text import Text
 
 from ..record.schema import FAILURES, Run
 from . import document
-from .analysis.details import differences
+from .analysis.brief import in_brief
+from .analysis.caveats import caveats
 from .analysis.failures import sweep_failures
 from .analysis.recorded import Recorded
-from .analysis.standings import Entry, Standings, all_standings
-from .analysis.verdict import FASTEST, FASTEST_RESIDENT, verdict
+from .analysis.standings import Entry, Standings, all_standings, paths_differ
 from .document import Block, Command, Finding, Findings, Paragraph, Section
 from .sections.function_table import functions_table, remarks
 from .sections.studies import study_sections
-from .wording import EXTRAPOLATED, INTRINSICS_LEGEND, error_size, marked, seconds, sentence, times
+from .wording import EXTRAPOLATED, INTRINSICS_LEGEND, listed, marked, seconds, times
 
 WIDTH, WIDE = 80, 120
+_HEADINGS = ("#", "Row", "On", "Total", "Native", "Compute", "Once", "Speed-up", "Lines")
 
 _ASCII = {
     "×": "x",
@@ -35,7 +36,6 @@ _ASCII = {
     "”": '"',
 }
 _TONES = {"plain": "", "note": "dim", "alert": "bold red"}
-_RECORDED_TOPICS = (FASTEST, FASTEST_RESIDENT, "Transfers decide", "Speed-ups")
 
 
 def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ()) -> None:
@@ -47,23 +47,41 @@ def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ())
     studies = study_sections(run)
     if not run.cases:
         screen.line("The run holds no cases.")
-    for standings in [] if run.sweep else all_standings(run):
+    cases = [] if run.sweep else all_standings(run)
+    for standings in cases:
         screen.heading(f"{standings.title} ({standings.case.shape})")
-        screen.findings(verdict(standings))
-        if standings.entries:
-            screen.line("")
-            screen.table(standings)
+        screen.table(standings)
+        for text in in_brief(standings) or [_no_ranking(standings)]:
+            screen.hanging(screen.text(text))
+    if cases:
+        screen.line("")
+        screen.line(_legend(cases), "dim")
+        screen.findings(caveats(cases))
     screen.blocks([*studies, *(sweep_failures(run) if run.sweep else [])])
     for remedy, rows in _remedies(run).items():
-        screen.line("")
         screen.line(f"To run {', '.join(rows)}:")
         # Never wrapped, so that it can be pasted.
         console.print(screen.text(f"  {remedy}"), soft_wrap=True)
-    for other in [] if run.sweep else recorded:
-        for standings in other.standings_beside(run):
-            screen.heading(f"Recorded on another machine: {other.hardware}")
-            screen.line(f"{standings.title} ({standings.case.shape}), {other.run.started[:10]}")
-            screen.findings(f for f in verdict(standings) if f.alert or f.topic in _RECORDED_TOPICS)
+    _recorded(screen, run, [] if run.sweep else recorded)
+
+
+def _no_ranking(standings: Standings) -> str:
+    if standings.run.policy.check_only:
+        return "Nothing is timed with --check-only."
+    return "No ranking: no implementation of the workload's algorithm was timed."
+
+
+def _recorded(screen: "_Screen", run: Run, recorded: Sequence[Recorded]) -> None:
+    machines: dict[str, list[Standings]] = {}
+    for other in recorded:
+        machines.setdefault(other.hardware, []).extend(other.standings_beside(run))
+    for hardware, cases in machines.items():
+        if not cases:
+            continue
+        screen.heading(f"Recorded on another machine: {hardware}")
+        screen.findings(Finding(case.title, text) for case in cases for text in in_brief(case)[:1])
+        if any(entry.stale for case in cases for entry in case.timed):
+            screen.line("Stale: its sources have changed since it was recorded.", _TONES["alert"])
 
 
 def _remedies(run: Run) -> dict[str, dict[str, None]]:
@@ -106,12 +124,14 @@ class _Screen:
         for finding in findings:
             line = self.text("")
             line += self.text(f"{finding.topic}: ", "bold red" if finding.alert else "bold")
-            line += self.text(finding.text)
-            # A hanging indent sets the findings apart where there is no bold, as in a log.
-            width = max(min(WIDTH, self.console.width) - 2, 1)
-            for number, part in enumerate(line.wrap(self.console, width)):
-                part.rstrip()
-                self.show(Text("  " if number else "") + part)
+            self.hanging(line + self.text(finding.text))
+
+    def hanging(self, line: Text) -> None:
+        """A hanging indent sets paragraphs apart where there is no bold, as in a log."""
+        width = max(min(WIDTH, self.console.width) - 2, 1)
+        for number, part in enumerate(line.wrap(self.console, width)):
+            part.rstrip()
+            self.show(Text("  " if number else "") + part)
 
     def blocks(self, blocks: Iterable[Block]) -> None:
         """What a terminal can show of a document: its words and tables, less the small print."""
@@ -148,61 +168,83 @@ class _Screen:
             self.line(note, "dim")
 
     def table(self, standings: Standings) -> None:
+        """Rows that could not run are left to the caveats, which name them once for all cases."""
+        checking = standings.run.policy.check_only
+        untimed = [e for e in standings.untimed if checking or e.row.outcome in FAILURES]
+        lines = {entry: _cells(entry, standings) for entry in standings.timed + untimed}
+        headings = [h for h in _HEADINGS if any(cells[h] for cells in lines.values())]
+        if all(entry.row.device != "gpu" for entry in standings.timed) and "Compute" in headings:
+            headings.remove("Compute")  # On the CPU it is the total.
         table = _plain_table()
-        # Cells fold: rich would cut them short with an ellipsis that not every console has.
-        for heading in ("#", "Row", "Ran on"):
-            table.add_column(heading, overflow="fold")
-        totals = ["Total", "Native"] if _has_native(standings) else ["Total"]
-        for heading in (*totals, "Compute", "Speed-up", "Lines", "Error"):
-            table.add_column(heading, justify="right", overflow="fold")
-        for entry in standings.timed + standings.untimed:
-            style = "red" if entry.row.outcome in FAILURES else "" if entry.timed else "dim"
-            table.add_row(*(self.text(cell, style) for cell in _cells(entry, standings)))
-        self.show(table)
-        if legend := _legend(standings):
-            self.line(legend, "dim")
-        for entry in standings.timed:
-            for text in differences(entry):
-                self.line(sentence(f"{entry.name}: {text}"), "dim")
+        for heading in headings:
+            side: JustifyMethod = "left" if heading in _HEADINGS[:3] else "right"
+            # Cells fold: rich would cut them short with an ellipsis that not every console has.
+            title = "Outcome" if heading == "Total" and not standings.timed else heading
+            table.add_column(title, justify=side, overflow="fold")
+        for entry, cells in lines.items():
+            style = "red" if entry.row.outcome in FAILURES else ""
+            table.add_row(*(self.text(cells[heading], style) for heading in headings))
+        if lines:
+            self.show(table)
 
 
 def _plain_table() -> Table:
     return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
 
 
-def _has_native(standings: Standings) -> bool:
-    return any(entry.row.total_native for entry in standings.timed)
-
-
-def _cells(entry: Entry, standings: Standings) -> list[str]:
+def _cells(entry: Entry, standings: Standings) -> dict[str, str]:
     row = entry.row
     speedup = standings.speedup(entry)
     total, native, compute = (
         marked(seconds(timing.median_s), row.extrapolated) if timing and entry.timed else ""
         for timing in (row.total, row.total_native, entry.compute)
     )
-    return [
+    if speedup is None or entry is standings.baseline:
+        against = "baseline" if speedup else ""
+    else:
+        against = marked(times(speedup), standings.speedup_extrapolated(entry))
+    cells = (
         "p" if entry.peer else "a" if entry.other_algorithm else standings.rank_text(entry),
-        entry.name,
-        entry.place.replace(",", "").replace("threads", "thr").replace("thread", "thr"),
+        entry.name + ("!" if _inexact(entry) else ""),
+        _place(entry, standings),
         total or row.outcome,
-        *([native] if _has_native(standings) else []),
+        native,
         compute,
-        marked(times(speedup), standings.speedup_extrapolated(entry)) if speedup else "",
+        seconds(row.once.total_s) if row.once and entry.timed else "",
+        against,
         entry.sloc_text if entry.effort else "",
-        error_size(row.check) + ("" if row.check.passed else "!") if row.check else "",
-    ]
+    )
+    return dict(zip(_HEADINGS, cells, strict=True))
 
 
-def _legend(standings: Standings) -> str:
-    entries = standings.entries
+def _inexact(entry: Entry) -> bool:
+    return entry.timed and entry.row.check is not None and not entry.row.check.passed
+
+
+def _place(entry: Entry, standings: Standings) -> str:
+    """The transfer path is named only where the rows' paths differ."""
+    row = entry.row
+    if row.streaming or row.distribution or (row.memory and paths_differ(*standings.timed)):
+        return entry.place.replace(",", "")
+    threads = f"×{row.threads}" if row.device == "cpu" and row.threads else ""
+    return (row.device or "").upper() + threads
+
+
+def _legend(cases: Sequence[Standings]) -> str:
+    timed = [entry for case in cases for entry in case.timed]
+    paths = listed({e.row.memory: None for e in timed if e.row.memory} or [""])
     marks = {
-        "= tied": bool(standings.ties()),
-        "p peer, not ranked": any(entry.peer for entry in entries),
-        "a another algorithm, not ranked": any(e.other_algorithm and not e.peer for e in entries),
-        INTRINSICS_LEGEND: any(entry.intrinsics for entry in entries),
-        "! check not passed": any(e.row.check and not e.row.check.passed for e in entries),
-        f"{EXTRAPOLATED} extrapolated": any(entry.row.extrapolated for entry in standings.timed),
-        "Native: the total with its library's usual copies, not ranked": _has_native(standings),
+        "Every ranked row passed its check": any(case.ranked for case in cases),
+        f"Total includes {paths} transfers, and Compute none": bool(paths),
+        "Native is the total with the library's usual copies": any(
+            entry.row.total_native for entry in timed
+        ),
+        "Once is start-up, loading, compiling and one call": any(e.row.once for e in timed),
+        "= tied": any(case.ties() for case in cases),
+        "p a library, not ranked": any(entry.peer for entry in timed),
+        "a another algorithm, not ranked": any(e.other_algorithm and not e.peer for e in timed),
+        INTRINSICS_LEGEND: any(entry.intrinsics for entry in timed),
+        "! did not pass the check": any(map(_inexact, timed)),
+        f"{EXTRAPOLATED} extrapolated": any(entry.row.extrapolated for entry in timed),
     }
     return "; ".join(mark for mark, used in marks.items() if used)

@@ -30,7 +30,9 @@ def main_job():
     done = run([*pytest, *options], stdout=PIPE, check=False)
     sys.stdout.buffer.write(done.stdout)
     assert done.returncode == 0
-    assert b"\nFastest with transfers" in done.stdout  # It is legible in a legacy code page.
+    assert (
+        b"\nEvery ranked row passed its check" in done.stdout
+    )  # It is legible in a legacy code page.
     found = outcomes(crosskernel.load("main job"))
     assert found == {("taichi", "simple"): "ok", ("numpy", "simple"): "ok"}, found
 

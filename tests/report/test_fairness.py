@@ -43,7 +43,7 @@ def test_the_terminal(record):
     (line,) = (line for line in text.splitlines() if line.startswith("1 "))
     assert "10.0 ms 33.0 ms 1.00 ms 5.00× 45*" in " ".join(line.split())
     for words in ("forces a difference: no atomics", "lib: Another algorithm: an FFT", "* uses"):
-        assert words in text
+        assert words in " ".join(text.split())
 
 
 def test_the_results_table(record):

@@ -198,4 +198,4 @@ def test_a_sweep_shows_its_study_and_its_failures_in_place_of_its_cases(monkeypa
     assert said(record)["CUDA tuned"].startswith(failure)
     text = printed(record)
     assert all(words in text for words in ("It crosses.", "a thousand", failure))
-    assert "Fastest" not in text
+    assert "Speed-up" not in text

@@ -1,10 +1,14 @@
 import io
 
 import pytest
-from report.records import cpu, gpu_run, laptop_run, run
+from msgspec.structs import replace
+from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run, timing
 from rich.console import Console
 
+from crosskernel.record.schema import Once
 from crosskernel.report import Recorded, print_summary
+from crosskernel.report.analysis.brief import in_brief
+from crosskernel.report.analysis.standings import all_standings
 
 
 def printed(record, recorded=(), encoding="utf-8", width=200):
@@ -42,5 +46,82 @@ def test_the_recorded_run_is_added_apart_and_changes_nothing_local():
     assert both.startswith(local)
     added = both.removeprefix(local)
     assert "Recorded on another machine: Example GPU 80GB" in added
-    assert "CUDA tuned (GPU, staged, stale)" in added
+    assert "Stale" in added and "× as fast" not in added.split("stream")[0]
     assert len(added.splitlines()) < 16
+
+
+def once(total_s):
+    return Once(start_s=total_s / 2, load_s=0, first_call_s=total_s / 2)
+
+
+def brief(*rows):
+    return in_brief(all_standings(run(*rows))[0])
+
+
+def test_the_main_jobs_summary_fits_70_lines():
+    def on_gpu(name, ms, **fields):
+        return gpu(name, ms, ms / 3, once=once(12.5), total_native=timing(3 * ms), **fields)
+
+    photo = [
+        *(on_gpu(f"{b}/tuned", 1.25) for b in ("cuda", "triton", "taichi")),
+        *(on_gpu(f"{b}/simple", 20) for b in ("cuda", "triton", "taichi", "openacc")),
+        cpu("openmp/tuned", 11, compile_cache="cold", once=once(0.9)),
+        cpu("openmp/simple", 140),
+        cpu("numpy/tuned", 170),
+        cpu("numpy/simple", 9400, fraction=0.25),
+        cpu("peer/scikit-learn", 94),
+        *(on_gpu(f"peer/{name}", 30) for name in ("torch", "torch-compile")),
+        *(on_gpu(f"peer/{name}", 9, check=MISLABELLED) for name in ("flashlib", "flash-kmeans")),
+    ]
+    lines = printed(run(*photo, *(replace(one, case="rodinia") for one in photo))).splitlines()
+    assert len(lines) <= 68  # pytest adds a rule and the report's path.
+    assert sum(line.split()[1:3] == ["flash-kmeans!", "GPU"] for line in lines) == 2
+    assert "Native Compute Once Speed-up" in " ".join(lines[2].split())
+
+
+def test_what_could_not_run_is_said_once_and_a_failure_names_its_case():
+    rows = laptop_run().rows
+    wrong = row("numpy/tuned", "wrong", case="other", check=MISLABELLED)
+    again = [replace(one, case="other") for one in rows if one.source != wrong.source]
+    text = " ".join(printed(run(*rows, *again, wrong)).split())
+    for words in ("CUDA compiled but did not run", "torch is not installed", "it needs a GPU"):
+        assert text.count(words) == 1
+    assert "Failed: NumPy tuned in other gave a wrong answer: 4,912 mismatches" in text
+
+
+def test_a_tie_is_said_once_with_the_speed_up_over_the_cpu():
+    compiled = cpu("openmp/tuned", 80, compile_cache="cold")
+    first, *rest = brief(gpu("cuda/tuned", 10, 1), gpu("triton/tuned", 10, 1), compiled)
+    assert first.startswith("CUDA tuned and Triton tuned tie for fastest; with transfers")
+    assert "is 8.00× as fast as the CPU's best" in first and "no compiled" not in first
+    assert not any("tie" in text for text in rest)
+    assert "no compiled CPU row ran" in brief(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 80))[0]
+
+
+def test_the_cpu_or_a_library_that_wins_is_not_hidden():
+    said = brief(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 5), cpu("peer/lib", 2))
+    assert said[0] == (
+        "NumPy tuned is fastest of ours once transfers count, though without them CUDA tuned is "
+        "5.00× as fast as NumPy tuned."
+    )
+    assert said[1] == "NumPy tuned takes 2.50× as long as the best library, lib."
+
+
+def test_a_library_ratio_is_against_a_right_one_and_comes_as_a_pair():
+    said = brief(
+        gpu("cuda/tuned", 10, 1),
+        gpu("triton/tuned", 20, 9),
+        gpu("peer/right", 20, 4),
+        gpu("peer/loose", 5, 1, check=MISLABELLED),
+    )
+    assert said[1] == (
+        "CUDA tuned is 2.00× as fast as the best library, right, and in kernels alone is 4.00× as "
+        "fast; loose (which did not pass our check) is faster than CUDA tuned."
+    )
+
+
+@pytest.mark.parametrize(("cpu_once_s", "said"), [(1, True), (3.8, False)])
+def test_running_it_once_is_mentioned_where_another_row_clearly_wins(cpu_once_s, said):
+    rows = gpu("cuda/tuned", 10, 1, once=once(4)), cpu("numpy/tuned", 80, once=once(cpu_once_s))
+    sentence = "Run once, NumPy tuned takes 1.00 s, against 4.00 s for CUDA tuned."
+    assert [text for text in brief(*rows) if text.startswith("Run once")] == [sentence] * said

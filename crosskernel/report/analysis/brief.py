@@ -1,0 +1,111 @@
+"""The answer for one case in at most three sentences, to be read under its table."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ...record.statistics import beats
+from ..wording import listed, seconds
+from .gaps import names
+from .standings import Entry, Standings, by_speed, compute_of, kernels_of, leaders, total_of
+from .verdict import comparison, estimate, flaws
+
+MOST_SENTENCES = 3
+# A single run has no interval, so it counts as quicker only by this factor.
+CLEARLY_ONCE = 1.25
+
+
+def in_brief(standings: Standings) -> list[str]:
+    if not standings.ranked:
+        return []
+    parts = (_winner, _library, _once, _least_code)
+    return list(islice((text for part in parts for text in part(standings)), MOST_SENTENCES))
+
+
+def _winner(standings: Standings) -> Iterator[str]:
+    ranked, baseline = standings.ranked, standings.baseline
+    best = leaders(ranked)
+    first = best[0]
+    if len(ranked) == 1:
+        yield f"{first.name} is the only row of ours that was timed."
+        return
+    # Quoted alone, "fastest" must not hide that a library did better.
+    outdone = any(beats(peer.total, first.total) for peer in standings.peers)
+    text = f"{names(best)} {'tie for' if best[1:] else 'is'} fastest"
+    text += (" of ours" if outdone else "") + estimate(*best)
+    subject = first.name if best[1:] else "it"
+    if first.stale:  # Today's code may give another ratio.
+        pass
+    elif gpu := _beaten_by_transfers(standings):
+        text += f" once transfers count, though without them {gpu.name}"
+        text += f" {comparison(gpu, first, compute_of)} {first.name}"
+    elif first.row.device == "gpu" and baseline and baseline not in best:
+        text += f"; with transfers, {subject} {comparison(first, baseline)}"
+        text += f" the CPU's best, {baseline.name}"
+        if standings.lacks_compiled_baseline:
+            text += " (no compiled CPU row ran, which could be several times faster)"
+    elif rivals := [e for e in ranked if e.row.backend not in {one.row.backend for one in best}]:
+        text += f"; {subject} {comparison(first, rivals[0])} the next model's best, "
+        text += rivals[0].name
+    yield f"{text}."
+
+
+def _beaten_by_transfers(standings: Standings) -> Entry | None:
+    """The GPU row that computes fastest, if a CPU row wins though it computes more slowly."""
+    best = leaders(standings.ranked)
+    gpus = [entry for entry in standings.ranked if entry.row.device == "gpu" and entry.compute]
+    if not gpus or any(entry.row.device == "gpu" for entry in best):
+        return None
+    gpu = by_speed(gpus, compute_of)[0]
+    return gpu if beats(compute_of(gpu), compute_of(best[0])) else None
+
+
+def _library(standings: Standings) -> Iterator[str]:
+    best, peers = standings.ranked[0], standings.peers
+    sound = [peer for peer in peers if not (flaws(peer) or peer.row.extrapolation_in_doubt)]
+    clauses = []
+    if sound:
+        text = f"{best.name} {comparison(best, sound[0])} the best library, {sound[0].name}"
+        if sound[0].row.device != best.row.device:
+            text += f" on the {str(sound[0].row.device).upper()}"
+        profiled = by_speed([peer for peer in sound if peer.row.kernel_s], kernels_of)
+        if best.row.kernel_s and profiled:
+            rival, words = profiled[0], comparison(best, profiled[0], kernels_of)
+            words = words.rpartition(" ")[0] if rival is sound[0] else f"{words} {rival.name}"
+            text += f", and in kernels alone {words}"
+        clauses.append(text)
+    faster = [p for p in peers if p not in sound and beats(total_of(p), total_of(best))]
+    if faster:
+        who = listed(peer.name + estimate(peer) + flaws(peer) for peer in faster)
+        clauses.append(f"{who} {'are' if faster[1:] else 'is'} faster than {best.name}")
+    if clauses:
+        yield f"{'; '.join(clauses)}."
+
+
+def _once(standings: Standings) -> Iterator[str]:
+    """Only where running it once has another winner."""
+    right = [*standings.ranked, *(peer for peer in standings.peers if not flaws(peer))]
+    once_s = {entry: entry.row.once.total_s for entry in right if entry.row.once}
+    warm = [entry for entry in leaders(standings.ranked) if entry in once_s]
+    if not warm:
+        return
+    first, rival = min(once_s, key=once_s.__getitem__), min(warm, key=once_s.__getitem__)
+    if CLEARLY_ONCE * once_s[first] < once_s[rival]:
+        yield (
+            f"Run once, {first.name} takes {seconds(once_s[first])}, "
+            f"against {seconds(once_s[rival])} for {rival.name}."
+        )
+
+
+def _least_code(standings: Standings) -> Iterator[str]:
+    """What the winner's speed costs, beside the shortest code on the same device."""
+    fastest = [entry for entry in leaders(standings.ranked) if entry.effort]
+    if not fastest:
+        return
+    best = min(fastest, key=lambda entry: entry.sloc)
+    alike = [e for e in standings.ranked if e.effort and e.row.device == best.row.device]
+    shortest = min(alike, key=lambda entry: entry.sloc)
+    if shortest.sloc < best.sloc:
+        yield (
+            f"{shortest.name}, the shortest on the {str(best.row.device).upper()} at "
+            f"{shortest.sloc_words}, {comparison(shortest, best)} {best.name} at {best.sloc_words}."
+        )
