@@ -40,7 +40,7 @@ def test_the_preconditioner_saves_iterations(monkeypatch, prior):
     settings = {"grid": 48, "samples": 1_152, "iterations": 500, "tolerance": 1e-7}
     problem = MRI.make(MRI.cases["phantom"], "small", settings | {"prior": prior, "lambda": 100})
     with_it = MRI.oracle(problem)["iterations"]
-    monkeypatch.setattr(part("solver").System, "precondition", lambda self, residual: residual + 0)
+    monkeypatch.setattr(part("system").Preconditioner, "apply", lambda self, residual: residual + 0)
     assert with_it < MRI.oracle(problem)["iterations"]
 
 

@@ -20,8 +20,8 @@ from crosskernel.kit import (
 from .grids import image_axes, q_axes, voxels_of
 from .priors import links_of
 
-# For each voxel of the doubled grid: Q's voxels and sums, and the solver's float64 transforms.
-_RECONSTRUCTION_BYTES = 80
+# For each voxel of the doubled grid: Q's voxels and sums, and the solver's matrices and vectors.
+_RECONSTRUCTION_BYTES = 180
 
 
 class Params(TableParams, frozen=True, kw_only=True):
