@@ -3,17 +3,15 @@
 from itertools import filterfalse
 
 from crosskernel.record.schema import Run
-from crosskernel.report.analysis.advice.choice import regrets
 from crosskernel.report.analysis.studies.crossover import Crossover, crossovers
 from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.report.document import Findings
 from crosskernel.report.sections.studies import study_sections
-from crosskernel.report.wording import counted, marked, times
+from crosskernel.report.wording import marked
 from crosskernel.system.memory import format_bytes
 
 from .recorded import GPU_BACKENDS, NONE_YET, case_label, studies, table
 
-NEAR_WINNER = 1.2
 _ROWS = [(backend, "tuned") for backend in GPU_BACKENDS]
 
 
@@ -57,20 +55,3 @@ def findings() -> str:
             items = "\n".join(f"- **{one.topic}:** {one.text}" for one in found)
             parts.append(f"### {section.title}\n\n`{run.command}`\n\n{items}")
     return "\n\n".join(parts) or NONE_YET
-
-
-def advice_trials() -> list[float]:
-    return [ratio for run in filter(_sweeps_size, studies()) for ratio in regrets(run)]
-
-
-def advice() -> str:
-    if not (trials := advice_trials()):
-        return (
-            "No size sweep is recorded yet, so the advice has not been tested on a GPU's figures."
-        )
-    near = sum(ratio <= NEAR_WINNER for ratio in trials)
-    return (
-        "With each size of each recorded sweep left out in turn, the advice was the measured "
-        f"winner or within {NEAR_WINNER - 1:.0%} of it for {near} of {counted(len(trials), 'size')}"
-        f". At worst it took {times(max(trials))} the winner's time."
-    )

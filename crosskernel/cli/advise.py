@@ -7,7 +7,16 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from ..report.wording import EXTRAPOLATED, counted, marked, printable, seconds, times
+from ..report.wording import (
+    EXTRAPOLATED_LEGEND,
+    INTRINSICS,
+    INTRINSICS_LEGEND,
+    counted,
+    marked,
+    printable,
+    seconds,
+    times,
+)
 from ..system.errors import InputError
 from ..system.memory import format_bytes, parse_bytes
 from .benchmarking import say
@@ -15,7 +24,7 @@ from .printing import plain_console, table
 
 _LIKE = (
     "A similar workload, a folder, or a pattern: map, stencil, reduction, tiled-product, "
-    "wavefront or bit-manipulation."
+    "scan, scatter, sparse, attention, all-pairs, wavefront or bit-manipulation."
 )
 _SIZE = "Of your input, such as 200MB. By default, the largest that was measured."
 _STEPS = "Passes or iterations between upload and download. By default, the workload's own."
@@ -26,8 +35,12 @@ def advise(
     like: Annotated[str, typer.Argument(metavar="WORKLOAD|PATTERN", help=_LIKE)],
     size: Annotated[str | None, typer.Option(metavar="BYTES", help=_SIZE)] = None,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help=_STEPS)] = None,
+    dtype: Annotated[
+        str | None,
+        typer.Option(metavar="TYPE", help="Use only rows of this type, such as float16."),
+    ] = None,
     portable: Annotated[
-        bool, typer.Option("--portable", help="It must also run without a GPU.")
+        bool, typer.Option("--portable", help="The same source must have been timed on a CPU.")
     ] = False,
     max_lines: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most code that you would write.")
@@ -44,17 +57,27 @@ def advise(
 ) -> None:
     """Recommend a backend for new code, from measured rows."""
     from ..harness.planning.machine import describe_machine
-    from ..harness.studies import advice_source
+    from ..harness.studies.advice_examples import find_examples
+    from ..harness.studies.advice_source import Sources
     from ..report.analysis.advice.answer import Question, answer
 
     if given and recorded:
         raise InputError("--from and --recorded each choose the evidence; give one of them")
     input_bytes = None if size is None else parse_bytes("--size", size)
-    (workload, cases), here = advice_source.find_like(like, case), describe_machine()
-    found = advice_source.find_evidence(workload, cases, given or (), recorded, here, say)
-    test = advice_source.portability(workload) if portable else None
-    command = advice_source.measure_command(workload, found.case)
-    advice = answer(found, Question(input_bytes, steps, test, max_lines, here, command))
+    examples, here = find_examples(like, case, dtype), describe_machine()
+    sources = Sources.open(given or (), say)
+    example, evidence = sources.evidence(examples, here, recorded, portable)
+    closer = examples[0] if examples[0].workload is not example.workload else None
+    question = Question(
+        input_bytes=input_bytes,
+        steps=steps,
+        portability=sources.portability(example, evidence.run, here) if portable else None,
+        most_lines=max_lines,
+        here=here,
+        measure_command=(closer or example).measure_command,
+        closer=closer.workload.name if closer else "",
+    )
+    advice = answer(evidence, question)
     if as_json:
         print(json.dumps(advice))
     else:
@@ -63,17 +86,18 @@ def advise(
 
 def _print(advice: dict[str, Any], console: Console) -> None:
     def show(text: str) -> None:
-        console.print(printable(text))
+        console.print(printable(text), soft_wrap=True)  # Unbroken, so that commands can be copied.
 
-    step = advice["step_name"]
+    step, evidence, closer = advice["step_name"], advice["evidence"], advice["closer_workload"]
     steps = counted(advice["steps"], step, f"{step}es" if step.endswith("s") else "")
+    show(advice["summary"])
+    show("")
     show(
-        f"For code like {advice['workload']} ({advice['case']}), on "
+        f"That is for code like {advice['workload']} "
+        f"({', '.join(filter(None, [advice['case'], advice['dtype']]))}), on "
         f"{format_bytes(advice['input_bytes'])} of input, with {steps} between transfers:"
     )
-    show("")
-    for text in (advice["summary"], *advice["notes"]):
-        show(text)
+    rows = _worth_showing(advice)
     timed = advice["choice"]["total_s"] is not None
     expected = {"total_s": "With transfers", "compute_s": "Without"} if timed else {}
     lines = [
@@ -81,30 +105,33 @@ def _print(advice: dict[str, Any], console: Console) -> None:
             f"{row['name']} ({row['device'].upper()})",
             *(marked(seconds(row[key]), row["from_a_fraction"]) for key in expected),
             marked(times(row["relative_time"]), row["from_a_fraction"]),
-            str(row["lines"] or "library") + "*" * bool(row.get("intrinsics")),
+            str(row["lines"] or "library") + INTRINSICS * row["intrinsics"],
         )
-        for row in (*advice["ranking"], *filter(None, [advice["library"]]))
+        for row in rows
     ]
     console.print(table(("Expected", *expected.values(), "Relative time", "Lines"), lines))
-    for limits in advice["limits"].values():
+    legends = {"from_a_fraction": EXTRAPOLATED_LEGEND, "intrinsics": INTRINSICS_LEGEND}
+    if used := [text for key, text in legends.items() if any(row[key] for row in rows)]:
+        show(f"{'; '.join(used)}.")
+    for text in advice["notes"]:
+        show(f"- {text}")
+    if advice["verdict"] != "library" and (limits := next(iter(advice["limits"].values()), ())):
         show(f"- {' '.join(limits)}")
-    evidence = advice["evidence"]
     kind = "your own run" if evidence["source"] == "local" else "a recorded run"
     show("")
-    show(f"This rests on {kind} of {evidence['started'][:10]}, on {evidence['hardware']}:")
-    lines = [
-        (
-            f"{row['name']}, {row['case']}",
-            format_bytes(row["input_bytes"]),
-            *(
-                marked(seconds(row[key]), row["from_a_fraction"])
-                for key in ("total_s", "compute_s")
-            ),
-        )
-        for row in evidence["rows"]
-    ]
-    console.print(table(("Measured", "Input", "With transfers", "Without"), lines))
-    if any(row["from_a_fraction"] for row in (*advice["ranking"], *evidence["rows"])):
-        show(f"{EXTRAPOLATED} marks a row that was measured on a fraction of the work.")
-    if advice["extrapolated"] or evidence["source"] == "recorded":
+    show(f"This rests on {kind} of {evidence['started'][:10]}, on {evidence['hardware']}.")
+    if closer:
+        show(f"{closer} is closer to this pattern. To measure it: {advice['measure_command']}")
+    elif advice["extrapolated"] or evidence["source"] == "recorded":
         show(f"To measure it here: {advice['measure_command']}")
+
+
+def _worth_showing(advice: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows that were named, each backend's fastest, and any shorter than all faster ones."""
+    rows, ranking = [advice["choice"], advice["runner_up"], advice["library"]], advice["ranking"]
+    for place, row in enumerate(ranking):
+        leads = all(other["backend"] != row["backend"] for other in ranking[:place])
+        if leads or all(row["lines"] < other["lines"] for other in ranking[:place]):
+            rows.append(row)
+    distinct = {row["name"]: row for row in rows if row}
+    return sorted(distinct.values(), key=lambda row: row["relative_time"])

@@ -106,7 +106,7 @@ class Backend:
     arches: Mapping[str, Callable[[int], Device]] = field(default_factory=dict)
     open_compiler: Callable[[Hardware], Device] | None = None  # Builds for a GPU that is not here.
     cpu_only: bool = False  # Without a GPU, `solve` takes these first.
-    runs_on_cpu: bool = False  # At full speed, so not in an interpreter.
+    runs_on_cpu: bool = False  # Not in an interpreter. Advice then offers to measure it there.
     checked_in: str = "in an interpreter"  # Where it runs if it can only be checked.
     simple_is_serial: bool = False  # Its simple variants use one thread.
     least_capability: int = 0  # On older GPUs, a row that fails is unavailable, not an error.

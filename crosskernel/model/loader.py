@@ -25,7 +25,8 @@ and may define:
     ROWS                                a Rows, which lets it be streamed and distributed
     combine(problem, parts)             outputs from each rank's (first row, outputs), where they
                                         are neither rows nor the same on every rank
-    RESEMBLES                           for `advise`: the case that stands for each pattern
+    RESEMBLES                           for `advise`: the case, or cases, that stand for a pattern
+    CONTAINS                            likewise, for a pattern that is only a part of its work
     BENCHMARK                           settings that differ from `Params` when timing
     LADDERS                             by backend: variants, each building on the last
 """
@@ -63,6 +64,10 @@ def load_workload(folder: Path) -> Workload:
         found = required(name) if needed else getattr(module, name, None)
         return found and partial(call, name, found)
 
+    def cases_by_pattern(name: str) -> dict[str, tuple[str, ...]]:
+        found = getattr(module, name, {})
+        return {key: (one,) if isinstance(one, str) else tuple(one) for key, one in found.items()}
+
     ladders, cases = getattr(module, "LADDERS", {}), {}
     dtypes = _type_names(getattr(module, "DTYPES", ()), folder / DEFINITION)
     for case in required("CASES"):
@@ -99,7 +104,8 @@ def load_workload(folder: Path) -> Workload:
         exhibits=function("exhibits"),
         combine=function("combine"),
         rows=getattr(module, "ROWS", None),
-        resembles=getattr(module, "RESEMBLES", {}),
+        resembles=cases_by_pattern("RESEMBLES"),
+        contains=cases_by_pattern("CONTAINS"),
         benchmark_settings=getattr(module, "BENCHMARK", {}),
         ladders=ladders,
         dtypes=dtypes,

@@ -44,7 +44,8 @@ class Workload:
     exhibits: Callable[[Problem[Any], Arrays], Sequence[Exhibit]] | None = None
     combine: Combine | None = None
     rows: Rows | None = None
-    resembles: Mapping[str, str] = field(default_factory=dict)
+    resembles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    contains: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     benchmark_settings: Settings = field(default_factory=dict)
     ladders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     dtypes: tuple[str, ...] = ()  # If any are listed, cases and `read_files` take `dtype=`.

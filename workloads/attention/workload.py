@@ -33,6 +33,7 @@ from .reference import attend
 
 TITLE = "attention"
 PATTERN = "two matrix products fused around a softmax"
+RESEMBLES = {"attention": "batch"}
 EQUALITY = "Every element is within its type's rounding of the float64 answer, at its own scale."
 DTYPES = ("float16", "bfloat16", "float32")
 LADDERS = {"cuda": ("simple", "fused", "mma", "tuned")}

@@ -27,6 +27,7 @@ from .files import read_values
 
 TITLE = "histogram"
 PATTERN = "contended counting"
+RESEMBLES = {"scatter": "uniform"}
 EQUALITY = "Every count is exact."
 DTYPES = ("uint8",)
 LADDERS = {

@@ -39,7 +39,7 @@ __all__ = ["CASES", "Params", "check", "oracle"]
 
 TITLE = "k-means"
 PATTERN = "generalised reduction"
-RESEMBLES = {"reduction": "rodinia", "tiled product": "embeddings"}
+CONTAINS = {"reduction": "rodinia", "tiled product": "embeddings"}
 EQUALITY = (
     "Every label is a nearest centre within float32 rounding, which TF32 does not meet. Centres "
     "are their points' means and sizes add up. Inertia is within 1e-5 of what those labels and "

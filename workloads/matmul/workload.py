@@ -32,6 +32,7 @@ from .factors import read_factors
 
 TITLE = "matrix product"
 PATTERN = "dense linear algebra"
+RESEMBLES = {"tiled product": ("single", "half")}
 EQUALITY = "Every element is the true one, to within a sum in float32 and the result's rounding."
 DTYPES = ("float32", "float16", "bfloat16")
 LADDERS = {

@@ -30,6 +30,7 @@ __all__ = ["Params", "check", "oracle"]
 
 TITLE = "n-body"
 PATTERN = "all pairs"
+RESEMBLES = {"all pairs": "large"}
 EQUALITY = (
     "Every acceleration matches float64, within the rounding of a float32 sum of its terms' "
     "magnitudes. Above 16,384 bodies a sample does, and the forces on all of them must balance."

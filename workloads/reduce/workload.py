@@ -26,6 +26,7 @@ from .terms import pieces, read_terms
 
 TITLE = "sum of an array"
 PATTERN = "reduction"
+RESEMBLES = {"reduction": "large"}
 EQUALITY = "The sum is that of float64, to within the rounding of its partial sums."
 DTYPES = ("float32", "float64")
 LADDERS = {

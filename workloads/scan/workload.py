@@ -26,6 +26,7 @@ from .terms import PIECE, read_terms
 
 TITLE = "prefix sum"
 PATTERN = "scan"
+RESEMBLES = {"scan": "large"}
 EQUALITY = "Every element is exactly the sum of the terms up to and including its own."
 DTYPES = ("int32",)
 

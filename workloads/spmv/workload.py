@@ -31,6 +31,7 @@ from .patterns import power_law, twenty_seven_points
 
 TITLE = "sparse matrix-vector product"
 PATTERN = "sparse linear algebra"
+RESEMBLES = {"sparse": "powerlaw"}
 EQUALITY = "Every element is the true one, to within the rounding of its own row's terms."
 DTYPES = ("float64", "float32")
 LADDERS = {"cuda": ("simple", "vector", "tuned")}

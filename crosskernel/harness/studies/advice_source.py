@@ -1,97 +1,110 @@
-"""Finding the run that advice rests on: the user's own if there is one, or else a recorded one."""
+"""Finding the runs that advice rests on: the user's own if there are any, or else recorded ones."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...model.backend_catalogue import find_backends
-from ...model.catalogue import argument_for, built_in, find_workload, is_built_in
-from ...model.settings import require_known
+from ...model.catalogue import is_built_in
 from ...model.workload import Workload
-from ...record.schema import Machine, Run
+from ...record.schema import CaseInfo, Machine, Run
 from ...record.store import RECORD_NAME, load_run
-from ...report.analysis.advice.answer import Evidence
+from ...report.analysis.advice.answer import Evidence, times_hold_here
 from ...report.analysis.advice.estimate import cases_of, observations
-from ...report.analysis.collection import hardware
-from ...report.analysis.standings import Entry
+from ...report.analysis.advice.portability import Portability, rows_elsewhere
 from ...system.errors import InputError
 from ...system.places import RECORDED
 from ..folders import RESULTS
 from ..provenance import stale_sources
-from .axis import growing_extents
+from .advice_examples import Example, by_workload
+
+_ARCHES = {"CPU": "cpu", "Vulkan": "vulkan"}
 
 
-def find_like(like: str, case: str | None) -> tuple[Workload, list[str]]:
-    """From a workload, a folder or a pattern: the workload, and the cases that may stand for it."""
-    patterns = {
-        pattern: (workload, name)
-        for workload in map(find_workload, built_in())
-        for pattern, name in workload.resembles.items()
-    }
-    if found := patterns.get(like.replace("-", " ")):
-        workload, cases = found[0], [found[1]]
-    else:
-        if not Path(like).is_dir():
-            require_known("workload or pattern", [like], [*built_in(), *patterns])
-        workload = find_workload(like)
-        by_growth = sorted(workload.cases.values(), key=lambda c: not growing_extents(workload, c))
-        cases = [one.name for one in by_growth]
-    require_known("case", [case] if case else [], workload.cases)
-    return workload, [case] if case else cases
+@dataclass(frozen=True)
+class Sources:
+    own: Sequence[Run]
+    recorded: Sequence[Run]
+    where: str  # For an error.
+
+    @classmethod
+    def open(cls, given: Sequence[Path], say: Callable[[str], None]) -> "Sources":
+        if given:
+            return cls([load_run(path) for path in given], (), "the runs given")
+        own, recorded = (list(_runs_under(folder, say)) for folder in (RESULTS, RECORDED))
+        return cls(own, recorded, f"{RESULTS}/ or the recorded runs")
+
+    def evidence(
+        self, examples: list[Example], here: Machine, recorded_only: bool, portable: bool
+    ) -> tuple[Example, Evidence]:
+        """One run, so that no ratio spans two, of the closest workload that has any."""
+        for group in by_workload(examples):
+            workload, usable = group[0].workload, []
+            for run, local in self._runs_of(workload, recorded_only):
+                for place, example in enumerate(group):
+                    cases = _cases_of(run, example)
+                    merit = _merit(run, cases, place, here, local, portable)
+                    usable += [(merit, example, run, cases, local)] if merit else []
+            if usable:
+                _, example, run, cases, local = max(usable, key=lambda one: one[0])
+                stale = stale_sources(run, workload)
+                return example, Evidence(run, example.case.name, example.dtype, cases, local, stale)
+        closest = examples[0]
+        typed = f" in {closest.dtype}" if closest.dtype else ""
+        raise InputError(
+            f"no timed row of {closest.workload.name} {closest.case.name}{typed} is in "
+            f"{'the recorded runs' if recorded_only else self.where}; measure it with: "
+            f"{closest.measure_command}"
+        )
+
+    def portability(self, example: Example, evidence: Run, here: Machine) -> Portability:
+        """Every run counts here: a user's CPU row can vouch for a recorded GPU row."""
+        workload, backends = example.workload, find_backends()
+        runs = [run for run, _ in self._runs_of(workload, False) if _cases_of(run, example)]
+        with_stale = [(run, stale_sources(run, workload)) for run in runs]
+        rows = rows_elsewhere(evidence, workload.name, example.recorded_name, with_stale)
+        on_cpu = [name for name, backend in backends.items() if backend.runs_on_cpu]
+        sources = [one for one in workload.implementations(on_cpu) if not one.gpu_only]
+        candidates = {
+            "CPU": {one.key for one in sources}
+            | {peer.name for peer in workload.peers() if not peer.gpu_only},
+            "Vulkan": {one.key for one in sources if "vulkan" in backends[one.backend].arches},
+        }
+        commands = {
+            place: f"crosskernel run {example.arguments} --backend={','.join(on_cpu)}"
+            + "".join(f" --{name}-arch={arch}" for name in on_cpu if arch in backends[name].arches)
+            for place, arch in _ARCHES.items()
+        }
+        if here.has_cuda:  # Libraries take the GPU if they can see it.
+            commands["CPU"] = f"CUDA_VISIBLE_DEVICES=-1 {commands['CPU']}"
+        return Portability(rows, candidates, commands)
+
+    def _runs_of(self, workload: Workload, recorded_only: bool) -> list[tuple[Run, bool]]:
+        """Each with whether it is the user's own. Those come first, the newest first."""
+        own = () if recorded_only else sorted(self.own, key=lambda run: run.started, reverse=True)
+        recorded = self.recorded if is_built_in(workload) else ()
+        return [(run, True) for run in own] + [(run, False) for run in recorded]
 
 
-def measure_command(workload: Workload, case: str) -> str:
-    verb = "sweep" if growing_extents(workload, workload.cases[case]) else "run"
-    return f"crosskernel {verb} {argument_for(workload)} --case={case}"
+def _cases_of(run: Run, example: Example) -> list[CaseInfo]:
+    found = cases_of(run, example.workload.name, example.recorded_name)
+    return [case for case in found if not example.workload.dtypes or case.dtype == example.dtype]
 
 
-def find_evidence(
-    workload: Workload,
-    cases: Sequence[str],
-    given: Sequence[Path],
-    recorded_only: bool,
-    here: Machine,
-    say: Callable[[str], None],
-) -> Evidence:
-    """Choose the one run to advise from, so that no ratio spans two runs.
-
-    It prefers this machine's, then a sweep, then the one with most rows, then the newest.
-    """
-    own = [load_run(path) for path in given] if given else _runs_under(RESULTS, say)
-    ships = is_built_in(workload) and not given
-    sources = {
-        True: () if recorded_only else own,
-        False: _runs_under(RECORDED, say) if ships else (),
-    }
-
-    def merit(pair: tuple[Run, str]) -> tuple[object, ...]:
-        run, case = pair
-        is_here = hardware(run.machine) == hardware(here)
-        is_sweep = len(cases_of(run, workload.name, case)) > 1
-        return is_here, is_sweep, -cases.index(case), count_rows(run, case), run.started
-
-    def count_rows(run: Run, case: str) -> int:
-        rows = observations(run, cases_of(run, workload.name, case))
-        return sum(not series[0].entry.peer for series in rows)
-
-    for local, runs in sources.items():
-        if usable := [(run, case) for run in runs for case in cases if count_rows(run, case)]:
-            run, case = max(usable, key=merit)
-            found = cases_of(run, workload.name, case)
-            return Evidence(run, case, found, local, stale_sources(run, workload))
-    where = "the runs given" if given else f"{RESULTS}/ or the recorded runs"
-    raise InputError(
-        f"there is no timed row of {workload.name} {cases[0]} in {where}; measure it with: "
-        f"{measure_command(workload, cases[0])}"
-    )
-
-
-def portability(workload: Workload) -> Callable[[Entry], bool]:
-    """Whether a row's source also runs at full speed where there is no GPU."""
-    backends = find_backends()
-    implementations = workload.implementations([b for b in backends if backends[b].runs_on_cpu])
-    names = {one.key for one in implementations if not one.gpu_only}
-    names |= {peer.name for peer in workload.peers() if not peer.gpu_only}
-    return lambda entry: entry.row.device == "cpu" or (entry.row.source or entry.name) in names
+def _merit(
+    run: Run, cases: Sequence[CaseInfo], place: int, here: Machine, local: bool, portable: bool
+) -> tuple[object, ...]:
+    """The greater is the better evidence. Empty if the run has no row of ours to advise."""
+    rows = [s[0].entry.row for s in observations(run, cases) if not s[0].entry.peer]
+    if not rows:
+        return ()
+    # A run that was made to try the CPU or Vulkan must not displace the one that times the GPU.
+    timed_gpu = any(row.device == "gpu" and not (row.api and here.has_cuda) for row in rows)
+    timed_cuda = any(row.device == "gpu" and not row.api for row in rows)
+    complete = (timed_gpu or not (here.has_cuda or portable)) if local else timed_cuda
+    same_cpu = (run.machine.cpu.name, run.machine.cpu.cores) == (here.cpu.name, here.cpu.cores)
+    is_here = same_cpu and times_hold_here(run.machine, here)
+    return complete, local, is_here, len(cases) > 1, -place, len(rows), run.started
 
 
 def _runs_under(folder: Path, say: Callable[[str], None]) -> Iterator[Run]:

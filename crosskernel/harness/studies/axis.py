@@ -43,7 +43,10 @@ class Axis:
         return {key: max(1, round(extent * scale)) for key, extent in self.extents.items()}
 
     def between(self, low: float, high: float) -> int:
-        extents = self._extents_at(math.sqrt(low * high)).values()
+        return self.aligned(math.sqrt(low * high))
+
+    def aligned(self, size: float) -> int:
+        extents = self._extents_at(size).values()
         return self.nearest(math.prod(_aligned(extent) for extent in extents))
 
 
@@ -111,6 +114,8 @@ def _size_axis(
     axis = Axis("×".join(keys), (), extents_now, chosen_here=not words)
     own = math.prod(extents_now.values())
     sizes = _whole_numbers(over, words) if words else [own / STEP**n for n in range(STEPS)]
+    if not words and len(keys) > 2 and not any(n % _ALIGNMENT for n in extents_now.values()):
+        sizes = [axis.aligned(size) for size in sizes]  # A cube root of STEP would give odd sides.
     return dataclasses.replace(axis, values=tuple(sorted({axis.nearest(size) for size in sizes})))
 
 

@@ -68,6 +68,15 @@ def test_two_extents_grow_together():
     assert axis.options_at(axis.between(128**2, 256**2), OPTIONS).settings["width"] == 176
 
 
+def test_three_extents_keep_their_alignment_or_their_lack_of_it():
+    def sides(case):
+        axis = axis_of("size", "matmul", case)
+        return [[*axis.options_at(value, OPTIONS).settings.values()] for value in axis.values]
+
+    assert [row[0] for row in sides("half")] == [512, 816, 1296, 2048, 3248, 5168, 8192]
+    assert sides("ragged")[-1] == [4099, 4101, 4103]
+
+
 @pytest.mark.parametrize("name", built_in())
 def test_every_workload_has_a_size_to_sweep(name):
     workload = find_workload(name)

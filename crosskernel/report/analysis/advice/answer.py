@@ -1,23 +1,26 @@
 """The advice as plain values, which are its JSON, and from which its text is made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ....record.schema import CaseInfo, Machine, Run
 from ....system.errors import InputError
 from ....system.memory import format_bytes
-from ...wording import figure, listed, times
+from ...wording import figure, listed
 from ..collection import hardware
 from ..standings import Entry, paths_differ
-from .choice import Choice, choose
+from .choice import NEAR, choose, within_lines
 from .estimate import Estimate, estimate, observations
+from .portability import Portability
+from .summary import cost_of_limits, summary
 
 
 @dataclass(frozen=True)
 class Evidence:
     run: Run
     case: str
+    dtype: str | None  # None if its workload has no choice of types, and none was asked for.
     cases: Sequence[CaseInfo]  # That case, at each size that was measured.
     local: bool  # Otherwise it ships with the package.
     stale: frozenset[str]
@@ -27,10 +30,11 @@ class Evidence:
 class Question:
     input_bytes: int | None  # By default, the largest that was measured.
     steps: int | None  # Between upload and download. By default, the case's own.
-    portable: Callable[[Entry], bool] | None  # Given if it must also run without a GPU.
+    portability: Portability | None  # Given if it must also run without a GPU.
     most_lines: int | None
     here: Machine
     measure_command: str
+    closer: str = ""  # A workload that is more like the pattern, but has no evidence.
 
 
 def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
@@ -40,11 +44,18 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
         question.steps or largest.steps,
     )
     estimates = [estimate(s, input_bytes, steps) for s in observations(run, evidence.cases)]
-    choice = choose([one for one in estimates if _allowed(one.entry, question)])
+    short_enough = [e.entry for e in estimates if within_lines(e.entry, question.most_lines)]
+    portability = question.portability
+    choice = choose(
+        estimates,
+        lambda entry: entry in short_enough and (not portability or portability.allows(entry)),
+    )
     if choice is None:
         raise InputError(_nothing_left([one.entry for one in estimates], question))
     named = [one for one in (choice.best, choice.runner_up, choice.library) if one]
-    timed = _times_hold_here(run.machine, question.here)
+    if choice.baseline and choice.baseline not in named:
+        named.append(choice.baseline)
+    timed = times_hold_here(run.machine, question.here)
 
     def describe(one: Estimate | None) -> dict[str, Any] | None:
         if one is None:
@@ -62,19 +73,29 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             "from_a_fraction": one.from_a_fraction,
         }
 
-    on_cpu = choice.best.entry.row.device == "cpu"
+    first = choice.advised.entry
+    faster = [
+        one.entry
+        for one in choice.everything
+        if NEAR * one.total_s < choice.advised.total_s and one.entry in short_enough
+    ]
     extrapolation = _extrapolation(named, input_bytes, steps, largest)
     return {
         "workload": largest.workload,
         "case": evidence.case,
+        "dtype": evidence.dtype,
+        "closer_workload": question.closer or None,
         "input_bytes": input_bytes,
         "steps": steps,
         "step_name": largest.step_name,
-        "verdict": "library" if choice.library_wins else "cpu" if on_cpu else "gpu",
-        "summary": _summary(choice),
+        "verdict": "library" if first.peer else first.row.device,
+        "summary": summary(choice, portability.untried(faster) if portability else ()),
         "choice": describe(choice.best),
         "runner_up": describe(choice.runner_up),
         "library": describe(choice.library),
+        "baseline": describe(choice.baseline),
+        "compiled_baseline": choice.has_compiled_baseline,
+        "portability": portability and [one.describe() for one in portability.of(first)],
         "ranking": [describe(one) for one in choice.ranking],
         "limits": {
             backend.title: list(backend.caveats)
@@ -82,7 +103,12 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             if (backend := run.backends.get(one.entry.row.backend))
         },
         "extrapolated": bool(extrapolation) or not timed,
-        "notes": [*_provenance(evidence, question.here, named, estimates), *extrapolation],
+        "notes": [
+            *(portability.notes(first, faster) if portability else ()),
+            *cost_of_limits(choice),
+            *_provenance(evidence, question.here, named, estimates),
+            *extrapolation,
+        ],
         "measure_command": question.measure_command,
         "evidence": {
             "source": "local" if evidence.local else "recorded",
@@ -106,74 +132,42 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
     }
 
 
-def _allowed(entry: Entry, question: Question) -> bool:
-    short = entry.peer or question.most_lines is None or entry.sloc <= question.most_lines
-    return short and (question.portable is None or question.portable(entry))
-
-
 def _nothing_left(entries: list[Entry], question: Question) -> str:
-    portable = question.portable or (lambda entry: True)
-    if not (possible := [entry for entry in entries if not entry.peer and portable(entry)]):
-        return f"no measured row can serve; measure more with: {question.measure_command}"
-    shortest = min(possible, key=lambda entry: entry.sloc)
+    portability = question.portability
+    usable = [entry for entry in entries if portability is None or portability.allows(entry)]
+    if not (ours := [entry for entry in usable if not entry.peer]):
+        command = portability.commands["CPU"] if portability else question.measure_command
+        return f"--portable: no row has been timed on a CPU; measure them with: {command}"
+    shortest = min(ours, key=lambda entry: entry.sloc)
+    libraries = [entry.name for entry in usable if entry.peer]
     return (
         f"--max-lines={question.most_lines}: the shortest is {shortest.name}, with {shortest.sloc}"
+        + (f"; or call a library: {', '.join(libraries)}" if libraries else "")
     )
 
 
-def _times_hold_here(there: Machine, here: Machine) -> bool:
-    if there.gpu:
+def times_hold_here(there: Machine, here: Machine) -> bool:
+    """`here` names only an NVIDIA GPU, so a machine with another is known by its CPU."""
+    if there.gpu and there.has_cuda:
         return here.gpu is not None and here.gpu.name == there.gpu.name
     return (there.cpu.name, there.cpu.cores) == (here.cpu.name, here.cpu.cores)
-
-
-def _summary(choice: Choice) -> str:
-    best, second, library = choice.best, choice.runner_up, choice.library
-    text = f"Write it in {best.entry.title}, {best.entry.row.variant}"
-    if best.entry.row.device == "cpu":
-        text = f"Stay on the CPU, with {best.entry.name}"
-    text += f" ({best.entry.sloc_words} here)."
-    if second:
-        text += f" The runner-up is {second.entry.name} ({second.entry.sloc_words})"
-        ratio = _quotable_ratio(second, best)
-        text += f", which takes {ratio} the time." if ratio else "."
-    if library and choice.library_wins:
-        ratio, other = _quotable_ratio(library, best), library.entry.other_algorithm
-        return (
-            f"Call the library, if it does what you need: {library.entry.name} "
-            + (f"uses another algorithm ({other.rstrip('.')}), and " if other else "")
-            + (f"takes {ratio} the time of" if ratio else "is at least about as fast as")
-            + f" our best, with no code. Otherwise: {text}"
-        )
-    return text
-
-
-def _quotable_ratio(one: Estimate, best: Estimate) -> str:
-    if one.from_a_fraction or best.from_a_fraction or paths_differ(one.entry, best.entry):
-        return ""
-    return times(one.total_s / best.total_s)
 
 
 def _provenance(
     evidence: Evidence, here: Machine, named: list[Estimate], all_rows: list[Estimate]
 ) -> list[str]:
     there, notes = evidence.run.machine, []
-    if not _times_hold_here(there, here):
-        notes.append(
-            "The evidence is from other hardware, so it gives a ranking and effort but no times."
-        )
+    if not times_hold_here(there, here):
+        absent = ", and this machine has no NVIDIA GPU" if there.has_cuda and not here.gpu else ""
+        notes.append(f"There are no times, since the evidence is from other hardware{absent}.")
     elif (there.cpu.name, there.cpu.cores) != (here.cpu.name, here.cpu.cores):
         notes.append("The evidence has this GPU but another CPU, which also sets transfer times.")
-    if there.gpu and not here.gpu:
-        notes.append("This machine has no NVIDIA GPU, so the rows that need one cannot run here.")
-    if not any(one.entry.row.device == "gpu" for one in all_rows):
-        notes.append("No GPU was timed in that run. --recorded says how one would compare.")
+    if not any(one.on_gpu for one in all_rows):
+        notes.append("--recorded says how a GPU would compare, if this case has a recorded run.")
     if paths_differ(*(one.entry for one in all_rows)):
         notes.append(
             "Its GPU rows took different transfer paths, so their totals differ by that too."
         )
-    if low_level := [one.entry.name for one in all_rows if one.entry.intrinsics]:
-        notes.append(f"The lines of {listed(low_level)} include inline PTX or intrinsics.")
     if stale := [one.entry.name for one in named if one.entry.row.source in evidence.stale]:
         notes.append(f"The source of {listed(stale)} has changed since it was measured.")
     return notes
@@ -193,7 +187,8 @@ def _extrapolation(
             f"nearest that was measured{whose}, {format_bytes(nearest)}."
         )
         if side == "larger":
-            note += " It assumes that the data still fits on the device."
+            linear = ", and that time grows in step with it" * (len(furthest.basis) == 1)
+            note += f" It assumes that the data still fits in memory{linear}."
         elif len(furthest.basis) == 1:
             note += " One size cannot show fixed costs, so this flatters the GPU."
         notes.append(note)

@@ -1,18 +1,19 @@
-"""Choosing among estimates, and how often that choice is right."""
+"""Choosing among estimates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ....record.schema import Run
-from .estimate import Estimate, cases_of, estimate, observations
+from ..standings import Entry
+from .estimate import Estimate
 
 NEAR = 1.05  # Estimates are no better than this, so within it the shorter code is chosen.
 
 
 @dataclass(frozen=True)
 class Choice:
-    ranking: list[Estimate]  # Of our rows, the fastest first. Never empty.
-    library: Estimate | None  # The fastest peer.
+    ranking: list[Estimate]  # Of our rows that are allowed, the fastest first. Never empty.
+    library: Estimate | None  # The fastest peer that is allowed.
+    everything: list[Estimate]  # Allowed or not, the fastest first.
 
     @property
     def best(self) -> Estimate:
@@ -25,36 +26,34 @@ class Choice:
         return _shortest_of_fastest(others) if others else None
 
     @property
-    def library_wins(self) -> bool:
-        return self.library is not None and self.library.total_s <= NEAR * self.best.total_s
+    def advised(self) -> Estimate:
+        """What the advice names first."""
+        if self.library and self.library.total_s <= NEAR * self.best.total_s:
+            return self.library
+        return self.best
+
+    @property
+    def baseline(self) -> Estimate | None:
+        """As in a report: the fastest CPU row of the same algorithm, whatever the limits."""
+        fit = (e for e in self.everything if not (e.on_gpu or e.entry.other_algorithm))
+        return next(fit, None)
+
+    @property
+    def has_compiled_baseline(self) -> bool:
+        ours = (e for e in self.everything if not (e.on_gpu or e.entry.peer))
+        return any(e.entry.row.compile_cache for e in ours)
 
 
-def choose(estimates: Sequence[Estimate]) -> Choice | None:
-    ordered = sorted(estimates, key=lambda one: one.total_s)
-    ours = [one for one in ordered if not one.entry.peer]
-    return Choice(ours, next((one for one in ordered if one.entry.peer), None)) if ours else None
+def choose(estimates: Sequence[Estimate], allowed: Callable[[Entry], bool]) -> Choice | None:
+    everything = sorted(estimates, key=lambda one: one.total_s)
+    kept = [one for one in everything if allowed(one.entry)]
+    ours, peers = [e for e in kept if not e.entry.peer], (e for e in kept if e.entry.peer)
+    return Choice(ours, next(peers, None), everything) if ours else None
 
 
-def regrets(run: Run) -> list[float]:
-    """Leave each size of a sweep out in turn: the advised row's time there, over the winner's.
-
-    Sizes that were added to narrow a crossover have too few rows to have a winner.
-    """
-    assert run.sweep is not None
-    cases, found = cases_of(run, run.sweep.workload, run.sweep.case), []
-    everyone = sum(not series[0].entry.peer for series in observations(run, cases))
-    for left_out in cases:
-        measured = {
-            (one.entry.row.backend, one.entry.row.variant): one.entry.total.median_s
-            for (one,) in observations(run, [left_out])
-            if not one.entry.peer
-        }
-        others = observations(run, [case for case in cases if case is not left_out])
-        choice = choose([estimate(s, left_out.upload_bytes, left_out.steps) for s in others])
-        if choice and len(measured) == everyone:
-            row = choice.best.entry.row
-            found.append(measured[row.backend, row.variant] / min(measured.values()))
-    return found
+def within_lines(entry: Entry, most_lines: int | None) -> bool:
+    """A library counts as no code."""
+    return entry.peer or most_lines is None or entry.sloc <= most_lines
 
 
 def _shortest_of_fastest(ranking: Sequence[Estimate]) -> Estimate:

@@ -43,6 +43,10 @@ class Estimate:
         return self.basis[0].entry
 
     @property
+    def on_gpu(self) -> bool:
+        return self.entry.row.device == "gpu"
+
+    @property
     def from_a_fraction(self) -> bool:
         return any(seen.entry.row.extrapolated for seen in self.basis)
 

@@ -1,0 +1,84 @@
+"""The advice in words: what to do first, and how that compares with the other device."""
+
+from collections.abc import Sequence
+
+from ...wording import listed, times
+from ..standings import paths_differ
+from .choice import NEAR, Choice
+from .estimate import Estimate
+
+
+def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
+    """`untried` names faster rows that would count as portable if they had been timed on a CPU."""
+    best, second, first = choice.best, choice.runner_up, choice.advised
+    own = (
+        f"write it in {best.entry.title}, {best.entry.row.variant}"
+        if best.on_gpu
+        else f"stay on the CPU, with {best.entry.name}"
+    ) + f" ({best.entry.sloc_words} here)"
+    action, rival = own, _rival(choice)
+    if first.entry.peer:
+        other = first.entry.other_algorithm.rstrip(".")
+        action = "call the library" if first.on_gpu else "stay on the CPU and call the library"
+        action += f", {first.entry.name}" + f", which uses another algorithm ({other})" * bool(
+            other
+        )
+    if untried:
+        action = (
+            f"measure first: {listed(untried)} would be faster and may be portable, but no run has "
+            f"tried that on a CPU. Until then, {action}"
+        )
+    sentences = [f"{action[0].upper()}{action[1:]}.", _against(choice, rival)]
+    if choice.baseline and not choice.has_compiled_baseline:
+        sentences.append("No compiled CPU row, such as OpenMP, was timed; one may be faster.")
+    if first.entry.peer:
+        sentences.append(f"If the library cannot do your job, {own}: it {_compared(best, first)}.")
+    elif second and second is not rival:
+        name = f"{second.entry.name} ({second.entry.sloc_words})"
+        sentences.append(f"The runner-up, {name}, {_compared(second, best)}.")
+    return " ".join(sentences)
+
+
+def cost_of_limits(choice: Choice) -> list[str]:
+    """A sentence, if a row that was not allowed is clearly faster than the advice."""
+    fastest, first = choice.everything[0], choice.advised
+    if NEAR * fastest.total_s >= first.total_s or fastest in (*choice.ranking, choice.library):
+        return []
+    lines = "a library" if fastest.entry.peer else fastest.entry.sloc_words
+    return [f"Outside your limits, {fastest.entry.name} ({lines}) {_compared(fastest, first)}."]
+
+
+def _rival(choice: Choice) -> Estimate | None:
+    """The best on the other device: the CPU baseline, or the fastest GPU row that is allowed."""
+    if choice.advised.on_gpu:
+        return choice.baseline
+    allowed = (*choice.ranking, choice.library)
+    return next((one for one in choice.everything if one.on_gpu and one in allowed), None)
+
+
+def _against(choice: Choice, rival: Estimate | None) -> str:
+    first = choice.advised
+    if rival and first.on_gpu:
+        return f"With transfers, it {_compared(first, rival, f'{rival.entry.name} on the CPU')}."
+    if rival:
+        return f"With transfers, {rival.entry.name} on the GPU {_compared(rival, first)}."
+    if first.on_gpu:
+        return "No CPU row of this algorithm was timed, so staying on the CPU may be better."
+    if any(one.on_gpu for one in choice.everything):
+        return "No GPU row is within your limits."
+    return "No GPU was timed, so one may be faster."
+
+
+def _compared(one: Estimate, other: Estimate, name: str = "") -> str:
+    """Such as "takes 2.00× the time". A ratio of unlike measurements gets no figure."""
+    ratio = one.total_s / other.total_s
+    rough = one.from_a_fraction or other.from_a_fraction or paths_differ(one.entry, other.entry)
+    if 1 / NEAR <= ratio <= NEAR:
+        words, link = "is about as fast", "as"
+    elif rough:
+        words, link = "is slower" if ratio > 1 else "is faster", "than"
+    elif ratio > 1:
+        words, link = f"takes {times(ratio)} the time", "of"
+    else:
+        words, link = f"is {times(1 / ratio)} as fast", "as"
+    return f"{words} {link} {name}" if name else words
