@@ -1,0 +1,1 @@
+"""The same six mistakes in each programming model, and what catches them."""
