@@ -17,7 +17,7 @@ _OVER = (
 _REFINE = "Times to halve each crossover's interval. By default 2, or 0 for sizes that you list."
 
 
-@with_options(without=("check_only",))
+@with_options(without=("check_only", "once"))
 def sweep(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
     options: Options,

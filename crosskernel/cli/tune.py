@@ -12,7 +12,9 @@ from .benchmarking import reporting, say, with_options
 CANDIDATES = 24
 
 
-@with_options(without=("peers", "tuning", "stream", "device_memory", "check_only"))
+@with_options(
+    without=("peers", "tuning", "stream", "device_memory", "check_only", "once", "whole_baseline")
+)
 def tune(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
     options: Options,

@@ -11,7 +11,7 @@ from .remedies import install, need
 
 CACHE_VARIABLES = {
     "torch": ("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"),
-    "cupy": ("CUPY_CACHE_DIR",),
+    "cupy": ("CUPY_CACHE_DIR", "CUDA_CACHE_PATH"),
 }
 
 

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any, Literal, cast, get_args
 
 from ..devices.gpu import find_gpu
 from ..model.backend_catalogue import find_backends
@@ -26,6 +26,7 @@ from .workers.worker import TIMEOUT_S
 
 BUDGET_S = 3.0
 ALL = "all"
+OnceCases = Literal["first", "all", "none"]
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,11 @@ class Options:
     memory: Memory | None = None
     memory_limit: MemoryLimit = field(default_factory=MemoryLimit)
     budget_s: float = BUDGET_S
+    whole_baseline: bool = False
     threads: int
     peers: bool = True
     tuning: bool = True
+    once: OnceCases = "first"
     report_dir: Path | None = None
     check_only: bool = False
     in_process: bool = False
@@ -109,8 +112,10 @@ class Options:
             else []
         )
         words += [f"--budget={self.budget_s:g}"] * (self.budget_s != BUDGET_S)
+        words += ["--whole-baseline"] * self.whole_baseline
         words += [f"--threads={self.threads}"] * (self.threads != launch.own_cores())
         words += ["--no-peers"] * (not self.peers) + ["--no-tuning"] * (not self.tuning)
+        words += [f"--once={self.once}"] * (self.once != "first")
         words += ["--check-only"] * self.check_only
         words += ["--in-process"] * self.in_process
         return shlex.join(words)
@@ -188,6 +193,9 @@ def make_options(
             "budget", "A row that would take longer a call runs a fraction of the work.", "SECONDS"
         ),
     ] = BUDGET_S,
+    whole_baseline: Annotated[
+        bool, Flag("whole-baseline", "Run each case's baseline whole, whatever the budget is.")
+    ] = False,
     threads: Annotated[
         int | None, Flag("threads", "CPU threads. By default, all that the process may use.", "N")
     ] = None,
@@ -195,6 +203,15 @@ def make_options(
     tuning: Annotated[
         bool, Flag("tuning", "Use the launch parameters that `crosskernel tune` stored.")
     ] = True,
+    once: Annotated[
+        str,
+        Flag(
+            "once",
+            "The cases whose rows are also run once in a new process: first, all or none. "
+            "By default, each workload's first.",
+            "CASES",
+        ),
+    ] = "first",
     report_dir: Annotated[
         Path | None,
         Flag(
@@ -222,6 +239,7 @@ def make_options(
     require_known("backend", backends, [*find_backends(), ALL])
     require_known("size", [size] if size is not None else [], get_args(Size))
     require_known("transfer path", [memory] if memory is not None else [], get_args(Memory))
+    require_known("--once value", [once], get_args(OnceCases))
     for name, value in (("budget", budget_s), ("threads", threads), ("worker-timeout", timeout_s)):
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"--{name}={value:g}: expected a number above 0")
@@ -239,9 +257,11 @@ def make_options(
         memory=cast(Memory | None, memory),
         memory_limit=make_memory_limit(stream, device_memory),
         budget_s=budget_s,
+        whole_baseline=whole_baseline,
         threads=threads or launch.own_cores(),
         peers=peers and not launch.ranks(),  # A library's call cannot be spread.
         tuning=tuning,
+        once=cast(OnceCases, once),
         report_dir=report_dir,
         check_only=check_only,
         in_process=in_process or bool(launch.ranks()),

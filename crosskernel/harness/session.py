@@ -23,6 +23,7 @@ from ..record.store import RECORD_NAME, save_run
 from ..record.tuning_cache import Key, load_winner
 from ..system.errors import InputError, Unavailable
 from ..system.threads import usable_cores
+from .after_case import after_row
 from .coverage import coverage
 from .folders import (
     CSV_NAME,
@@ -91,10 +92,17 @@ class Session:
         prepared = self.turn_to(planned)
         if self.first_calls is None:
             self.first_calls = self._compile_ahead(prepared)
+        self.keep(self.measure_tuned(planned, self.first_calls.get(planned.key)))
+        after_row(self, planned)
+        return self.run.rows[-1]
+
+    def measure_tuned(
+        self, planned: PlannedRow, ahead: FirstCall | None = None, aside: str = ""
+    ) -> Row:
+        """With the launch parameters that `tune` stored, if any."""
         stored = self._stored_tuning(planned)
         tuned = dataclasses.replace(planned, tuning=stored or planned.tuning)
-        row = self.measure(tuned, ahead=self.first_calls.get(planned.key))
-        return self.keep(replace(row, searched=bool(stored)))
+        return replace(self.measure(tuned, aside=aside, ahead=ahead), searched=bool(stored))
 
     def measure(
         self,
@@ -104,7 +112,8 @@ class Session:
         ahead: FirstCall | None = None,
     ) -> Row:
         prepared = self.turn_to(planned)
-        label = f"[{len(self.run.rows) + 1}/{len(self.planned_rows)}] {planned.workload.name}"
+        count = len(self.planned_rows)
+        label = f"[{min(len(self.run.rows) + 1, count)}/{count}] {planned.workload.name}"
         label += f" {prepared.name} {planned.backend} {planned.variant}{aside}"
         worker = self.pool.worker(target_of(planned.program))
         path = self.pool.common_path(planned.options.memory)

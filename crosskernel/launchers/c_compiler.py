@@ -14,6 +14,7 @@ from pathlib import Path
 
 import platformdirs
 
+from ..system.clocks import busy_s
 from ..system.errors import Unavailable
 from ..system.files import replacing
 
@@ -22,6 +23,7 @@ CACHE_VARIABLE = "CROSSKERNEL_C_CACHE"
 OPTIMISE = ("-O3", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast")
 # For this processor. The first that the compiler takes is used: x86's, then Arm's.
 _NATIVE = (("-march=native", "-mprefer-vector-width=512"), ("-mcpu=native",), ())
+searches_s: list[float] = []  # The CPU time that each search for a compiler has taken.
 
 
 class CompileError(RuntimeError):
@@ -68,7 +70,16 @@ def find_c_compiler(
 
     `CFLAGS` is added to the flags. Raises Unavailable, with the last cause, if none does.
     """
-    commands, flag_sets = list(commands), list(flag_sets)
+    began_s = busy_s()
+    try:
+        return _first_that_builds(list(commands), list(flag_sets), probe, remedy)
+    finally:
+        searches_s.append(busy_s() - began_s)
+
+
+def _first_that_builds(
+    commands: list[str], flag_sets: list[Sequence[str]], probe: str, remedy: str
+) -> tuple[CCompiler, ctypes.CDLL]:
     cause = f"no C compiler was found ({', '.join(commands)})"
     own = shlex.split(os.environ.get("CFLAGS", ""))
     for text in commands:

@@ -58,6 +58,17 @@ class Sources:
     def uses_launcher(self, unused: Collection[str] = ()) -> bool:
         return any(re.fullmatch(r"launchers/[a-z]+\.py", key) for key in self.texts(unused))
 
+    def library_imports(self) -> str:
+        """The statements at the top level of its Python files that import from other packages."""
+        trees = (_parsed(file.text)[0] for key, file in self.files.items() if key.endswith(".py"))
+        return "\n".join(
+            ast.unparse(node)
+            for tree in trees
+            for node in tree.body
+            if isinstance(node, ast.Import)
+            or (isinstance(node, ast.ImportFrom) and not node.level and node.module != "__future__")
+        )
+
     def code_sha256(self) -> str:
         """Without comments, docstrings and layout."""
         return code_sha256({key: file.text for key, file in self.files.items()})

@@ -68,30 +68,16 @@ class Distribution(Struct, frozen=True, kw_only=True):
 
 
 class Once(Struct, frozen=True, kw_only=True):
-    """What a program that makes one call pays. Each part was timed once."""
+    """What a program that makes one call pays, timed once in a new process."""
 
-    start_s: float  # Starting Python, importing the backend and opening its device.
+    start_s: float  # CPU time to start Python, import the backend or library, and open the device.
     load_s: float  # Reading the input's files; 0 for generated input.
     first_call_s: float  # Loading and compiling the implementation, and its first call.
+    compile_cache: Literal["cold"] | None = None  # None where there is no compiler.
 
     @property
     def total_s(self) -> float:
         return self.start_s + self.load_s + self.first_call_s
-
-
-class Kernel(Struct, frozen=True, kw_only=True):
-    """What one GPU kernel of a call uses. None is a figure that could not be had."""
-
-    name: str
-    time_share: float  # Of the call's kernel-only time.
-    registers: int  # A thread.
-    shared_bytes: int  # A block, static and dynamic.
-    spill_bytes: int | None = None  # Local memory, a thread.
-    occupancy: float | None = None  # The share of a multiprocessor's warps that it allows.
-    # From Nsight Compute, with `--counters`.
-    memory_share: float | None = None  # Of the card's peak memory throughput.
-    sectors_per_request: float | None = None  # Of global loads.
-    bank_conflicts: int | None = None
 
 
 class Check(Struct, frozen=True):
@@ -165,7 +151,6 @@ class Row(Struct, frozen=True, kw_only=True):
     stages_s: dict[str, float] = {}  # Parts of compute, each synchronised, summed over the steps.
     kernel_s: float | None = None  # Time that the GPU was busy in one call.
     launches: int | None = None
-    kernels: tuple[Kernel, ...] = ()  # The longest first.
     once: Once | None = None
     compile_s: float | None = None  # First call minus a warm one.
     # None where there is no compiler. `bench` leaves the user's "own" caches as they are.

@@ -38,5 +38,5 @@ def with_scipy(job: Job[Params]) -> dict[str, Any]:
 
 PEERS = (
     Peer("cusparse", "cupy", with_cusparse, ("cupy",), gpu_only=True),
-    Peer("scipy", "numpy", with_scipy, ("scipy",), serial=True),
+    Peer("scipy", "numpy", with_scipy, ("scipy", "scipy.sparse"), serial=True),
 )

@@ -48,6 +48,7 @@ class Opened:
     versions: dict[str, str]
     paths: tuple[Memory, ...]
     adapter: Adapter | None = None
+    start_s: float = 0.0  # As in `Once`. Only a process that serves one call can tell.
 
     @property
     def why_untimed(self) -> str:

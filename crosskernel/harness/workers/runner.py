@@ -44,7 +44,7 @@ class Runner:
         self.library_threads: Any = threads if is_library else {"blas": 1}
 
     def open(self, profiled: bool = False) -> Opened:
-        self.device = self._open_device()
+        self.device = self.open_device()
         # The profiler takes seconds to start, and slows later launches a little. Started here, it
         # does so in all workers at once, and for all rows alike.
         adapter = self.device.hardware.adapter
@@ -232,7 +232,7 @@ class Runner:
             least = max(least, self.target.described_backend.tensor_capability)
         return not 0 < self.device.hardware.capability < least
 
-    def _open_device(self) -> Device:
+    def open_device(self) -> Device:
         if self.target.backend == PEER:
             return peer_devices.open_for_peers(self.target.arrays, self.threads)
         backend = self.target.described_backend

@@ -71,6 +71,8 @@ def _attempt(runner: Runner, method: Callable[..., R], args: tuple[Any, ...]) ->
 class Worker:
     """Starts at once and opens its device in the background. After a failure it starts afresh."""
 
+    script = f"import {__name__} as w; w.serve()"
+
     def __init__(
         self,
         target: Target,
@@ -148,21 +150,12 @@ class Worker:
     def _launch(self) -> None:
         with (self.folder / "log").open("wb") as log:
             process = self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-c",
-                    f"import {__name__} as w; w.serve()",
-                    str(self.folder),
-                ],
+                [sys.executable, "-P", "-c", self.script, str(self.folder)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                env=os.environ
-                | loader_environment()
-                | self._environment()
-                | {"PYTHONPATH": _import_path()},
+                env=child_environment() | self._environment(),
             )
         signals: queue.Queue[bytes] = queue.Queue()
         self._signals = signals
@@ -176,6 +169,9 @@ class Worker:
 
         threading.Thread(target=listen, daemon=True).start()
         pickles.save((self.target, self.threads), self.folder / "target")
+        self._ask_to_open()
+
+    def _ask_to_open(self) -> None:
         self._send(Runner.open, (self.profiled,))
 
     def _send(self, method: Callable[..., object], args: tuple[Any, ...]) -> None:
@@ -246,11 +242,12 @@ class InProcess(Worker):
         return _attempt(self._runner, method, args)
 
 
-def _import_path() -> str:
-    """The worker must find this very package, whatever put it on this process's path."""
+def child_environment() -> dict[str, str]:
+    """A worker must find this very package, whatever put it on this process's path."""
     root = str(Path(__file__).resolve().parents[3])
     installed = Path(root).name in ("site-packages", "dist-packages")
-    return os.pathsep.join(filter(None, ["" if installed else root, os.environ.get("PYTHONPATH")]))
+    folders = filter(None, ["" if installed else root, os.environ.get("PYTHONPATH")])
+    return os.environ | loader_environment() | {"PYTHONPATH": os.pathsep.join(folders)}
 
 
 def serve() -> None:

@@ -1,0 +1,1 @@
+"""Measurements that need a new process for each row, since the shared workers are warm."""
