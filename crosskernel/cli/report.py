@@ -14,6 +14,7 @@ from ..model.catalogue import built_in, find_workload
 from ..model.settings import require_known
 from ..record.schema import Run
 from ..record.store import RECORD_NAME, load_run
+from ..report.analysis.selection import EVERY_CASE
 from ..report.document import Format
 from ..system.errors import InputError
 
@@ -33,8 +34,19 @@ def report(
         typer.Option(metavar="DIR", help="Where to write; by default a new report-<time>."),
     ] = None,
     recorded: Annotated[
-        bool, typer.Option(help="If no run had a GPU, add the recorded GPU runs, set apart.")
+        bool, typer.Option(help="If no run had a GPU, lead with the recorded GPU runs.")
     ] = True,
+    cases: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--case",
+            metavar="NAME",
+            help="The cases to show in detail, or all. By default, each workload's first.",
+        ),
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Every case, figure and source, and the method.")
+    ] = False,
 ) -> None:
     """Write a report over runs, sweeps and tuning runs, with its figures and tables."""
     chosen: Any = kind
@@ -47,9 +59,15 @@ def report(
     if recorded and not any(run.machine.has_cuda for run in runs):
         names = [name for name in built_in() if any(name in run.workloads for run in runs)]
         others = recorded_runs(map(find_workload, names))
+    wanted = [name for text in cases or () for name in text.split(",")]
+    plain = [run for run in (*runs, *(other.run for other in others)) if not run.sweep]
+    known = dict.fromkeys(case.name for run in plain for case in run.cases)
+    # A case of the user's own files is named for them, and so may hold a comma.
+    wanted = cases if cases and all(text in known for text in cases) else wanted
+    require_known("case", wanted, [*known, EVERY_CASE])
     folder = output or _new_folder()
     try:
-        main = documents.write_report(runs, chosen, folder, others)
+        main = documents.write_report(runs, chosen, folder, others, wanted, full)
     except BaseException:
         if not output:  # Only this report's own files can be there.
             shutil.rmtree(folder, ignore_errors=True)

@@ -7,19 +7,25 @@ from ..record.schema import Run
 from ..system.errors import InputError
 from ..system.files import replacing
 from .analysis.recorded import Recorded
+from .analysis.selection import EVERY_CASE
 from .document import Format
 from .sections.compose import compose
 from .writers import lone_page, report_files
 
 
 def write_html(run: Run, path: Path, recorded: Sequence[Recorded] = ()) -> None:
-    page = lone_page(compose([run], recorded))
+    page = lone_page(compose([run], recorded, [EVERY_CASE]))
     with replacing(path) as draft:
         draft.write_bytes(page)
 
 
 def write_report(
-    runs: Sequence[Run], kind: Format, folder: Path, recorded: Sequence[Recorded] = ()
+    runs: Sequence[Run],
+    kind: Format,
+    folder: Path,
+    recorded: Sequence[Recorded] = (),
+    cases: Sequence[str] = (),
+    full: bool = False,
 ) -> Path:
     """Gives the main file. No file is ever replaced: if one would be, nothing is written.
 
@@ -29,7 +35,7 @@ def write_report(
         folder.mkdir(parents=True, exist_ok=True)  # Before the slow part, to fail early.
         files = {
             folder / name: data
-            for name, data in report_files(compose(runs, recorded), kind).items()
+            for name, data in report_files(compose(runs, recorded, cases, full), kind).items()
         }
         new = [path for path, data in files.items() if _is_new(path, data)]
         for parent in {path.parent for path in new}:

@@ -87,6 +87,9 @@ _COLUMNS: dict[str, Callable[[Entry, Standings], Cell]] = {
     "baseline": lambda e, s: f"{b.row.backend}/{b.row.variant}" if (b := s.baseline) else None,
     "dtype": lambda e, s: e.row.dtype,
     "tensor_share": lambda e, s: e.row.tensor_share,
+    "once_s": lambda e, s: e.row.once.total_s if e.row.once else None,
+    "once_start_s": lambda e, s: e.row.once.start_s if e.row.once else None,
+    "once_first_call_s": lambda e, s: e.row.once.first_call_s if e.row.once else None,
 }
 
 

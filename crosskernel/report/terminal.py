@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ..record.schema import FAILURES, Run
 from . import document
-from .analysis.brief import in_brief
+from .analysis.brief import in_brief, no_ranking
 from .analysis.caveats import caveats
 from .analysis.failures import sweep_failures
 from .analysis.recorded import Recorded
@@ -51,7 +51,7 @@ def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ())
     for standings in cases:
         screen.heading(f"{standings.title} ({standings.case.shape})")
         screen.table(standings)
-        for text in in_brief(standings) or [_no_ranking(standings)]:
+        for text in in_brief(standings) or [no_ranking(standings)]:
             screen.hanging(screen.text(text))
     if cases:
         screen.line("")
@@ -63,12 +63,6 @@ def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ())
         # Never wrapped, so that it can be pasted.
         console.print(screen.text(f"  {remedy}"), soft_wrap=True)
     _recorded(screen, run, [] if run.sweep else recorded)
-
-
-def _no_ranking(standings: Standings) -> str:
-    if standings.run.policy.check_only:
-        return "Nothing is timed with --check-only."
-    return "No ranking: no implementation of the workload's algorithm was timed."
 
 
 def _recorded(screen: "_Screen", run: Run, recorded: Sequence[Recorded]) -> None:

@@ -7,11 +7,9 @@ from report.records import cpu, gpu, implementation, run, timing
 from report.test_terminal import printed
 
 from crosskernel.report.analysis.collection import Collection
-from crosskernel.report.analysis.means import Pool
 from crosskernel.report.analysis.standings import all_standings
 from crosskernel.report.charts.effort import effort_chart
 from crosskernel.report.sections.case_tables import results_table
-from crosskernel.report.sections.summary_findings import summary_findings
 from crosskernel.report.spreadsheet import rows_of
 
 KEY = "clusters/triton_tuned"
@@ -62,27 +60,21 @@ def test_intrinsics_in_a_file_that_did_not_run_are_not_marked(record):
 
 def test_the_effort_chart_leaves_transfers_out_where_paths_differ():
     mixed = run(gpu("cuda/simple", 50, 3, memory="native"), gpu("cuda/tuned", 10, 2))
-    title = effort_chart(all_standings(mixed)[0]).title
+    title = effort_chart(all_standings(mixed)).title
     assert "1.50× as fast" in title and title.endswith("in compute alone")
-
-
-def said_of(*runs):
-    collection = Collection(runs)
-    pool = Pool(collection.cohorts[0], collection)
-    return {f.topic: f.text for f in summary_findings(pool, pool.means(pool.shared))}
 
 
 def test_a_transfer_path_is_no_gain_from_tuning():
     simple = gpu("cuda/simple", 40, 2, memory="native")
-    said = said_of(*(timed(w, cuda_simple=simple, cuda_tuned=4, numpy_tuned=9) for w in "ab"))
-    assert said["What tuning buys"].startswith("CUDA tuned in compute alone is 2.00× as fast")
+    runs = [timed(w, cuda_simple=simple, cuda_tuned=4, numpy_tuned=9) for w in "ab"]
+    title = effort_chart(Collection(runs).cases).title
+    assert title.endswith("CUDA tuned is 2.00× as fast as CUDA simple, in compute alone")
 
 
 def test_a_workload_with_no_tuned_file_stays_in_the_mean():
-    said = said_of(
+    runs = [
         timed("a", cuda_simple=16, cuda_tuned=4, numpy_tuned=16),
         timed("b", cuda_simple=4, numpy_tuned=16),
-    )
-    assert "Left out" not in said
-    assert said["Fastest with transfers"].startswith("CUDA tuned")
-    assert said["What tuning buys"].startswith("CUDA tuned is 2.00× as fast as CUDA simple")
+    ]
+    title = effort_chart(Collection(runs).cases).title
+    assert title.endswith("CUDA tuned is 2.00× as fast as CUDA simple")

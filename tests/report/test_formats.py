@@ -56,7 +56,7 @@ def squeezed(text):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report") / SPECIAL
     for kind in ("html", "markdown", "latex"):
-        write_report(with_users_names(), kind, folder)
+        write_report(with_users_names(), kind, folder, full=True)
     return folder
 
 
@@ -70,7 +70,7 @@ def test_every_figure_is_svg_and_pdf_and_every_table_csv_and_booktabs(folder):
 
 
 def test_the_formats_say_the_same(folder):
-    blocks = list(walk(compose(with_users_names()).sections))
+    blocks = list(walk(compose(with_users_names(), full=True).sections))
     texts = [item.text for b in blocks if isinstance(b, Findings) for item in b.items]
     texts += [c.text for b in blocks if isinstance(b, Table) for x in b.lines for c in x.cells]
     page, source, article = (
@@ -89,7 +89,7 @@ def test_in_markdown_a_name_stays_text_and_every_link_leads_to_a_file(folder):
         assert "<script" not in rendered
         assert all((folder / to).is_file() for to in re.findall('(?:src|href)="(.*?)"', rendered))
     rendered = MARKDOWN.render((folder / "report.md").read_text(encoding="utf-8"))
-    assert "<h3>Clusters: &lt;script&gt;.csv" in rendered
+    assert "<h2>Clusters: &lt;script&gt;.csv" in rendered
     marked = (folder / "sources/clusters-tuned-sources.md").read_text(encoding="utf-8")
     assert marked.count("# ◀ thread indexing") == 1
 
@@ -180,7 +180,7 @@ def test_in_a_browser_the_page_is_silent_and_fits_a_phone_and_paper(browser, pat
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.locator("script").count() == 0
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    heading = page.locator("h3").first.inner_text()
+    heading = page.locator("h2").nth(1 + (path.parent.name == SPECIAL)).inner_text()
     assert heading.startswith(("Clusters: photo", f"Clusters: {SCRIPT}"))
     on_phone = page.evaluate(MEASURE)
 
@@ -195,4 +195,4 @@ def test_in_a_browser_the_page_is_silent_and_fits_a_phone_and_paper(browser, pat
     assert on_phone["excess"] == on_paper["excess"] == 0
     assert min(on_phone["smallest"], on_paper["smallest"]) >= 6.5
     printed = pdf_text(tmp_path / "printed.pdf")
-    assert all(squeezed(words) in printed for words in (heading, "Outcome", "Threats to validity"))
+    assert all(squeezed(words) in printed for words in (heading, "Speed-up", "These commands"))

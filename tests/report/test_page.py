@@ -35,9 +35,9 @@ def page(tmp_path_factory):
     return Page(gpu_run(), tmp_path_factory.mktemp("page"))
 
 
-def test_the_verdict_comes_first_and_the_sources_last(page):
-    parts = ["Fastest with transfers", "Results", "Pareto", "ladder", "Before", "Funk et al."]
-    parts += ["Threats to", "CUDA has a caveat", "workloads/clusters --size=full", "def assign"]
+def test_the_answer_comes_first_and_the_method_last(page):
+    parts = ["tie for fastest", "Lines of code", "Results for", "Transfers take", "step by step"]
+    parts += ["What catches each", "Total is the median", "workloads/clusters --size=full"]
     positions = [page.text.index(part, page.text.index(parts[0])) for part in parts]
     assert positions == sorted(positions)
 
@@ -51,12 +51,13 @@ def test_it_refers_to_nothing_outside_itself(page):
     assert not page.tags["script"]
 
 
-def test_a_ladder_is_drawn_only_where_it_has_distinct_rungs(page):
-    assert page.tags["svg"] == 3 + 2
+def test_a_ladder_is_shown_only_where_it_has_distinct_rungs(page):
+    assert page.tags["svg"] == 1 + 2
+    assert page.text.count("step by step") == 1
 
 
 def test_an_extrapolated_time_is_marked_wherever_it_is_shown(page):
-    assert page.text.count("9.40 s") == page.text.count("≈9.40 s") == 3
+    assert page.text.count("9.40 s") == page.text.count("≈9.40 s") == 1
 
 
 def test_users_text_stays_text(tmp_path):
@@ -74,15 +75,22 @@ def test_users_text_stays_text(tmp_path):
     assert f"Clusters: {name}" in page.text
 
 
-def test_the_recorded_run_has_its_own_section_and_baseline(tmp_path):
-    recorded = [Recorded(gpu_run(), frozenset({"clusters/cuda_tuned"}))]
-    page = Page(laptop_run(), tmp_path, recorded)
-    local, other = page.text.rsplit("Recorded on another machine", 1)
-    assert "3.91 ms" not in local
-    assert "stale" not in local
-    assert other.startswith(": Example GPU 80GB")
-    assert "CUDA tuned (GPU, staged, stale) is 38.9× as fast" in other
-    assert "Clusters: stream" not in other
+def test_the_recorded_run_leads_with_its_own_baseline(tmp_path):
+    page = Page(laptop_run(), tmp_path, [Recorded(gpu_run(), frozenset())])
+    _, recorded, _, local = page.text.split("Results for Clusters: ")
+    assert recorded.startswith("photo, recorded on Example GPU 80GB")
+    assert "3.91 ms 38.9×" in recorded
+    assert local.startswith("photo, measured on the CPU") and "3.91 ms" not in local
+
+
+def test_the_answer_quotes_no_ratio_from_a_stale_case(tmp_path):
+    def answer(stale):
+        text = Page(laptop_run(), tmp_path, [Recorded(gpu_run(), frozenset(stale))]).text
+        return text.partition("Results for")[0]
+
+    assert "38.9×" in answer([]) and "Stale" not in answer([])
+    stale = answer(["clusters/cuda_tuned"])
+    assert "38.9×" not in stale and "Stale" in stale
 
 
 @pytest.mark.parametrize(
@@ -91,13 +99,13 @@ def test_the_recorded_run_has_its_own_section_and_baseline(tmp_path):
         (run(complete=False), 0, "holds no cases"),
         (run(cases=[case()], complete=False), 0, "did not finish"),
         (run(row("cuda/tuned", "error", reason="out of memory")), 0, "out of memory"),
-        (run(cpu("peer/lib", 3)), 1, "Only peers were timed"),
-        (run(cpu("numpy/simple", 3)), 1, "no other row timed"),
-        (run(gpu("cuda/simple", 3, 1), gpu("triton/simple", 3, 1)), 2, "Total, with transfers"),
+        (run(cpu("peer/lib", 3)), 0, "No ranking"),
+        (run(cpu("numpy/simple", 3)), 0, "the only row of ours"),
+        (run(gpu("cuda/simple", 3, 1), gpu("triton/simple", 3, 1)), 2, "tie for fastest"),
         (
             run(gpu("cuda/tuned", 3, 1, phases=None, compute=None), gpu("peer/x", 9, 1)),
-            1,
-            "not split",
+            0,
+            "3.00 ms",
         ),
     ],
 )

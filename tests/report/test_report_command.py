@@ -37,7 +37,7 @@ def test_it_needs_no_backend_and_writes_to_a_new_folder(tmp_path):
     (main,) = tmp_path.glob("report-*/report.md")
     assert result.stdout == f"Report: {main}\n"
     text = main.read_text(encoding="utf-8")
-    assert "Recorded on another machine" in text
+    assert "recorded on NVIDIA" in text
     assert str(tmp_path) not in text
 
 
@@ -59,13 +59,15 @@ def test_a_newer_record_an_empty_folder_and_an_unknown_format_are_refused(tmp_pa
         report([tmp_path / "empty"], output=out)
     with pytest.raises(InputError, match="markdown"):
         report([good], "pdf", out)
+    with pytest.raises(InputError, match='did you mean "photo"'):
+        report([good], output=out, cases=["photos"])
     assert not out.exists()
 
 
 def test_a_runs_own_page_is_the_report_on_that_run_however_often_it_is_named(tmp_path):
     run = saved(tmp_path / "results" / "one")
     write_html(timed("w", cuda_tuned=1), run / "report.html")
-    report([tmp_path / "results", run, run / "run.json"], output=tmp_path / "out")
+    report([tmp_path / "results", run, run / "run.json"], output=tmp_path / "out", cases=["all"])
     assert (tmp_path / "out/report.html").read_bytes() == (run / "report.html").read_bytes()
 
 

@@ -1,6 +1,5 @@
 import io
 
-import pytest
 from msgspec.structs import replace
 from report.collections_of_runs import as_other_algorithm, on_card, rated, timed
 from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run
@@ -25,7 +24,11 @@ from crosskernel.report.sections import compose
 
 
 def blocks(kind, *runs):
-    return [block for block in walk(compose.compose(runs).sections) if isinstance(block, kind)]
+    return [
+        block
+        for block in walk(compose.compose(runs, full=True).sections)
+        if isinstance(block, kind)
+    ]
 
 
 def said(*runs):
@@ -47,7 +50,7 @@ def test_another_algorithm_is_shown_and_wins_nothing():
     record = timed("w", cuda_separable=1, cuda_tuned=10, numpy_tuned=100)
     as_other_algorithm(record, "w/cuda_separable")
     (standings,) = all_standings(record)
-    assert [entry.name for entry in standings.frontier()] == ["CUDA tuned"]
+    assert standings.ranked[0].name == "CUDA tuned"
     assert table("results", record)["CUDA separable"][:2] == ["", "1.00 ms"]
     findings = said(record)
     assert "a matrix product. It takes 1.00 ms, and is 10.0×" in findings.pop("Another algorithm")
@@ -63,49 +66,12 @@ def test_searched_parameters_are_owned_up_to():
     assert line.remarks == ["Its launch parameters came from crosskernel tune: block=64."]
 
 
-@pytest.mark.parametrize(
-    ("size", "shared", "words"),
-    [
-        (
-            1024,
-            4096,
-            "25% of the 4.0 KiB of shared memory that a block may have. There is room for 4",
-        ),
-        (4097, 4096, "No block can hold it whole"),
-        (1024, 0, "lacks the GPU's limit"),
-    ],
-)
-def test_a_reduction_object_is_set_against_shared_memory(size, shared, words):
-    record = timed("w", info={"reduction_bytes": size, "uses_per_byte": 1280}, cuda_tuned=4)
-    record.machine = replace(record.machine, gpu=replace(record.machine.gpu, shared_bytes=shared))
-    assert words in said(record)["The reduction object"]
-    assert said(record)["Reuse of the input"].endswith("each input byte 1,280 times.")
-
-
-@pytest.mark.parametrize(
-    ("made", "words"),
-    [
-        (gpu("cuda/tuned", 11, 1), "in 9.40 ms. Moving takes 9.40× as long as computing."),
-        (gpu("cuda/tuned", 95, 94), "Computing takes 100× as long as moving."),
-        (gpu("cuda/tuned", 19.4, 9.4), "The two cannot be told apart."),
-        (cpu("numpy/tuned", 5), "Not measured"),
-    ],
-)
-def test_a_reduction_has_its_compute_set_against_its_transfers(made, words):
-    record = timed("w", info={"reduction_bytes": 64}, cuda_tuned=made)
-    assert words in said(record)["Compute against transfers"]
-
-
-def test_other_workloads_have_no_reduction_object():
-    assert "The reduction object" not in said(gpu_run())
-
-
 def test_a_ladder_has_each_rungs_speed_lines_and_error():
     rough = gpu("cuda/fast", 5, 2, check=Check(True, "relative error", 3e-4, 1e-3))
     record = run(gpu("cuda/simple", 9, 8), rough, ladders={"cuda": ("simple", "fast")})
     assert table("rungs-cuda", record) == {
-        "simple": ["8.00 ms", "", "30", "2.4e-07"],
-        "fast": ["2.00 ms", "4.00× as fast", "90", "0.0003"],
+        "simple": ["A thread owns a point.", "8.00 ms", "", "30", "2.4e-07"],
+        "fast": ["A thread owns a point.", "2.00 ms", "4.00× as fast", "90", "0.0003"],
     }
 
 
@@ -121,13 +87,21 @@ def test_the_roofline_lists_a_case_without_operations_and_does_not_draw_it():
         timed("a", cuda_tuned=rated(gpu("cuda/tuned", 2, 1), 6100)),
         timed("b", info={"flops_per_step": 0}, cuda_tuned=copying),
     ]
-    assert table("gpu-rates", *runs) == {
-        "a photo": ["48.0", "FMA", "CUDA tuned", "127 GB/s", "6.10 TFLOP/s", "10%"],
-        "b photo": ["–", "copy", "CUDA tuned", "1.45 TB/s", "–", "50%"],
+    assert table("rates", *runs) == {
+        "a photo": ["CUDA tuned", "127 GB/s", "6.10 TFLOP/s", "GPU multiply-adds", "10%"],
+        "b photo": ["CUDA tuned", "1.45 TB/s", "–", "GPU memory", "50%"],
     }
-    (chart,) = (chart for chart in blocks(Chart, *runs) if chart.name == "gpu")
-    assert chart.title == "On the GPU, the highest row reaches 10% of the roof in a photo"
-    assert "no count of operations: b photo" in chart.note
+    (chart,) = (chart for chart in blocks(Chart, *runs) if chart.name == "roofline")
+    assert chart.title == "The fastest code reaches 10% of its roof in A"
+
+
+def test_a_rate_far_above_its_roof_is_named_and_not_drawn():
+    rows = {"cuda_tuned": 200_000, "taichi_tuned": 6100}
+    record = timed(
+        "w", **{name: rated(gpu(name.replace("_", "/"), 2, 1), rate) for name, rate in rows.items()}
+    )
+    (chart,) = (chart for chart in blocks(Chart, record) if chart.name == "roofline")
+    assert "reaches 10%" in chart.title and "bounds them: CUDA tuned in W" in chart.note
 
 
 def threats(*runs):
@@ -169,15 +143,15 @@ def test_with_two_machines_each_table_and_chart_names_its_own():
     titles = [block.title for block in blocks(Table, *runs) if block.name == "results"]
     notes = [block.note for block in blocks(Chart, *runs) if block.name == "times"]
     for first, second in (titles, notes):
-        assert "Run 1, on Example GPU" in first
-        assert "Run 2, on Small card" in second
+        assert "easured on Example GPU" in first
+        assert "easured on Small card" in second
 
 
 def test_the_commands_make_the_runs_and_then_the_report():
     (command,) = blocks(Command, gpu_run(), laptop_run())
     assert command.text.split("\n")[1:] == [
         "pytest --benchmark-only workloads/clusters --size=full --report-dir=run-2",
-        "crosskernel report run-1 run-2",
+        "crosskernel report run-1 run-2 --full",
     ]
 
 

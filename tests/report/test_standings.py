@@ -1,10 +1,10 @@
 import pytest
-from report.records import case, cpu, gpu, gpu_run, laptop_run, run
+from report.records import case, cpu, gpu, gpu_run, run
 
 from crosskernel.report import Recorded
 from crosskernel.report.analysis.ladders import ladders
 from crosskernel.report.analysis.standings import all_standings
-from crosskernel.report.analysis.titles import effort_title, ladder_title, phases_title
+from crosskernel.report.charts.effort import effort_chart
 from crosskernel.report.wording import seconds, times
 
 
@@ -19,23 +19,6 @@ def test_ties_do_not_chain():
         ["NumPy tuned", "NumPy simple"],
         ["NumPy simple", "Taichi simple"],
     ]
-
-
-def test_the_frontier_gives_a_tie_to_the_shorter_code():
-    assert names(all_standings(gpu_run())[0].frontier()) == [
-        "NumPy simple",
-        "Taichi simple",
-        "Triton simple",
-        "CUDA replicated",
-        "Taichi tuned",
-        "Triton tuned",
-    ]
-
-
-def test_a_chain_of_ties_does_not_keep_a_clearly_faster_row_off_the_frontier():
-    rows = cpu("numpy/simple", 104), cpu("taichi/simple", 102), cpu("numpy/tuned", 100)
-    (standings,) = all_standings(run(*rows, lines={"numpy_simple": 10}))
-    assert names(standings.frontier()) == ["NumPy simple", "NumPy tuned"]
 
 
 def test_productivity_is_speedup_over_relative_lines():
@@ -59,13 +42,11 @@ def test_a_ladder_skips_rungs_that_did_not_run_and_gives_a_tie_no_gain():
     )
     (rungs,) = ladders(all_standings(record)[0])
     assert [(rung.gain, rung.added_sloc) for rung in rungs[1:]] == [(4, 12), (None, 48)]
-    assert ladder_title(rungs).endswith("The largest gain is at padded: 4.00×, with 12 lines more")
 
 
-def test_chart_titles_neither_credit_code_with_the_device_nor_hide_a_peer():
-    title = effort_title(all_standings(gpu_run())[0])
-    assert "12.1× as fast as Taichi simple (GPU, staged)" in title
-    assert "scikit-learn is faster still" in phases_title(all_standings(laptop_run())[0])
+def test_the_effort_chart_does_not_credit_code_with_the_device():
+    title = effort_chart(all_standings(gpu_run())[:1]).title
+    assert title == "With 2.73× the lines, Triton tuned is 4.84× as fast as Triton simple"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from report.records import cpu, gpu, row, timing
 
 from crosskernel.record.schema import Distribution, Point, Search, Sweep
 from crosskernel.report.analysis.collection import Collection
-from crosskernel.report.document import Findings, Paragraph, Table, walk
+from crosskernel.report.document import Findings, Table, walk
 from crosskernel.report.sections.summary import summary_sections
 
 
@@ -20,19 +20,19 @@ def said(*runs):
 
 
 def means(*runs):
-    """For each summary, each row's cells by their heading."""
+    """For each summary that has one, the mean's cells by the name of their row."""
     return [
         {
-            line.cells[0].text: dict(zip((c.heading for c in t.columns), line.cells, strict=True))
-            for line in t.lines
+            f"{column.heading} {column.detail.partition(',')[0]}": cell
+            for column, cell in zip(table.columns[1:], table.lines[-1].cells[1:], strict=True)
         }
-        for t in blocks(runs, Table)
-        if t.name == "means"
+        for table in blocks(runs, Table)
+        if table.lines[-1].cells[0].text == "Geometric mean"
     ]
 
 
 def speedups(*runs):
-    return [table["CUDA tuned"]["Speed-up"].value for table in means(*runs)]
+    return [cells["CUDA tuned"].value for cells in means(*runs)]
 
 
 def gaining(workload, speedup, name="photo", **fields):
@@ -53,22 +53,21 @@ def test_a_case_that_one_row_lacks_is_left_out_for_all_and_named():
         gaining("d", 1000),
     ]
     assert speedups(*runs) == [pytest.approx(6)]
-    assert said(*runs)["Left out"] == (
-        "In c photo, Triton tuned gave a wrong answer. In d photo, Triton tuned had no row."
+    assert said(*runs)["Not in the mean"] == (
+        "In c photo, Triton tuned gave a wrong answer. In d photo, Triton tuned was not run."
     )
 
 
-def test_a_row_that_was_never_timed_is_named_and_empties_nothing():
+def test_a_row_that_was_never_timed_empties_nothing():
     absent = {"taichi_tuned": row("taichi/tuned", "unavailable")}
     runs = gaining("a", 4, **absent), gaining("b", 9, **absent)
     assert speedups(*runs) == [pytest.approx(6)]
-    assert said(*runs)["Never timed"] == "Taichi tuned."
 
 
 def test_with_no_case_in_common_there_is_no_mean():
     runs = gaining("a", 4), timed("b", triton_tuned=1, numpy_tuned=2)
     assert not means(*runs)
-    assert list(said(*runs)) == ["No mean", "Left out"]
+    assert list(said(*runs)) == ["Not in the mean"]
 
 
 def test_each_machine_has_its_own_means():
@@ -81,7 +80,6 @@ def test_sizes_and_threads_are_not_mixed_either(change):
     other = gaining("b", 9)
     other.policy = replace(other.policy, **change)
     assert not means(gaining("a", 4), other)
-    assert "in no mean: a on" in blocks([gaining("a", 4), other], Paragraph)[0].text
 
 
 def test_a_repeated_case_counts_once_from_the_latest_of_the_fullest_runs():
@@ -109,7 +107,7 @@ def test_sweeps_searches_rungs_and_other_algorithms_stay_out():
     other = as_other_algorithm(gaining("b", 9, triton_tuned=0.01), "b/triton_tuned")
     (table,) = means(gaining("a", 4, cuda_padded=0.01), other, sweep, search)
     assert list(table) == ["CUDA tuned", "NumPy tuned"]
-    assert table["CUDA tuned"]["Speed-up"].value == pytest.approx(6)
+    assert table["CUDA tuned"].value == pytest.approx(6)
 
 
 def test_a_distributed_run_does_not_replace_the_plain_one():
@@ -121,28 +119,20 @@ def test_a_distributed_run_does_not_replace_the_plain_one():
     assert speedups(*runs, gaining("b", 9)) == [pytest.approx(6)]
 
 
-def test_an_extrapolated_time_marks_the_mean_and_the_rest_is_given_apart():
+def test_an_extrapolated_time_marks_the_mean():
     slow = timed("b", cuda_tuned=1, numpy_tuned=cpu("numpy/tuned", 100, fraction=0.5))
     runs = gaining("a", 4), slow
-    assert means(*runs)[0]["CUDA tuned"]["Speed-up"].text == "≈20.0×"
-    assert "is faster (extrapolated) than" in said(*runs)["Fastest with transfers"]
-    assert said(*runs)["Extrapolated"].endswith("CUDA tuned is 4.00× as fast as NumPy tuned.")
+    assert means(*runs)[0]["CUDA tuned"].text == "≈20.0×"
 
 
 def test_means_whose_bounds_overlap_are_a_tie():
     rival = gpu("triton/tuned", 11.5, 1, spread=0.2)
     runs = [gaining(workload, 10, triton_tuned=rival) for workload in "ab"]
-    assert said(*runs)["Fastest with transfers"].startswith("A tie between CUDA tuned")
-    cells = means(*runs)[0]["Triton tuned"]
-    assert (cells["Rank"].text, cells["Speed-up"].detail) == ("1=", "7.21–10.9")
+    (cells,) = means(*runs)
+    assert [name for name, cell in cells.items() if cell.strong] == ["CUDA tuned", "Triton tuned"]
 
 
 def test_without_the_baseline_the_reference_is_named():
     runs = [timed(workload, cuda_tuned=1, triton_tuned=3) for workload in "ab"]
     assert speedups(*runs) == [pytest.approx(3)]
-    assert "against Triton tuned" in blocks(runs, Table)[0].note
-
-
-def test_a_faster_library_is_not_hidden():
-    runs = gaining("a", 4, peer_lib=cpu("peer/lib", 1)), gaining("b", 9)
-    assert said(*runs)["Faster libraries"] == "These beat every ranked row: lib in a photo."
+    assert "over Triton tuned" in blocks(runs, Table)[0].title

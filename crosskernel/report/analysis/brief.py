@@ -21,6 +21,12 @@ def in_brief(standings: Standings) -> list[str]:
     return list(islice((text for part in parts for text in part(standings)), MOST_SENTENCES))
 
 
+def no_ranking(standings: Standings) -> str:
+    if standings.run.policy.check_only:
+        return "Nothing is timed with --check-only."
+    return "No ranking: no implementation of the workload's algorithm was timed."
+
+
 def _winner(standings: Standings) -> Iterator[str]:
     ranked, baseline = standings.ranked, standings.baseline
     best = leaders(ranked)

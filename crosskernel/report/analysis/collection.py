@@ -63,10 +63,10 @@ class Cohort:
 
 
 class Collection:
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[Run], stale: frozenset[str] = frozenset()) -> None:
         self.runs = runs
         self.machines = list(grouped(runs, machine_of).values())
-        self.cases = [standings for run in runs for standings in all_standings(run)]
+        self.cases = [standings for run in runs for standings in all_standings(run, stale)]
         benchmarks = (run for run in runs if not _is_study(run))
         alike = grouped(benchmarks, lambda r: (machine_of(r), r.policy.size, r.policy.threads))
         self.cohorts = [self._cohort(group) for group in alike.values()]
@@ -76,13 +76,6 @@ class Collection:
 
     def number(self, run: Run) -> int:
         return next(number for number, other in enumerate(self.runs, 1) if other is run)
-
-    def origin(self, run: Run) -> str:
-        """What tells its figures from another run's. Empty if its workloads' names do."""
-        if len(self.machines) > 1:
-            return f"Run {self.number(run)}, on {(run.machine.gpu or run.machine.cpu).name}"
-        others = {name for other in self.runs if other is not run for name in other.workloads}
-        return f"Run {self.number(run)}" if others & set(run.workloads) else ""
 
     def name(self, standings: Standings) -> str:
         """Of a case, in a list of several runs' cases."""

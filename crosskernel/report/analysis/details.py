@@ -25,6 +25,8 @@ def case_facts(case: CaseInfo) -> dict[str, str]:
         "Input and output": (
             f"{format_bytes(case.upload_bytes)} in, {format_bytes(case.download_bytes)} out"
         ),
+        "A partial result": format_bytes(case.reduction_bytes) if case.reduction_bytes else "",
+        "Uses of each input byte": figure(case.uses_per_byte) if case.uses_per_byte else "",
         "Loading": "" if case.load_s is None else f"{seconds(case.load_s)}, in no row's total",
         "Input's SHA-256": case.input_sha256,
     }

@@ -4,15 +4,16 @@ A ratio of geometric means is the geometric mean of the ratios. So the mean of a
 stand in for a time, and be ranked, tied and divided by the code that does so for one case.
 """
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import geometric_mean
 
 from msgspec.structs import replace
 
-from ...record.schema import Timing
+from ...record.schema import PEER, Timing
 from .collection import Cohort, Collection, grouped
-from .standings import Clock, Entry, Standings, by_speed, compute_of, total_of
+from .standings import Entry, Standings, by_speed
 
 Contender = tuple[str, str, str | None]  # Backend, variant and device.
 
@@ -34,24 +35,23 @@ def contenders(cases: Sequence[Standings]) -> dict[Contender, Entry]:
     return dict(sorted(found.items(), key=lambda item: (backends.index(item[0][0]), item[0][1])))
 
 
-def shared_by(keys: Sequence[Contender], cases: Sequence[Standings]) -> list[Standings]:
-    return [standings for standings in cases if set(keys) <= set(field(standings))]
-
-
-def mean_of(key: Contender, cases: Sequence[Standings], figure: Callable[[Entry], float]) -> float:
-    workloads = grouped(cases, lambda standings: standings.case.workload).values()
-    return geometric_mean(
-        geometric_mean(figure(field(standings)[key]) for standings in own) for own in workloads
-    )
-
-
-def mean_standings(
-    keys: Sequence[Contender], cases: Sequence[Standings], reference: Contender
-) -> Standings:
-    """Every case must have every contender. The times mean nothing but in ratios."""
-    means = {key: _mean_entry(key, cases) for key in keys}
-    entries = list(means.values())
-    return Standings(cases[0].run, cases[0].case, entries, by_speed(entries), [], means[reference])
+def mean_case(cases: Sequence[Standings]) -> Standings:
+    """The rows that every case has, and their baselines. The times mean nothing but in ratios."""
+    fields = [field(standings) for standings in cases]
+    entries = [
+        _mean_entry([found[key] for found in fields], key[1])
+        for key in contenders(cases)
+        if all(key in found for found in fields)
+    ]
+    baselines = [standings.baseline for standings in cases if standings.baseline]
+    baseline = None
+    if len(baselines) == len(cases):
+        baseline = _mean_entry(baselines, baselines[0].row.variant)
+        if len({entry.name for entry in baselines}) > 1:
+            row = replace(baseline.row, backend=PEER)
+            baseline = dataclasses.replace(baseline, row=row, title="the fastest CPU code")
+        baseline = next((entry for entry in entries if entry.name == baseline.name), baseline)
+    return Standings(cases[0].run, cases[0].case, entries, by_speed(entries), [], baseline)
 
 
 class Pool:
@@ -62,8 +62,7 @@ class Pool:
         self.collection = collection
         self.contenders = contenders(cohort.cases)
         self.keys = list(self.contenders)
-        self.shared = shared_by(self.keys, cohort.cases)
-        self.workloads = grouped(self.shared, lambda standings: standings.case.workload)
+        self.shared = [s for s in cohort.cases if set(self.keys) <= set(field(s))]
 
     @property
     def reference(self) -> Contender:
@@ -72,48 +71,36 @@ class Pool:
         counts = Counter(contender(entry) for entry in fastest if entry)
         return max(reversed(self.keys), key=counts.__getitem__)
 
-    def means(self, cases: Sequence[Standings]) -> Standings:
-        return mean_standings(self.keys, cases, self.reference)
-
-    def lines(self, entry: Entry) -> float:
-        return mean_of(contender(entry), self.shared, lambda each: each.sloc)
+    @property
+    def means(self) -> Standings:
+        return mean_case(self.shared)
 
 
-def _mean_entry(key: Contender, cases: Sequence[Standings]) -> Entry:
-    entries = [field(standings)[key] for standings in cases]
+def _mean_entry(entries: Sequence[Entry], variant: str) -> Entry:
+    workloads = grouped(entries, lambda entry: entry.row.workload).values()
     first = entries[0]
 
-    def timing(clock: Clock) -> Timing:
-        # Every case at the same end of its interval at once, which errs towards a tie.
-        return Timing(
-            mean_of(key, cases, lambda entry: clock(entry).median_s),
-            mean_of(key, cases, lambda entry: clock(entry).low_s),
-            mean_of(key, cases, lambda entry: clock(entry).high_s),
-            (),
-        )
+    def mean(figure: Callable[[Entry], float]) -> float:
+        return geometric_mean(geometric_mean(map(figure, own)) for own in workloads)
 
+    # Every case at the same end of its interval at once, which errs towards a tie.
+    total = Timing(
+        mean(lambda entry: entry.total.median_s),
+        mean(lambda entry: entry.total.low_s),
+        mean(lambda entry: entry.total.high_s),
+        (),
+    )
     row = replace(
         first.row,
-        variant=key[1],
-        level="tuned" if key[1] == "tuned" else "simple",
-        total=timing(total_of),
-        compute=timing(compute_of) if all(entry.compute for entry in entries) else None,
-        phases=None,
+        variant=variant,
+        level="tuned" if variant == "tuned" else "simple",
+        total=total,
+        compute=None,
         fraction=min(entry.row.fraction for entry in entries),
-        memory=first.row.memory if len({entry.row.memory for entry in entries}) == 1 else None,
-        threads=first.row.threads if len({entry.row.threads for entry in entries}) == 1 else None,
+        memory=None,
     )
     effort = None
     if first.effort and all(entry.effort and entry.sloc for entry in entries):
-        lines = round(mean_of(key, cases, lambda entry: entry.sloc))
-        effort = replace(first.effort, kernel_sloc=lines, host_sloc=0)
+        effort = replace(first.effort, kernel_sloc=round(mean(lambda e: e.sloc)), host_sloc=0)
     intrinsics = any(entry.intrinsics for entry in entries)
-    return Entry(
-        row,
-        first.title,
-        first.colour,
-        effort,
-        same_as_simple=False,
-        stale=False,
-        intrinsics=intrinsics,
-    )
+    return dataclasses.replace(first, row=row, effort=effort, intrinsics=intrinsics)

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from ...record.effort import uses_intrinsics
 from ...record.schema import PEER, CaseInfo, Effort, Row, Run, Timing
-from ...record.statistics import beats, ranks, tied
+from ...record.statistics import ranks, tied
 from ..wording import INTRINSICS, counted
 
 PEER_COLOUR = "#777777"
@@ -91,20 +91,6 @@ class Entry:
         return None if row.compile_s is None or not row.compile_cache else max(row.compile_s, 0)
 
     @property
-    def phase_shares(self) -> dict[str, float]:
-        """Of the phases' sum, in the order of a stacked bar. Empty if they were not timed apart."""
-        phases = self.row.phases
-        if phases is None or self.compute is None:
-            return {"compute": 1.0} if self.row.device == "cpu" else {}
-        parts_s = {
-            "upload": phases.upload.median_s,
-            "compute": self.compute.median_s,
-            "download": phases.download.median_s,
-            "allocate, free": phases.allocate.median_s + phases.free.median_s,
-        }
-        return {name: part_s / sum(parts_s.values()) for name, part_s in parts_s.items()}
-
-    @property
     def sloc(self) -> int:
         assert self.effort is not None, "only rows with source are counted"
         return self.effort.sloc
@@ -154,7 +140,7 @@ def leaders(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
     return [entry for entry, place in zip(ordered, places, strict=True) if place == 1]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standings:
     run: Run
     case: CaseInfo
@@ -214,7 +200,7 @@ class Standings:
             if entry.compute
         }
         entries = [resident[entry] for entry in self.entries if entry in resident]
-        baseline = resident.get(self.baseline) if self.baseline else None
+        baseline = resident.get(self.baseline, self.baseline) if self.baseline else None
         return Standings(self.run, self.case, entries, by_speed(entries), [], baseline)
 
     def rank(self, entry: Entry) -> int | None:
@@ -277,18 +263,6 @@ class Standings:
         speedup, effort = self.speedup(entry), self.relative_effort(entry)
         return speedup / effort if speedup and effort else None
 
-    def frontier(self) -> list[Entry]:
-        """The Pareto frontier of lines and total time, from shortest to fastest.
-
-        Longer code joins only by clearly beating the frontier so far, so the shorter wins a tie.
-        """
-        kept: list[Entry] = []
-        for sloc in sorted({entry.sloc for entry in self.ranked if entry.effort}):
-            as_long = [entry for entry in self.ranked if entry.effort and entry.sloc == sloc]
-            gaining = [e for e in as_long if not kept or beats(e.total, kept[-1].total)]
-            kept += reversed(leaders(gaining))
-        return kept
-
 
 def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) -> Standings:
     rows = [row for row in run.rows if (row.workload, row.case) == (case.workload, case.name)]
@@ -312,8 +286,8 @@ def _baseline(timed: Sequence[Entry]) -> Entry | None:
     return next(iter(by_speed(fit)), None)
 
 
-def all_standings(run: Run) -> list[Standings]:
-    return [standings_of(run, case) for case in run.cases]
+def all_standings(run: Run, stale: frozenset[str] = frozenset()) -> list[Standings]:
+    return [standings_of(run, case, stale) for case in run.cases]
 
 
 def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> Entry:

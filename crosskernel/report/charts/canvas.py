@@ -10,16 +10,16 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from ..analysis.standings import Entry, Standings
 from ..document import Chart
 from ..wording import printable, time_unit
-from .labels import Box, Point
+from .labels import Box, Point, place_labels
 
 # Narrow enough that its type stays legible when a phone scales it down.
 WIDTH_PT = 380.0
@@ -28,6 +28,7 @@ SMALL_PT = 9.0
 INK = "#1c1c1c"
 MUTED = "#595959"
 GRID = "#e2e2e2"
+MOST_SERIES = 6
 
 # Shapes tell the backends apart where colour cannot.
 _MARKERS = "os^Dvph"
@@ -35,8 +36,7 @@ _PEER_MARKER = "X"
 
 _LEADER_FROM_PT = 10  # A label further than this from its marker is joined to it by a line.
 _LONGEST_NAME = 24
-_FIRST_MARKER_PT = 12
-_TIME_TICK_PT = 38  # The width of "500 ms", and a space.
+_DOT_PT = 12  # Labels avoid a line as if it were dots this far apart.
 # Ticks within a decade, and the least ratio between two of them.
 _TICK_STEPS = (((1, 2, 3, 5, 7), 1.4), ((1, 2, 5), 2), ((1, 3), 3))
 
@@ -66,7 +66,6 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelsize": SMALL_PT,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
-    "hatch.linewidth": 0.6,
     "legend.fontsize": SMALL_PT,
     "legend.frameon": False,
     "legend.handletextpad": 0.4,
@@ -116,32 +115,38 @@ def mark(entry: Entry, standings: Standings) -> dict[str, Any]:
     }
 
 
-def backend_legend(figure: Figure, rows: Sequence[tuple[Entry, Standings]]) -> None:
-    """Above the axes, which need a margin of 22 points for it."""
-    styles: dict[str, dict[str, Any]] = {
-        entry.title: mark(entry, standings) | {"markerfacecolor": entry.colour}
-        for entry, standings in rows
-    }
-    keys = [Line2D([], [], label=title, **styles[title]) for title in sorted(styles)]
-    figure.legend(handles=keys, loc="upper right", ncols=len(keys), borderaxespad=0.1)
+def label_points(
+    axes: Any,
+    labels: Sequence[tuple[str, Point]],
+    points: Sequence[Point],
+    lines: Sequence[tuple[Point, Point]],
+    size_pt: float = SMALL_PT,
+) -> None:
+    """Write each text beside its point, clear of all `points` and `lines`, in data's units."""
+    to_page, to_data = axes.transData.transform, axes.transData.inverted().transform
 
+    def on_page(point: Point) -> Point:
+        x, y = to_page(point)
+        return float(x), float(y)
 
-def on_page(axes: Any, point: Point) -> Point:
-    x, y = axes.transData.transform(point)
-    return float(x), float(y)
-
-
-def write_label(axes: Any, text: str, spot: Point, box: Box, **style: Any) -> None:
-    """Set a marker's label in the box found for it. Both are in points on the page."""
-    # Anchored on the marker's side, so that a narrower font leaves no gap there.
-    side = "left" if box.left > spot[0] else "right" if box.right < spot[0] else "center"
-    x = {"left": box.left, "right": box.right, "center": (box.left + box.right) / 2}[side]
-    to_data = axes.transData.inverted().transform
-    ground = {"facecolor": "white", "edgecolor": "none", "pad": 0}
-    anchor = to_data((x, (box.bottom + box.top) / 2))
-    axes.text(*anchor, text, ha=side, va="center", size=SMALL_PT, bbox=ground, **style)
-    if math.dist(spot, box.nearest(spot)) > _LEADER_FROM_PT:
-        axes.plot(*to_data([spot, box.nearest(spot)]).T, color=MUTED, linewidth=0.5, zorder=1)
+    spots = [on_page(point) for _, point in labels]
+    others = [Box.around(spot, 9, 9) for spot in map(on_page, points) if spot not in spots]
+    dots = [
+        Box.around((x, y), 3, 3)
+        for start, end in map(to_page, lines)
+        for x, y in np.linspace(start, end, 2 + int(math.dist(start, end) / _DOT_PT))
+    ]
+    widths = [text_width_pt(text, size_pt) for text, _ in labels]
+    boxes = place_labels(spots, widths, size_pt + 2, Box(*axes.bbox.extents), dots, others)
+    for (text, _), spot, box in zip(labels, spots, boxes, strict=True):
+        # Anchored on the marker's side, so that a narrower font leaves no gap there.
+        side = "left" if box.left > spot[0] else "right" if box.right < spot[0] else "center"
+        x = {"left": box.left, "right": box.right, "center": (box.left + box.right) / 2}[side]
+        anchor = to_data((x, (box.bottom + box.top) / 2))
+        ground = {"facecolor": "white", "edgecolor": "none", "pad": 0}
+        axes.text(*anchor, text, ha=side, va="center", size=size_pt, bbox=ground)
+        if math.dist(spot, box.nearest(spot)) > _LEADER_FROM_PT:
+            axes.plot(*to_data([spot, box.nearest(spot)]).T, color=MUTED, lw=0.5, zorder=1)
 
 
 def log_ticks(
@@ -163,17 +168,6 @@ def log_ticks(
     axis.set_major_locator(FixedLocator(ticks[:: math.ceil(least_decades)]))
     axis.set_major_formatter(FuncFormatter(label))
     axis.set_minor_locator(NullLocator())
-
-
-def time_axis(axes: Any, times_s: Sequence[float], width_pt: float, label_pt: float) -> None:
-    """A logarithmic x axis with room for the first marker, and for a label after the last."""
-    low_s = min(times_s)
-    high_s = max(*times_s, 3 * low_s)  # Or a few percent would look like a gulf.
-    per_pt = (high_s / low_s) ** (1 / (width_pt - _FIRST_MARKER_PT - label_pt))
-    left_s = low_s / per_pt**_FIRST_MARKER_PT
-    axes.set(xscale="log", xlim=(left_s, high_s * per_pt**label_pt))
-    ticked_pt = width_pt - label_pt / 2
-    log_ticks(axes.xaxis, left_s, left_s * per_pt**ticked_pt, _TIME_TICK_PT / ticked_pt, time=True)
 
 
 def render(chart: Chart, kinds: Sequence[str], salt: str) -> list[bytes]:

@@ -1,119 +1,106 @@
-"""Source lines against speed, with the Pareto frontier."""
+"""Lines of code against speed, with a series for each programming model."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..analysis.standings import Entry, Standings, paths_differ
-from ..analysis.titles import effort_title
+from ..analysis.collection import grouped
+from ..analysis.means import mean_case
+from ..analysis.standings import Entry, Standings, leaders, paths_differ
+from ..analysis.verdict import comparison
 from ..document import Chart
-from ..wording import EXTRAPOLATED_LEGEND, INTRINSICS, INTRINSICS_LEGEND, marked
-from .canvas import (
-    INK,
-    MUTED,
-    SMALL_PT,
-    WIDTH_PT,
-    log_ticks,
-    mark,
-    on_page,
-    panel,
-    text_width_pt,
-    write_label,
-)
-from .labels import Box, Point, place_labels
+from ..wording import EXTRAPOLATED, EXTRAPOLATED_LEGEND, INTRINSICS, INTRINSICS_LEGEND, times
+from .canvas import MOST_SERIES, MUTED, WIDTH_PT, label_points, log_ticks, mark, panel
+from .labels import Point
 
-_HEIGHT_PT = 310
+_HEIGHT_PT = 250
 
 
-def effort_chart(standings: Standings) -> Chart | None:
-    if mixed := paths_differ(*standings.ranked):
-        standings = standings.without_transfers()
-    entries = [entry for entry in standings.ranked if entry.effort and entry.sloc]
-    if len(entries) < 2 or not set(standings.frontier()) <= set(entries):
+def effort_chart(cases: Sequence[Standings], note: str = "") -> Chart | None:
+    """Of one case, or of the geometric means over several."""
+    if mixed := any(paths_differ(*standings.ranked) for standings in cases):
+        cases = [standings.without_transfers() for standings in cases]
+    standings = mean_case(cases) if cases[1:] else cases[0]
+    counted = [entry for entry in standings.ranked if entry.effort and entry.sloc]
+    models = list(grouped(counted, lambda entry: entry.row.backend).values())[:MOST_SERIES]
+    points = {
+        entry: (float(entry.sloc), standings.speedup(entry) or entry.total.median_s)
+        for entries in models
+        for entry in entries
+    }
+    if len(points) < 2:
         return None
     baseline = standings.baseline
-    points = {e: (float(e.sloc), standings.speedup(e) or e.total.median_s) for e in entries}
-    heights = [y for _, y in points.values()]
-    margin = max((max(heights) / min(heights)) ** 0.13, 1.4)
-    low, high = min(heights) / margin, max(heights) * margin
-    fewest = min(entry.sloc for entry in entries) / 1.6
-    widest = max(entry.sloc for entry in entries) * 3  # With room for labels on the right.
+    measure = f"Speed-up over {baseline.name}" if baseline else "Time"
+    xs, ys = zip(*points.values(), strict=True)
+    margin = max((max(ys) / min(ys)) ** 0.1, 1.4)
+    low, high, fewest, widest = min(ys) / margin, max(ys) * margin, min(xs) / 1.4, max(xs) * 2.2
 
     def draw(figure: Figure) -> None:
         axes = panel(figure, 56, WIDTH_PT - 8, 6, 32)
+        axes.set(xscale="log", xlim=(fewest, widest), xlabel="Lines of code")
         # Faster is always up, so times run downwards.
-        axes.set(xscale="log", xlim=(fewest, widest))
-        axes.set(yscale="log", ylim=(low, high) if baseline else (high, low))
-        axes.set_xlabel("Source lines, kernel and host (log scale)")
-        measure = (
-            marked(f"Speed-up over {baseline.name}", baseline.row.extrapolated)
-            if baseline
-            else "Time"
-            if mixed
-            else "Total"
-        )
-        axes.set_ylabel(f"{measure}, {'without' if mixed else 'with'} transfers (log scale)")
+        axes.set(yscale="log", ylim=(low, high) if baseline else (high, low), ylabel=measure)
         log_ticks(axes.xaxis, fewest, widest, 0.09, time=False, sign="")
         log_ticks(axes.yaxis, low, high, 0.09, time=baseline is None)
         axes.grid()
-        steps = _staircase([points[entry] for entry in standings.frontier()], widest)
-        axes.plot(*zip(*steps, strict=True), color=MUTED, linewidth=1, linestyle="--")
-        for entry, point in points.items():
-            axes.plot(*point, **mark(entry, standings))
-        _label(axes, standings, points, steps)
+        _draw_models(axes, standings, models, points)
 
-    note = (
-        "The dashed line is the Pareto frontier, with its rows in bold: longer code joins it only"
-        " by being clearly faster. Hollow markers are simple code."
-    )
-    if baseline:
-        note += f" The baseline is {baseline.label}."
-    if baseline and baseline.row.extrapolated:
-        note += " Its time is extrapolated, and so is every speed-up."
-    if any(entry.row.extrapolated for entry in entries):
-        note += f" {EXTRAPOLATED_LEGEND}."
-    if any(entry.intrinsics for entry in entries):
-        note += f" A row with {INTRINSICS_LEGEND}."
-    title = effort_title(standings)
-    if mixed:
-        note += " Transfers are left out, since the GPU rows took different paths."
-        title += ", in compute alone"
-    return Chart("effort", title, note, _HEIGHT_PT, draw)
-
-
-def _staircase(corners: list[Point], right: float) -> list[Point]:
-    """Speed stays where it is until there are lines enough for the next row."""
-    steps = corners[:1]
-    for (_, y), (next_x, next_y) in pairwise(corners):
-        steps += [(next_x, y), (next_x, next_y)]
-    return [*steps, (right, steps[-1][1])]
-
-
-def _text(entry: Entry) -> str:
-    details = {
-        "CPU": entry.row.device == "cpu",
-        "stale": entry.stale,
+    notes = {
+        note: True,
+        "A line runs from simple code (hollow) to tuned.": True,
+        "Small marks are other steps.": any(entry.row.level == "rung" for entry in points),
+        "Times leave out transfers." if mixed else "Times include transfers.": any(
+            entry.row.device == "gpu" for entry in points
+        ),
+        f"{EXTRAPOLATED_LEGEND}.": any(_rough(entry, standings) for entry in points),
+        f"{INTRINSICS_LEGEND}.": any(entries[0].intrinsics for entries in models),
     }
-    shown = ", ".join(detail for detail, applies in details.items() if applies)
-    name = entry.name + INTRINSICS * entry.intrinsics
-    return marked(f"{name} ({shown})" if shown else name, entry.row.extrapolated)
+    title = _title(list(points)) + (", in compute alone" if mixed else "")
+    said = " ".join(text for text, applies in notes.items() if text and applies)
+    return Chart("effort", title, said, _HEIGHT_PT, draw)
 
 
-def _label(axes: Any, standings: Standings, points: dict[Entry, Point], steps: list[Point]) -> None:
-    frontier = standings.frontier()
-    texts = [_text(entry) for entry in points]
-    spots = [on_page(axes, point) for point in points.values()]
-    widths = [
-        text_width_pt(text, SMALL_PT) * (1.05 if entry in frontier else 0.95)
-        for entry, text in zip(points, texts, strict=True)
-    ]
-    lines = [
-        Box(min(x0, x1) - 1, min(y0, y1) - 1, max(x0, x1) + 1, max(y0, y1) + 1)
-        for (x0, y0), (x1, y1) in pairwise(on_page(axes, step) for step in steps)
-    ]
-    boxes = place_labels(spots, widths, SMALL_PT + 2, Box(*axes.bbox.extents), lines)
-    for entry, text, spot, box in zip(points, texts, spots, boxes, strict=True):
-        bold = entry in frontier
-        style = {"color": INK if bold else MUTED, "weight": "bold" if bold else "normal"}
-        write_label(axes, text, spot, box, **style)
+def _rough(entry: Entry, standings: Standings) -> bool:
+    return entry.row.extrapolated or standings.speedup_extrapolated(entry)
+
+
+def _title(entries: Sequence[Entry]) -> str:
+    """Of those that tie for fastest, the shortest says what that speed costs."""
+    best = min(leaders(entries), key=lambda entry: entry.sloc)
+    shorter = [entry for entry in entries if entry.sloc < best.sloc]
+    if not shorter:
+        return f"More code is no faster: nothing beats {best.name}, at {best.sloc_words}"
+    # On the same device if possible, or the device's speed would be credited to the code.
+    rival = min(
+        shorter,
+        key=lambda e: (e.row.device != best.row.device, e.row.level == "rung", e.row.extrapolated),
+    )
+    simple = (e for e in shorter if (e.row.device, e.row.level) == (best.row.device, "simple"))
+    rival = next(iter(leaders(list(simple))), rival)
+    lines = times(best.sloc / rival.sloc)
+    return f"With {lines} the lines, {best.name} {comparison(best, rival)} {rival.name}"
+
+
+def _draw_models(
+    axes: Any, standings: Standings, models: list[list[Entry]], points: dict[Entry, Point]
+) -> None:
+    labels = []
+    lines: list[tuple[Point, Point]] = []
+    on_gpu = any(entry.row.device == "gpu" for entry in points)
+    for entries in models:
+        best = entries[0]
+        ends = [points[entry] for entry in entries if entry.row.level != "rung"]
+        lines += pairwise(ends)
+        axes.plot(*zip(*ends, strict=True), color=best.colour, linewidth=1.2)
+        for entry in entries:
+            small = {"markersize": 3} if entry.row.level == "rung" else {}
+            axes.plot(*points[entry], **(mark(entry, standings) | small))
+            if _rough(entry, standings):
+                place = {"textcoords": "offset points", "color": MUTED, "va": "center"}
+                axes.annotate(EXTRAPOLATED, points[entry], (-14, 0), **place)
+        where = " (CPU)" if on_gpu and best.row.device == "cpu" else ""
+        labels.append((best.title + INTRINSICS * best.intrinsics + where, points[best]))
+    label_points(axes, labels, list(points.values()), lines)

@@ -94,3 +94,16 @@ def _candidates(point: Point, width: float, height: float) -> Iterator[Box]:
 
 def _side(component: float) -> float:
     return 0.0 if abs(component) < 0.01 else math.copysign(1.0, component)
+
+
+def spread(wanted: Sequence[float], sizes: Sequence[float], low: float, high: float) -> list[float]:
+    """Centres along one line, in the order of those wanted and near them, that do not overlap."""
+    order = sorted(range(len(wanted)), key=wanted.__getitem__)
+    places = list(wanted)
+    for index in order:
+        places[index] = max(places[index], low + sizes[index] / 2)
+        low = places[index] + sizes[index] / 2
+    for index in reversed(order):
+        places[index] = min(places[index], high - sizes[index] / 2)
+        high = places[index] - sizes[index] / 2
+    return places

@@ -1,111 +1,97 @@
-"""Where each row's time goes.
+"""Where the time goes: a call's phases on a GPU, or else the parts of a single run."""
 
-Totals span orders of magnitude, and a stack on a logarithmic axis would misstate its parts. So the
-totals have a logarithmic panel, and the phases are stacked beside it as shares.
-"""
-
-from typing import Any
+from collections.abc import Callable
 
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
-from ..analysis.standings import Entry, Standings
-from ..analysis.titles import phases_title
+from ..analysis.standings import Entry, Standings, compute_of
 from ..document import Chart
-from ..wording import EXTRAPOLATED_LEGEND, marked, seconds
-from .canvas import INK, MUTED, SMALL_PT, WIDTH_PT, mark, panel, text_width_pt, time_axis
+from ..wording import marked, percent, seconds
+from .canvas import INK, MUTED, SMALL_PT, WIDTH_PT, clipped, panel, text_width_pt
+from .labels import spread
 
-_ROW_PT = 24
-_TIME_LABEL_PT = 54  # Room for "≈9.40 ms" after the last marker.
-_SHARES_PT = 90
+_MOST_BARS = 7  # Simple and tuned code in three models, and one more.
+_ROW_PT, _TOP_PT, _TIME_PT = 14, 22, 50
+_LEAST_WRITTEN = 0.12  # A narrower part has no room for its share.
+_GREYS = ("#c9c9c9", "#3d3d3d", "#f0f0f0", "#8c8c8c")
 
-_FILLS: dict[str, dict[str, Any]] = {
-    "upload": {"facecolor": "#f2f2f2", "hatch": "/////"},
-    "compute": {"facecolor": MUTED},
-    "download": {"facecolor": "#f2f2f2", "hatch": "....."},
-    "allocate, free": {"facecolor": "white"},
-}
+
+def _phases_s(entry: Entry) -> dict[str, float]:
+    phases = entry.row.phases
+    if phases is None or entry.compute is None:
+        return {}
+    return {
+        "upload": phases.upload.median_s,
+        "compute": compute_of(entry).median_s,
+        "download": phases.download.median_s,
+        "allocate": phases.allocate.median_s + phases.free.median_s,
+    }
+
+
+def _once_s(entry: Entry) -> dict[str, float]:
+    once = entry.row.once
+    if once is None or entry.row.extrapolated:
+        return {}
+    call_s = min(entry.total.median_s, once.first_call_s)
+    return {
+        "start-up": once.start_s,
+        "the call": call_s,
+        "compile": once.first_call_s - call_s,
+        "read input": once.load_s,
+    }
 
 
 def phases_chart(standings: Standings) -> Chart | None:
-    entries = standings.timed
-    if not entries:
-        return None
-    split = any(entry.row.phases for entry in entries)
-    top_pt, bottom_pt = (22 if split else 4), 32
-    left_pt = 8 + max(
-        max(text_width_pt(entry.name), text_width_pt(_place(entry), SMALL_PT - 1))
-        for entry in entries
-    )
-    left_pt = min(left_pt, WIDTH_PT / 2.5)
-    right_pt = WIDTH_PT - 14 - (_SHARES_PT + 8 if split else 0)
+    entries = [e for e in standings.ranked if e.row.level != "rung"] or standings.ranked
+    if split := [entry for entry in entries if _phases_s(entry)][:_MOST_BARS]:
+        parts_s = _phases_s(split[0])
+        share = percent((parts_s["upload"] + parts_s["download"]) / sum(parts_s.values()))
+        title = f"Transfers take {share} of {split[0].name}'s time"
+        note = "Phases are timed apart, so they add up only roughly to the total, on the right."
+        return _chart(title, note, split, _phases_s, lambda entry: entry.total.median_s)
+    if single := [entry for entry in entries if _once_s(entry)][:_MOST_BARS]:
+        parts_s = _once_s(single[0])
+        share = percent(parts_s["the call"] / sum(parts_s.values()))
+        title = f"Run once, {single[0].name} spends {share} of its time in the call itself"
+        return _chart(title, "", single, _once_s, lambda entry: sum(_once_s(entry).values()))
+    return None
+
+
+def _chart(
+    title: str,
+    note: str,
+    entries: list[Entry],
+    parts_of: Callable[[Entry], dict[str, float]],
+    whole_s: Callable[[Entry], float],
+) -> Chart:
+    """Times span orders of magnitude, so each bar shows shares, with its time beside it."""
+    names = [clipped(entry.name) for entry in entries]
+    left_pt = 8 + max(text_width_pt(name, SMALL_PT) for name in names)
+    width_pt = WIDTH_PT - _TIME_PT - left_pt
 
     def draw(figure: Figure) -> None:
-        totals = panel(figure, left_pt, right_pt, top_pt, bottom_pt)
-        _draw_totals(totals, standings, right_pt - left_pt)
-        if split:
-            shares = panel(figure, right_pt + 8, WIDTH_PT - 14, top_pt, bottom_pt)
-            _draw_shares(shares, entries)
-            keys = [Patch(label=k, edgecolor=MUTED, linewidth=0.5, **f) for k, f in _FILLS.items()]
-            figure.legend(handles=keys, loc="upper right", ncols=4, borderaxespad=0.1)
+        axes = panel(figure, left_pt, WIDTH_PT - _TIME_PT, _TOP_PT, 2)
+        axes.set(xlim=(0, 1), ylim=(len(entries) - 0.5, -0.5))
+        axes.set_axis_off()
+        text = {"va": "center", "size": SMALL_PT}
+        middles: dict[str, float] = {}
+        for y, (entry, name) in enumerate(zip(entries, names, strict=True)):
+            parts_s, start = parts_of(entry), 0.0
+            for (part, part_s), grey in zip(parts_s.items(), _GREYS, strict=True):
+                share = part_s / sum(parts_s.values())
+                axes.barh(y, share, 0.8, start, color=grey, edgecolor=MUTED, linewidth=0.4)
+                if share >= _LEAST_WRITTEN:
+                    ink = "white" if part in ("compute", "the call") else INK
+                    axes.text(start + share / 2, y, percent(share), ha="center", c=ink, **text)
+                if y == 0 and part_s:
+                    middles[part] = start + share / 2
+                start += share
+            axes.text(-0.02, y, name, ha="right", **text)
+            axes.text(1.02, y, marked(seconds(whole_s(entry)), entry.row.extrapolated), **text)
+        widths = [(text_width_pt(part, SMALL_PT) + 2) / width_pt for part in middles]
+        places = spread(list(middles.values()), widths, -0.1, 1 + _TIME_PT / width_pt)
+        for (part, middle), x in zip(middles.items(), places, strict=True):
+            axes.text(x, -1.45, part, ha="center", **text)
+            axes.plot([middle, x], [-0.4, -1], color=MUTED, linewidth=0.5, clip_on=False)
 
-    note = "Medians with their 95% intervals, which may be narrower than the marker."
-    if split:
-        note += (
-            " Phases are timed in passes of their own, so shares are of their sum, not of the"
-            " total. Compute has the backend's colour."
-        )
-    if any(entry.row.extrapolated for entry in entries):
-        note += f" {EXTRAPOLATED_LEGEND}."
-    height_pt = top_pt + _ROW_PT * len(entries) + bottom_pt
-    return Chart("times", phases_title(standings), note, height_pt, draw)
-
-
-def _place(entry: Entry) -> str:
-    """The margin has no room for a transfer path beside "another algorithm"."""
-    return "another algorithm" if entry.other_algorithm else entry.standing
-
-
-def _draw_totals(axes: Any, standings: Standings, width_pt: float) -> None:
-    entries = standings.timed
-    bounds_s = [s for entry in entries for s in (entry.total.low_s, entry.total.high_s)]
-    time_axis(axes, bounds_s, width_pt, _TIME_LABEL_PT)
-    axes.set(ylim=(len(entries) - 0.5, -0.5), yticks=[])
-    axes.set_xlabel("Total time (log scale)")
-    axes.grid(axis="x")
-    if standings.ranked and entries != standings.ranked:
-        axes.axhline(len(standings.ranked) - 0.5, color=MUTED, linewidth=0.6, linestyle=":")
-    for y, entry in enumerate(entries):
-        total = entry.total
-        axes.plot([total.low_s, total.high_s], [y, y], color=INK, linewidth=1)
-        axes.plot(total.median_s, y, **mark(entry, standings))
-        axes.annotate(
-            marked(seconds(total.median_s), entry.row.extrapolated),
-            (total.high_s, y),
-            (7, 0),
-            textcoords="offset points",
-            va="center",
-            size=SMALL_PT,
-        )
-        margin = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-        axes.annotate(entry.name, (0, y), (-5, 1), ha="right", **margin)
-        axes.annotate(
-            _place(entry), (0, y), (-5, -8), ha="right", size=SMALL_PT - 1, color=MUTED, **margin
-        )
-
-
-def _draw_shares(axes: Any, entries: list[Entry]) -> None:
-    axes.set(xlim=(0, 1), ylim=(len(entries) - 0.5, -0.5), yticks=[], xticks=[0, 0.5, 1])
-    axes.set_xlabel("Share of the phases")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines["left"].set_visible(False)
-    for y, entry in enumerate(entries):
-        shares = entry.phase_shares
-        if not shares:
-            axes.text(0.5, y, "not split", ha="center", va="center", size=SMALL_PT, color=MUTED)
-        start = 0.0
-        for phase, share in shares.items():
-            fill = _FILLS[phase] | ({"facecolor": entry.colour} if phase == "compute" else {})
-            axes.broken_barh([(start, share)], (y - 0.3, 0.6), edgecolor=MUTED, lw=0.5, **fill)
-            start += share
+    return Chart("times", title, note, _TOP_PT + _ROW_PT * len(entries) + 2, draw)

@@ -1,85 +1,90 @@
-"""Operations a second against operations a byte, under a device's two measured ceilings."""
+"""Operations a second against operations a byte, under the devices' measured limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from ...record.schema import Ceilings
 from ..analysis.standings import Entry, Standings
-from ..wording import rate
-from .canvas import (
-    INK,
-    MUTED,
-    SMALL_PT,
-    WIDTH_PT,
-    backend_legend,
-    mark,
-    on_page,
-    panel,
-    text_width_pt,
-    write_label,
-)
-from .labels import Box, Point, place_labels
+from ..wording import marked
+from .canvas import INK, MUTED, SMALL_PT, WIDTH_PT, clipped, label_points, mark, panel
+from .labels import Point, spread
 
-HEIGHT_PT = 300
+HEIGHT_PT = 280
 _GIGA = 1e9
-_ROOF_PIECES = 40
+_TOP_PT, _BOTTOM_PT, _ROOF_LABELS_PT = 18, 32, 72
 
 
 @dataclass(frozen=True)
-class Stack:
-    """One case's rows. They do the same least work, so they share an intensity."""
-
-    label: str
-    standings: Standings
-    entries: list[Entry]  # The highest first.
-
-    @property
-    def intensity(self) -> float:
-        case = self.standings.case
-        return case.flops_per_step / case.bytes_per_step
-
-    @property
-    def points(self) -> list[Point]:
-        return [(self.intensity, (entry.row.flops_per_s or 0) / _GIGA) for entry in self.entries]
+class Roof:
+    name: str
+    bytes_per_s: float
+    flops_per_s: float
 
 
-def draw_roofline(figure: Figure, stacks: Sequence[Stack], ceilings: Ceilings) -> None:
-    slope, peak = ceilings.copy_bytes_per_s / _GIGA, ceilings.flops_per_s / _GIGA
-    ridge = peak / slope
-    xs, ys = zip(*(point for stack in stacks for point in stack.points), strict=True)
-    left, right = min(*xs, ridge / 10) / 3, max(*xs, ridge * 10) * 3
-    axes = panel(figure, 66, WIDTH_PT - 12, 22, 32)
+def intensity(standings: Standings) -> float:
+    """A case's rows do the same least work, so they share it."""
+    case = standings.case
+    return case.flops_per_step / case.bytes_per_step if case.bytes_per_step else 0
+
+
+def draw_roofline(
+    figure: Figure, cases: Mapping[str, tuple[Standings, list[Entry]]], roofs: Sequence[Roof]
+) -> None:
+    """`cases` has, by its label, each case and the rows of it to draw."""
+    points = {
+        entry: (intensity(standings), (entry.row.flops_per_s or 0) / _GIGA)
+        for standings, entries in cases.values()
+        for entry in entries
+    }
+    xs, ys = zip(*points.values(), strict=True)
+    ridges = [roof.flops_per_s / roof.bytes_per_s for roof in roofs]
+    peaks = [roof.flops_per_s / _GIGA for roof in roofs]
+    left, right = min(*xs, *ridges) / 5, max(*xs, *ridges) * 5
+    axes = panel(figure, 60, WIDTH_PT - _ROOF_LABELS_PT, _TOP_PT, _BOTTOM_PT)
     axes.set(xscale="log", yscale="log", xlim=(left, right))
-    axes.set_ylim(min(*ys, left * slope) / 2, max(*ys, peak) * 3)
-    axes.set(xlabel="Operations a byte (log scale)", ylabel="GFLOP/s (log scale)")
+    axes.set(ylim=(min(*ys, *peaks) / 3, max(*ys, *peaks) * 2))
+    axes.set(xlabel="Operations a byte", ylabel="GFLOP/s")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         axis.set_minor_locator(NullLocator())
-    axes.grid()
-    (roof,) = axes.plot([left, ridge, right], [left * slope, peak, peak], color=INK, linewidth=1.4)
-    roof.set_label(
-        f"Roof: {rate(ceilings.copy_bytes_per_s, 'B')}, {rate(ceilings.flops_per_s, 'FLOP')}"
-    )
-    key = axes.legend(handles=[roof], loc="upper left", borderaxespad=0.2, handlelength=1.4)
-    for stack in stacks:
-        axes.plot(*zip(*stack.points, strict=True), color=MUTED, linewidth=0.5)
-        for entry, point in reversed(list(zip(stack.entries, stack.points, strict=True))):
-            axes.plot(*point, **(mark(entry, stack.standings) | {"markersize": 5.5}))
-    backend_legend(figure, [(e, stack.standings) for stack in stacks for e in stack.entries])
-
-    along = (left * (right / left) ** (i / _ROOF_PIECES) for i in range(_ROOF_PIECES + 1))
-    lines = [Box.around(on_page(axes, (x, min(x * slope, peak))), 7, 7) for x in along]
-    taken = [Box.around(on_page(axes, p), 8, 8) for stack in stacks for p in stack.points[1:]]
-    _label(axes, stacks, lines, [*taken, Box(*key.get_window_extent().extents)])
+    lines: list[tuple[Point, Point]] = []
+    for roof, ridge, peak in zip(roofs, ridges, peaks, strict=True):
+        corners = (left, left * roof.bytes_per_s / _GIGA), (ridge, peak), (right, peak)
+        axes.plot(*zip(*corners, strict=True), color=INK, linewidth=1.1)
+        lines += [corners[:2], corners[1:]]
+    _name_roofs(axes, roofs)
+    _name_cases(axes, {name: intensity(standings) for name, (standings, _) in cases.items()})
+    labels = []
+    for standings, entries in cases.values():
+        for entry in reversed(entries):
+            axes.plot(*points[entry], **(mark(entry, standings) | {"markersize": 5}))
+            name = clipped(entry.name if entry.function else entry.title)
+            labels.append((marked(name, entry.row.extrapolated), points[entry]))
+    label_points(axes, labels, list(points.values()), lines, SMALL_PT - 1)
 
 
-def _label(axes: Any, stacks: Sequence[Stack], lines: list[Box], taken: list[Box]) -> None:
-    spots = [on_page(axes, stack.points[0]) for stack in stacks]
-    widths = [text_width_pt(stack.label, SMALL_PT) for stack in stacks]
-    boxes = place_labels(spots, widths, SMALL_PT + 2, Box(*axes.bbox.extents), lines, taken)
-    for stack, spot, box in zip(stacks, spots, boxes, strict=True):
-        write_label(axes, stack.label, spot, box, color=INK)
+def _name_roofs(axes: Any, roofs: Sequence[Roof]) -> None:
+    """In the margin to the right of each."""
+    frame, size_pt = axes.bbox, SMALL_PT - 1
+    wanted = [axes.transData.transform((1, roof.flops_per_s / _GIGA))[1] for roof in roofs]
+    places = spread(wanted, [size_pt + 2] * len(roofs), frame.y0, frame.y1 + _TOP_PT)
+    for roof, y in zip(roofs, places, strict=True):
+        place = 1.01, (y - frame.y0) / frame.height
+        axes.text(*place, roof.name, transform=axes.transAxes, va="center", size=size_pt)
+
+
+def _name_cases(axes: Any, intensities: Mapping[str, float]) -> None:
+    """Above the line on which each one's points lie."""
+    frame = axes.bbox
+    wanted = [axes.transData.transform((x, 1))[0] for x in intensities.values()]
+    widths = [0.62 * SMALL_PT * len(name) + 6 for name in intensities]
+    places = spread(wanted, widths, 0, WIDTH_PT)
+    for (name, x), spot, place in zip(intensities.items(), wanted, places, strict=True):
+        axes.axvline(x, color=MUTED, linewidth=0.5, linestyle=":", zorder=0)
+        ends = [(at - frame.x0) / frame.width for at in (spot, place)]
+        above = {"transform": axes.transAxes, "clip_on": False}
+        axes.plot(ends, [1, 1.025], color=MUTED, linewidth=0.5, **above)
+        axes.text(ends[1], 1.03, name, ha="center", size=SMALL_PT, weight="bold", **above)

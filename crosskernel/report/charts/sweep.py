@@ -5,20 +5,28 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from ...record.schema import Setting
-from ..analysis.studies.crossover import Crossover
+from ..analysis.collection import grouped
 from ..analysis.studies.series import Curve, Curves, Sample, shown
 from ..document import Chart
-from .canvas import INK, MUTED, SMALL_PT, WIDTH_PT, log_ticks, mark, panel, text_width_pt
+from .canvas import (
+    INK,
+    MOST_SERIES,
+    MUTED,
+    SMALL_PT,
+    WIDTH_PT,
+    clipped,
+    log_ticks,
+    mark,
+    panel,
+    text_width_pt,
+)
+from .labels import Point, spread
 
-_PLOT_PT, _AXIS_PT, _LEGEND_ROW_PT, _LEGEND_COLUMNS = 200, 36, 14, 3
-_LANE = 0.04  # Of the height, for each crossover.
-_LEFT_PT, _RIGHT_PT = 58, WIDTH_PT - 14
-_PEER_DASHES = ((1, 1.5), (5, 1.5, 1, 1.5), (8, 2), (3, 1.5, 1, 1.5, 1, 1.5))
-_HOW = "Dashed lines and hollow marks are simple variants, and grey lines are libraries."
+_PLOT_PT, _AXIS_PT = 170, 34
+_LEFT_PT, _RIGHT_PT = 52, WIDTH_PT - 88  # Names go on the right.
 
 Bounds = tuple[float, float, float]  # A value, with the low and high ends of its interval.
 Measure = Callable[[Curve, Sample], Bounds | None]
@@ -28,30 +36,19 @@ def totals_chart(curves: Curves, title: str) -> Chart:
     def total(_: Curve, sample: Sample) -> Bounds:
         return sample.entry.total.median_s, sample.entry.total.low_s, sample.entry.total.high_s
 
-    note = f"Medians with transfers, and their 95% intervals. {_HOW}"
+    note = "Medians with transfers, and their 95% intervals."
     return _chart("times", title, note, curves, curves.all, total, "Total time", lambda axes: None)
 
 
-def speedups_chart(curves: Curves, found: Sequence[Crossover], title: str) -> Chart:
+def speedups_chart(curves: Curves, title: str) -> Chart:
     baseline = curves.baseline
     assert baseline is not None
-    crossing = [crossover for crossover in found if crossover.estimate]
 
     def annotate(axes: Any) -> None:
         axes.axhline(1, color=INK, linewidth=0.9)
-        low, high = axes.get_ylim()
-        axes.set_ylim(low / (high / low) ** (_LANE * len(crossing)), high)
-        below = {"transform": axes.get_xaxis_transform()}
-        for lane, crossover in enumerate(crossing, 1):
-            style, y = _style(crossover.curve, []), 0.85 * _LANE * lane
-            span = [crossover.last_loss, crossover.first_win]
-            axes.plot(span, [y, y], color=style["color"], linewidth=4, alpha=0.4, **below)
-            axes.plot(crossover.estimate, y, **style, **below)
 
-    note = f"Above the black line, a row beats {curves.baseline_name} with its transfers counted."
-    if crossing:
-        note += " Each band at the foot is a crossover's interval, with its estimate marked."
-    others = [curve for curve in curves.all if curve is not baseline]
+    note = f"Above the black line, code beats {curves.baseline_name}, transfers included."
+    others = [curve for curve in curves.all if curve is not baseline] or curves.all
 
     def speedup(_: Curve, sample: Sample) -> Bounds | None:
         return _ratio(baseline.at(sample.value), sample)
@@ -67,7 +64,7 @@ def scaling_chart(curves: Curves, scaling: Sequence[Curve], title: str) -> Chart
     def speedup(curve: Curve, sample: Sample) -> Bounds | None:
         return (1, 1, 1) if sample is curve.samples[0] else _ratio(curve.samples[0], sample)
 
-    note = "Each row against itself on the fewest threads. The black line is perfect scaling."
+    note = "Each against itself on the fewest threads. The black line is perfect scaling."
     return _chart("scaling", title, note, curves, scaling, speedup, "Speed-up", annotate)
 
 
@@ -88,39 +85,63 @@ def _chart(
     quantity: str,
     annotate: Callable[[Any], None],
 ) -> Chart:
-    legend_pt = _LEGEND_ROW_PT * math.ceil(len(drawn) / _LEGEND_COLUMNS) + 6
+    left_out = len(drawn) - MOST_SERIES
+    drawn = _foremost(drawn)
 
     def draw(figure: Figure) -> None:
-        axes = panel(figure, _LEFT_PT, _RIGHT_PT, 6, _AXIS_PT + legend_pt)
+        axes = panel(figure, _LEFT_PT, _RIGHT_PT, 6, _AXIS_PT)
         places = _place_points(axes, curves)
-        keys = []
+        ends = {}
         for curve in drawn:
-            style = _style(curve, [other for other in drawn if other.entry.peer])
-            keys.append(Line2D([], [], label=curve.entry.name, **style))
             found = [(s, bounds) for s in curve.samples if (bounds := measure(curve, s))]
             xs = [places[sample.value] for sample, _ in found]
-            axes.plot(xs, [bounds[0] for _, bounds in found], **style)
+            axes.plot(xs, [bounds[0] for _, bounds in found], **_style(curve))
+            if found:
+                ends[clipped(curve.entry.name)] = xs[-1], found[-1][1][0]
             for x, (sample, (y, low, high)) in zip(xs, found, strict=True):
                 axes.plot([x, x], [low, high], color=curve.entry.colour, linewidth=0.8, zorder=1)
                 if sample.entry.row.extrapolated:
                     axes.annotate("≈", (x, y), (-10, 2), textcoords="offset points", color=MUTED)
-        axes.set(yscale="log", ylabel=f"{quantity} (log scale)")
+        axes.set(yscale="log", ylabel=quantity)
         annotate(axes)
         axes.grid()
         low, high = axes.get_ylim()
         log_ticks(axes.yaxis, low, high, 2 * SMALL_PT / _PLOT_PT, time=name == "times")
-        figure.legend(handles=keys, loc="lower center", ncols=_LEGEND_COLUMNS, handlelength=3)
+        _name_ends(axes, ends)
 
+    if left_out > 0:
+        note += f" Each model's fastest is drawn first, and {left_out} more are left out."
     if any(sample.entry.row.extrapolated for curve in drawn for sample in curve.samples):
         note += " ≈ marks an extrapolated time."
-    return Chart(name, title, note, 6 + _PLOT_PT + _AXIS_PT + legend_pt, draw)
+    return Chart(name, title, note, 6 + _PLOT_PT + _AXIS_PT, draw)
 
 
-def _style(curve: Curve, peers: list[Curve]) -> dict[str, Any]:
+def _foremost(curves: Sequence[Curve]) -> list[Curve]:
+    """The fastest of each model and of the libraries, and then others while there is room."""
+    values = list(dict.fromkeys(s.value for c in curves for s in c.samples))
+    last = max(reversed(values), key=lambda value: sum(bool(c.at(value)) for c in curves))
+    ordered = sorted(
+        curves, key=lambda c: s.entry.total.median_s if (s := c.at(last)) else math.inf
+    )
+    firsts = [own[0] for own in grouped(ordered, lambda curve: curve.key[0]).values()]
+    return [*firsts, *(c for c in ordered if all(c is not first for first in firsts))][:MOST_SERIES]
+
+
+def _name_ends(axes: Any, ends: dict[str, Point]) -> None:
+    """In the right margin, each joined to its curve's last point."""
+    frame, to_data = axes.bbox, axes.transData.inverted().transform
+    axes.autoscale(False)
+    wanted = [axes.transData.transform(end)[1] for end in ends.values()]
+    places = spread(wanted, [SMALL_PT + 2] * len(ends), frame.y0, frame.y1)
+    for (name, end), y in zip(ends.items(), places, strict=True):
+        start = to_data((frame.x1 + 4, y))
+        axes.plot(*zip(end, start, strict=True), color=MUTED, linewidth=0.4, clip_on=False)
+        axes.text(*start, f" {name}", va="center", size=SMALL_PT)
+
+
+def _style(curve: Curve) -> dict[str, Any]:
     style = mark(curve.entry, curve.samples[-1].standings)
     style |= {"color": curve.entry.colour, "linewidth": 1.3, "markersize": style["markersize"] - 2}
-    if curve.entry.peer:
-        return style | {"linestyle": (0, _PEER_DASHES[peers.index(curve) % len(_PEER_DASHES)])}
     dashes = {"simple": (0, (3, 2)), "tuned": "solid"}
     return style | {"linestyle": dashes.get(curve.entry.row.level, "dotted")}
 
@@ -131,7 +152,7 @@ def _place_points(axes: Any, curves: Curves) -> dict[Setting, float]:
     numeric = all(type(v) in (int, float) and float(str(v)) > 0 for v in values)
     places = {v: float(str(v)) if numeric else float(i) for i, v in enumerate(values)}
     axes.set_xscale("log" if numeric else "linear")
-    axes.set_xlabel(f"{curves.sweep.over} (log scale)" if numeric else curves.sweep.over)
+    axes.set_xlabel(curves.sweep.over)
     along = {v: math.log(x) if numeric else x for v, x in places.items()}
     per_unit_pt = 0.9 * (_RIGHT_PT - _LEFT_PT) / (along[values[-1]] - along[values[0]] or 1)
     ticked: list[Setting] = []

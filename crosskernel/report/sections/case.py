@@ -1,22 +1,36 @@
-"""One case: its verdict first, then the figures that bear it out."""
+"""One case: its table, where the time goes and its ladder; in the full report, every figure."""
 
 from ..analysis.details import case_facts, measurements
 from ..analysis.ladders import ladders
 from ..analysis.standings import Standings
-from ..analysis.suitability import suitability
 from ..analysis.verdict import verdict
 from ..charts.effort import effort_chart
-from ..charts.ladder import ladder_chart
 from ..charts.phases import phases_chart
 from ..document import Block, Finding, Findings, Paragraph, Pictures, Section
 from ..wording import sentence
-from .case_tables import costs_table, ladder_table, results_table, stages_table
+from .case_tables import costs_table, results_table, stages_table
+from .ladder import ladder_table
+from .overview import overview_table
 
 
-def case_section(standings: Standings, pictures: bool = True) -> Section:
-    case, climbs = standings.case, ladders(standings)
-    suits = suitability(standings)
+def short_case(standings: Standings, follows: bool = False) -> list[Block]:
+    """One that `follows` the same workload on another machine gets only its table."""
+    climbs = [r for r in ladders(standings) if any(x.entry.row.level == "rung" for x in r)]
+    longest = [] if follows else max(climbs, key=len, default=[])
+    steps = [rung.entry for rung in longest if rung.entry.row.level == "rung"]
+    blocks = [
+        overview_table(standings, steps),
+        *(Paragraph(note, "note") for note in standings.case.notes),
+        None if follows else phases_chart(standings),
+        ladder_table(longest, standings) if longest else None,
+    ]
+    return [block for block in blocks if block]
+
+
+def full_case(standings: Standings) -> list[Block]:
+    case, workload = standings.case, standings.run.workloads.get(standings.case.workload)
     facts = [
+        *([Finding("What the check demands", workload.equality)] if workload else []),
         *(Finding(name, text) for name, text in case_facts(case).items()),
         *(Finding(entry.name, "; ".join(measurements(entry))) for entry in standings.timed),
     ]
@@ -26,13 +40,11 @@ def case_section(standings: Standings, pictures: bool = True) -> Section:
         Findings(verdict(standings)),
         results_table(standings),
         phases_chart(standings),
-        effort_chart(standings),
-        *(ladder_chart(rungs, standings) for rungs in climbs),
-        Pictures(case.exhibits) if pictures and case.exhibits else None,
-        *(ladder_table(rungs, standings) for rungs in climbs),
+        effort_chart([standings]),
+        Pictures(case.exhibits) if case.exhibits else None,
+        *(ladder_table(rungs, standings, errors=True) for rungs in ladders(standings)),
         stages_table(standings),
         costs_table(standings),
-        Section("Does this reduction suit a GPU?", [Findings(suits)]) if suits else None,
         Section("The input, and more figures for each row", [Findings(facts, True)], folded=True),
     ]
-    return Section(standings.title, [block for block in blocks if block], case.shape, case.name)
+    return [block for block in blocks if block]

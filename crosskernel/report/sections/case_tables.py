@@ -6,11 +6,11 @@ from ...record.schema import FAILURES
 from ...system.memory import format_bytes
 from ..analysis.details import interval, remarks
 from ..analysis.gaps import names
-from ..analysis.ladders import Rung
-from ..analysis.standings import Entry, Standings, compute_of
+from ..analysis.standings import Entry, Standings
 from ..document import Cell, Column, Line, Table
 from ..wording import INTRINSICS, figure, marked, percent, seconds, share_of
 from .cells import (
+    ONCE_NOTE,
     count_cell,
     error_cell,
     error_note,
@@ -19,6 +19,7 @@ from .cells import (
     joined,
     lines_cell,
     name_cell,
+    once_cell,
     speedup_cell,
     time_cell,
 )
@@ -103,37 +104,6 @@ def _result(entry: Entry, standings: Standings, split: bool, native: bool) -> Li
     return Line(cells, remarks(entry), "failed" if failed else "first" if first else "plain")
 
 
-def ladder_table(rungs: list[Rung], standings: Standings) -> Table:
-    first = rungs[0].entry
-    others = [entry for entry in standings.others if entry.row.backend == first.row.backend]
-    steps = [*rungs, *(Rung(entry, None) for entry in others if entry.compute and entry.effort)]
-    columns = [
-        Column("Rung", left=True),
-        Column("Compute", "95% interval", unit="s"),
-        Column("Against", "the rung above"),
-        Column("Lines", "added", unit="lines"),
-        _ERROR,
-    ]
-    entries = [rung.entry for rung in steps]
-    note = joined(error_note(entries), intrinsics_note(entries), extrapolation_note(entries))
-    title = f"{first.title}'s ladder for {standings.title}"
-    return Table(f"rungs-{first.row.backend}", title, columns, list(map(_rung, steps)), note)
-
-
-def _rung(rung: Rung) -> Line:
-    entry, compute = rung.entry, compute_of(rung.entry)
-    bounds = marked(interval(compute), entry.row.extrapolated)
-    return Line(
-        [
-            Cell(entry.row.variant, ", ".join(entry.marks), colour=entry.colour),
-            replace(time_cell(entry, compute.median_s), detail=bounds),
-            rung.gain_text,
-            lines_cell(entry, rung.added_text),
-            error_cell(entry),
-        ]
-    )
-
-
 def stages_table(standings: Standings) -> Table | None:
     entries = [entry for entry in standings.timed if entry.row.stages_s]
     if not entries:
@@ -171,6 +141,7 @@ def costs_table(standings: Standings) -> Table | None:
         Column("Relative effort"),
         Column("Speed-up over effort"),
         Column("Compile", "cache", unit="s"),
+        Column("Run once", unit="s"),
         Column("Launches"),
         Column("Device memory", unit="bytes"),
         Column("Energy", unit="J"),
@@ -185,8 +156,9 @@ def costs_table(standings: Standings) -> Table | None:
         1: f"Relative effort is a row's lines over those of {baseline.name if baseline else ''};"
         " its speed-up is divided by that, after Funk et al. (2005).",
         3: "Compile time is one first call minus a warm one, so it has no interval.",
-        5: "Device memory is the peak of the first call.",
-        6: "Energy is the GPU board's over one call with transfers. It leaves out the CPU's.",
+        4: ONCE_NOTE,
+        6: "Device memory is the peak of the first call.",
+        7: "Energy is the GPU board's over one call with transfers. It leaves out the CPU's.",
     }
     return Table(
         "costs",
@@ -218,6 +190,7 @@ def _costs(entry: Entry, standings: Standings) -> list[Cell]:
         Cell()
         if compile_s is None
         else Cell(seconds(compile_s), row.compile_cache or "", compile_s),
+        once_cell(entry),
         Cell() if row.launches is None else count_cell(row.launches, part),
         Cell() if peak is None else Cell(format_bytes(peak), part, peak),
         Cell(marked(f"{figure(energy_j)} J", row.extrapolated), "", energy_j)

@@ -1,10 +1,16 @@
 """Cells that several tables share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import TypeVar
 
 from ..analysis.standings import Entry, Standings
-from ..document import Cell
+from ..document import Block, Cell, Chart, Section, Table
 from ..wording import EXTRAPOLATED_LEGEND, INTRINSICS_LEGEND, error_size, marked, seconds, times
+
+ONCE_NOTE = "Run once is start-up, reading files, compiling and one call, in a new process."
+
+B = TypeVar("B", bound=Block)
 
 
 def name_cell(entry: Entry) -> Cell:
@@ -15,6 +21,10 @@ def time_cell(entry: Entry, time_s: float | None) -> Cell:
     if time_s is None or not entry.timed:
         return Cell()
     return Cell(marked(seconds(time_s), entry.row.extrapolated), value=time_s)
+
+
+def once_cell(entry: Entry) -> Cell:
+    return time_cell(entry, entry.row.once.total_s if entry.row.once else None)
 
 
 def count_cell(count: int | None, detail: str = "") -> Cell:
@@ -58,3 +68,21 @@ def extrapolation_note(entries: Iterable[Entry]) -> str:
 
 def joined(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
+
+
+def filled(table: Table) -> Table:
+    """Without the columns that are empty in every line."""
+    used = [i for i in range(len(table.columns)) if any(x.cells[i].text for x in table.lines)]
+    lines = [replace(line, items=[line.items[i] for i in used]) for line in table.lines]
+    return replace(table, columns=[table.columns[i] for i in used], lines=lines)
+
+
+def labelled(block: B, origin: str) -> B:
+    """Says where it is from on every part that may be copied out alone."""
+    if origin and isinstance(block, Table):
+        return replace(block, title=f"{block.title}, {origin}")
+    if origin and isinstance(block, Chart):
+        return replace(block, note=f"{origin[0].upper()}{origin[1:]}. {block.note}")
+    if origin and isinstance(block, Section):
+        return replace(block, blocks=[labelled(inner, origin) for inner in block.blocks])
+    return block

@@ -4,6 +4,7 @@ from ...record.schema import Processor, Run
 from ...record.statistics import CONFIDENCE, LEAST_RATIO
 from ...system.memory import format_bytes
 from ..analysis.collection import Collection, machine_of
+from ..analysis.selection import Selection
 from ..document import Block, Command, Finding, Findings, Paragraph, Section
 from ..wording import EXTRAPOLATED, counted, percent, rate, seconds
 
@@ -48,7 +49,9 @@ def backends_section(collection: Collection) -> Section:
     return Section("Backends", [about, _facts(facts)] if facts else [])
 
 
-def reproduction_section(collection: Collection) -> Section:
+def reproduction_section(selection: Selection, options: str) -> Section:
+    """`options` are those that `report` was given."""
+    collection = selection.own
     runs = collection.runs
     folders = [f"run-{number}" for number in range(1, len(runs) + 1)]
     commands = [f"{run.command} --report-dir={f}" for run, f in zip(runs, folders, strict=True)]
@@ -61,10 +64,15 @@ def reproduction_section(collection: Collection) -> Section:
         text += " Searched launch parameters need crosskernel tune to be run first."
     blocks: list[Block] = [
         Paragraph(text),
-        Command("\n".join([*commands, f"crosskernel report {' '.join(folders)}"])),
+        Command("\n".join([*commands, f"crosskernel report {' '.join(folders)}{options}"])),
     ]
     if any(run.over is not None for run in runs):
         blocks = [Paragraph("To measure again, repeat the call of crosskernel.bench.")]
+    if not selection.full:
+        versions = dict.fromkeys(_run_facts(run)["Versions"] for run in runs)
+        used = dict.fromkeys(version for text in versions for version in text.split(", "))
+        blocks.append(Paragraph(f"{', '.join(used)}.", "note"))
+        return Section("To measure again", blocks)
     first = _run_facts(runs[0])
     if len(runs) == 1:
         blocks.append(_facts(first))
@@ -75,11 +83,10 @@ def reproduction_section(collection: Collection) -> Section:
             facts = {topic: text for topic, text in facts.items() if text != first[topic]}
             about += "; otherwise as run 1"
         blocks.append(Section(f"Run {number}", [_facts(facts)], about))
+    for run in selection.recorded.runs:
+        facts_of: list[Block] = [Command(run.command), _facts(_run_facts(run))]
+        blocks.append(Section("Recorded run", facts_of, ", ".join(run.workloads), folded=True))
     return Section("Machine and reproduction", blocks)
-
-
-def machine_facts(run: Run) -> list[Block]:
-    return [Command(run.command), _facts(_run_facts(run))]
 
 
 def _run_facts(run: Run) -> dict[str, str]:

@@ -1,150 +1,146 @@
-"""How near each case comes to what its device can do: a roofline for the GPU and for the CPU."""
+"""How near each model comes to what its device can do."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ...record.schema import Ceilings, DeviceKind, Processor, Run
-from ..analysis.collection import Cohort, Collection
+from ...record.statistics import LEAST_RATIO
+from ..analysis.collection import grouped
+from ..analysis.gaps import names
 from ..analysis.standings import Entry, Standings
-from ..charts.canvas import clipped
-from ..charts.roofline import HEIGHT_PT, Stack, draw_roofline
-from ..document import Block, Cell, Chart, Column, Line, Paragraph, Section, Table
-from ..wording import EXTRAPOLATED, figure, marked, rate, sentence, share_of
+from ..charts.canvas import MOST_SERIES, clipped
+from ..charts.roofline import HEIGHT_PT, Roof, draw_roofline, intensity
+from ..document import Block, Cell, Chart, Column, Line, Table
+from ..wording import listed, marked, rate, sentence, share_of
 from .cells import extrapolation_note, joined
 
-_MOST_NAMED = 8  # With more cases, the chart has room only for a number and a marker each.
-
-_ABOUT = (
-    "A case's rate is the least work that it needs over the kernels' time (on the CPU, the total)."
-    " The roof is the lower of two ceilings measured on that device: a copy, times the case's"
-    " operations a byte, and a loop of multiply-adds (FMA). Work other than those, such as"
-    " comparisons and sines, is in neither, so a row far below the roof may have little to gain."
-)
+_CASES_A_CHART = 3
+# A limit is itself a measurement, so a row may pass it a little. One that is further above is
+# bound by something that its run did not measure: the cache, or tensor cores in an older record.
+_MOST_SHARE = 1.25
 
 
-def roofline_sections(collection: Collection) -> Iterator[Section]:
-    devices: tuple[DeviceKind, ...] = ("gpu", "cpu")
-    for cohort in collection.cohorts:
-        blocks = [block for device in devices for block in _blocks(cohort, device, collection)]
-        if blocks:
-            blocks.sort(key=lambda block: isinstance(block, Table))
-            setting = cohort.setting if len(collection.cohorts) > 1 else ""
-            yield Section("Roofline", [Paragraph(_ABOUT), *blocks], setting, "roofline")
+def roof_share(entry: Entry) -> float:
+    """The roof is the lower of two limits: the one of which the row has the larger share."""
+    row = entry.row
+    return max(row.copy_share or 0, row.tensor_share or row.fma_share or 0)
 
 
-def _processor(run: Run, device: DeviceKind) -> Processor | None:
-    return run.machine.gpu if device == "gpu" else run.machine.cpu
+def _best(standings: Standings) -> list[Entry]:
+    """Each model's highest rate, the highest first."""
+    rated = [entry for entry in standings.ranked if roof_share(entry)]
+    rated.sort(key=lambda entry: entry.row.bytes_per_s or 0, reverse=True)
+    models = grouped(rated, lambda entry: entry.name if entry.function else entry.row.backend)
+    return [entries[0] for entries in models.values()]
 
 
-def _share(entry: Entry) -> float:
-    """Of the roof. The lower ceiling is the one of which the row has the larger share."""
-    return max(entry.row.copy_share or 0, entry.row.fma_share or 0)
+def _name(standings: Standings, cases: Sequence[Standings]) -> str:
+    """No longer than it must be to tell these cases apart."""
+    case, workloads = standings.case, [other.case.workload for other in cases]
+    if workloads.count(case.workload) == 1:
+        return standings.workload_title
+    return f"{case.workload} {case.name}" if len(set(workloads)) > 1 else case.name
 
 
-def _best(standings: Standings, device: DeviceKind) -> list[Entry]:
-    """Each backend's highest row, the highest first."""
-    rated = (e for e in standings.ranked if e.row.device == device and _share(e))
-    best = {entry.row.backend: entry for entry in sorted(rated, key=_share)}
-    return sorted(best.values(), key=_share, reverse=True)
+def roofline_charts(cases: Sequence[Standings]) -> Iterator[Block]:
+    """The cases are from one machine. Those of a chart are far apart, to leave room for names."""
+    counted = (s for s in cases if intensity(s) and any(e.row.flops_per_s for e in _best(s)))
+    ordered = sorted(counted, key=intensity)
+    charts = math.ceil(len(ordered) / _CASES_A_CHART)
+    for start in range(charts):
+        if chart := _chart({_name(s, cases): s for s in ordered[start::charts]}):
+            yield chart
 
 
-def _blocks(cohort: Cohort, device: DeviceKind, collection: Collection) -> list[Block]:
-    processors = [p for run in cohort.runs if (p := _processor(run, device))]
-    measured = [processor.ceilings for processor in processors if processor.ceilings]
-    cases = [standings for standings in cohort.cases if _best(standings, device)]
-    if not (measured and cases):
-        return []
-    where = f"the {device.upper()}, {processors[0].name}"
-    numbered = len(cases) > _MOST_NAMED
-    stacks, lines, absent, retyped = [], [], [], []
-    for number, standings in enumerate(cases, 1):
-        entries, name = _best(standings, device), collection.name(standings)
-        lines.append(_line(f"{number}. {name}" if numbered else name, standings, entries[0]))
-        drawn = [entry for entry in entries if entry.row.flops_per_s][: 1 if numbered else None]
-        if any(standings.case.dtype in ceilings.typed_flops_per_s for ceilings in measured):
-            retyped.append(standings)
-        elif drawn and standings.case.bytes_per_step:
-            short = name if len(cohort.workloads) > 1 else standings.case.name
-            estimated = any(entry.row.extrapolated for entry in drawn)
-            stacks.append(
-                Stack(
-                    marked(str(number) if numbered else clipped(short), estimated), standings, drawn
-                )
-            )
-        else:
-            absent.append(standings)
+def _chart(cases: dict[str, Standings]) -> Chart | None:
+    drawn, above = {}, []
+    for name, standings in cases.items():
+        best = [entry for entry in _best(standings) if entry.row.flops_per_s][:MOST_SERIES]
+        if entries := [entry for entry in best if roof_share(entry) <= _MOST_SHARE]:
+            drawn[name] = standings, entries
+        if beyond := [entry for entry in best if entry not in entries]:
+            why = joined(*map(sentence, dict.fromkeys(beyond[0].row.notes)))
+            why = f" ({why.rstrip('.')})" if why else ""
+            above.append(f"{names(beyond)} in {name}{why}")
+    if not drawn:
+        return None
+    reaches = [
+        f"{share_of(roof_share(top), top.row.extrapolated)} of its roof in {name}"
+        for name, (_, (top, *_)) in drawn.items()
+    ]
+    reaches[1:] = [text.replace(" of its roof", "", 1) for text in reaches[1:]]
+    note = joined(
+        "Each model's best rate, from the least work that the problem needs. Slopes are memory"
+        " bandwidth and flats are multiply-adds, both as measured. Other work, such as"
+        " comparisons, is not counted.",
+        f"Not drawn, since their run measured no roof that bounds them: {'; '.join(above)}."
+        if above
+        else "",
+        extrapolation_note(entry for _, entries in drawn.values() for entry in entries),
+    )
+    labelled = {clipped(name): case for name, case in drawn.items()}
+    draw = partial(draw_roofline, cases=labelled, roofs=_roofs(list(drawn.values())))
+    title = f"The fastest code {'drawn ' * bool(above)}reaches {listed(reaches)}"
+    return Chart("roofline", title, note, HEIGHT_PT, draw)
+
+
+def _roofs(cases: Sequence[tuple[Standings, list[Entry]]]) -> list[Roof]:
+    """Of each device and type that is drawn, and the tensor cores': the highest of each run's."""
+    found: list[Roof] = []
+    for standings, entries in cases:
+        machine, dtype = standings.run.machine, standings.case.dtype
+        for device in sorted({entry.row.device or "" for entry in entries}):
+            processor = machine.gpu if device == "gpu" else machine.cpu
+            if not (limits := processor and processor.ceilings):
+                continue
+            typed = limits.typed_flops_per_s.get(dtype)
+            peaks = {device.upper() + f", {dtype}" * bool(typed): typed or limits.flops_per_s}
+            for kind, peak in limits.tensor_flops_per_s.items():
+                if kind != "float64" or dtype == kind:
+                    peaks["Tensor, float64" if kind == "float64" else "Tensor cores"] = peak
+            found += [Roof(name, limits.copy_bytes_per_s, peak) for name, peak in peaks.items()]
+    alike = grouped(found, lambda roof: roof.name).values()
+    return [max(roofs, key=lambda roof: roof.flops_per_s) for roofs in alike]
+
+
+def rates_table(cases: Sequence[Standings]) -> Table | None:
+    """With the cases that have no count of operations, and so no place in a chart."""
+    tops = [
+        (standings, entries[0])
+        for standings in cases
+        for entries in grouped(_best(standings), lambda entry: entry.row.device).values()
+    ]
     columns = [
         Column("Case", left=True),
-        Column("Operations a byte"),
-        Column("Lower ceiling", left=True),
-        Column("Highest row", left=True),
+        Column("Implementation", left=True),
         Column("Bandwidth", unit="bytes/s"),
         Column("Arithmetic", unit="FLOP/s"),
-        Column("Share of roof"),
+        Column("Roof", left=True),
+        Column("Share of it"),
     ]
-    note = joined(
-        "Each share is of the ceiling measured in that case's own run. Kernel times have"
-        " no interval, so the highest row may not be clearly the fastest.",
-        extrapolation_note(_best(standings, device)[0] for standings in cases),
-    )
-    table = Table(f"{device}-rates", f"Rates on {where}", columns, lines, note)
-    if not stacks:
-        return [table]
-    roof = Ceilings(
-        copy_bytes_per_s=max(ceilings.copy_bytes_per_s for ceilings in measured),
-        flops_per_s=max(ceilings.flops_per_s for ceilings in measured),
-    )
-    note = joined(
-        f"The highest row of each {'case' if numbered else 'backend'} on {where}.",
-        "Hollow markers are simple code.",
-        "Numbers are those of the cases in the table." if numbered else "",
-        "The roof is the highest that any of the runs measured." if len(measured) > 1 else "",
-        f"Not drawn, as the roof is float32's: {collection.names(retyped)}." if retyped else "",
-        f"Not drawn, having no count of operations: {collection.names(absent)}." if absent else "",
-        f"{EXTRAPOLATED} marks a case in which some rate is extrapolated."
-        if any(stack.label.startswith(EXTRAPOLATED) for stack in stacks)
-        else "",
-        "For rows above the roof, see the remarks in the table."
-        if any(_share(stack.entries[0]) > 1 for stack in stacks)
-        else "",
-    )
-    draw = partial(draw_roofline, stacks=stacks, ceilings=roof)
-    return [Chart(device, _title(stacks, device, collection), note, HEIGHT_PT, draw), table]
+    lines = [_line(f"{s.case.workload} {s.case.name}", entry) for s, entry in tops]
+    note = extrapolation_note(entry for _, entry in tops)
+    return Table("rates", "The highest rate on each device", columns, lines, note) if tops else None
 
 
-def _title(stacks: list[Stack], device: DeviceKind, collection: Collection) -> str:
-    def reach(stack: Stack) -> str:
-        entry = stack.entries[0]
-        share = share_of(_share(entry), entry.row.extrapolated)
-        return f"{share} of the roof in {collection.name(stack.standings)}"
-
-    ordered = sorted(stacks, key=lambda stack: _share(stack.entries[0]))
-    span = (
-        reach(stacks[0])
-        if len(stacks) == 1
-        else f"from {reach(ordered[0])} to {reach(ordered[-1])}"
-    )
-    return f"On the {device.upper()}, the highest row reaches {span}"
-
-
-def _line(name: str, standings: Standings, entry: Entry) -> Line:
-    case, row, share = standings.case, entry.row, _share(entry)
+def _line(name: str, entry: Entry) -> Line:
+    row, share = entry.row, roof_share(entry)
 
     def rated(per_s: float | None, unit: str) -> Cell:
-        return (
-            Cell(marked(rate(per_s, unit), row.extrapolated), value=per_s) if per_s else Cell("–")
-        )
+        text = marked(rate(per_s, unit), row.extrapolated) if per_s else "–"
+        return Cell(text, value=per_s or None)
 
-    intensity = case.flops_per_step / case.bytes_per_step if case.bytes_per_step else 0
+    arithmetic = "tensor cores" if row.tensor_share else "multiply-adds"
+    roof = f"{(row.device or '').upper()} {'memory' if share == row.copy_share else arithmetic}"
+    bounded = share <= _MOST_SHARE
     return Line(
         [
             name,
-            Cell(figure(intensity), value=intensity) if intensity else "–",
-            "copy" if share == row.copy_share else "FMA",
             Cell(entry.name, colour=entry.colour),
             rated(row.bytes_per_s, "B"),
             rated(row.flops_per_s, "FLOP"),
-            Cell(share_of(share, row.extrapolated), value=share, strong=True),
+            roof if bounded else "not measured",
+            Cell(share_of(share, row.extrapolated), value=share) if bounded else "–",
         ],
-        [sentence(f"{entry.name}: {text}") for text in (*row.notes, *row.warnings) if share > 1],
+        [sentence(f"{entry.name}: {text}") for text in row.notes if share > LEAST_RATIO],
     )

@@ -1,61 +1,87 @@
-"""The summary across workloads: one for each machine, size and number of threads."""
+"""Geometric means across workloads, for each machine, size and number of threads."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
-from ..analysis.collection import Collection
-from ..analysis.means import Pool
-from ..charts.effort import effort_chart
-from ..charts.means import means_chart
-from ..document import Block, Finding, Findings, Paragraph, Section
-from .summary_findings import omissions, summary_findings
-from .summary_tables import cases_table, means_table
-
-_TITLE = "Summary across workloads"
+from ..analysis.collection import Collection, grouped
+from ..analysis.gaps import OUTCOMES, names
+from ..analysis.means import Pool, field
+from ..analysis.standings import Entry, Standings, leaders, paths_differ
+from ..document import Block, Cell, Column, Finding, Findings, Line, Section, Table
+from ..wording import listed, marked, times
+from .cells import extrapolation_note, joined
 
 
 def summary_sections(collection: Collection) -> list[Section]:
-    cohorts = [cohort for cohort in collection.cohorts if cohort.cases]
-    if len({name for cohort in cohorts for name in cohort.workloads}) < 2:
-        return []
-    sections = [
-        Section(_TITLE, _blocks(Pool(cohort, collection)), cohort.setting, "summary")
-        for cohort in cohorts
-        if len(cohort.workloads) > 1
+    pools = (Pool(c, collection) for c in collection.cohorts if len(c.workloads) > 1)
+    return [
+        Section("Across workloads", _blocks(pool), pool.cohort.setting, "summary")
+        for pool in pools
+        if len(pool.keys) > 1
     ]
-    alone = "; ".join(
-        f"{next(iter(cohort.workloads))} on {cohort.setting}"
-        for cohort in cohorts
-        if len(cohort.workloads) == 1
-    )
-    if not alone:
-        return sections
-    note = Paragraph(
-        "A mean never mixes machines, sizes or numbers of threads. These runs share theirs with no"
-        f" other workload, and are in no mean: {alone}."
-    )
-    if not sections:
-        return [Section(_TITLE, [note], name="summary")]
-    return [*sections[:-1], replace(sections[-1], blocks=[*sections[-1].blocks, note])]
 
 
 def _blocks(pool: Pool) -> list[Block]:
-    if len(pool.keys) < 2:
-        return [Paragraph("Fewer than two simple or tuned rows were timed, so there is no mean.")]
-    if not pool.shared:
-        none = Finding("No mean", "No case has a time for every row.", alert=True)
-        return [Findings([none, *omissions(pool)]), cases_table(pool, None)]
-    means = pool.means(pool.shared)
-    by_workload = {name: pool.means(own) for name, own in pool.workloads.items()}
-    effort = effort_chart(means)
-    if effort:
-        note = f"Lines and speed-ups are geometric means. {effort.note}"
-        effort = replace(
-            effort, title=f"In the mean, {effort.title[0].lower()}{effort.title[1:]}", note=note
+    left_out = list(_omissions(pool))
+    return [_table(pool), Findings(left_out)] if left_out else [_table(pool)]
+
+
+def _omissions(pool: Pool) -> Iterator[Finding]:
+    left_out = [standings for standings in pool.cohort.cases if standings not in pool.shared]
+    text = " ".join(
+        f"In {pool.collection.names(cases)}, {lack}."
+        for lack, cases in grouped(left_out, lambda standings: _lack(pool, standings)).items()
+    )
+    if text:
+        yield Finding("Not in the mean", text, alert=True)
+    if repeats := pool.cohort.repeats:
+        used = listed(dict.fromkeys(pool.collection.name(chosen) for _, chosen in repeats))
+        yield Finding(
+            "Measured again",
+            "A case that several runs hold counts once, from the run that tried the most"
+            f" implementations, or else the latest: {used}.",
         )
-    findings = summary_findings(pool, means)
-    return [
-        Findings(findings),
-        means_table(pool, means),
-        *filter(None, [means_chart(by_workload, means), effort]),
-        cases_table(pool, means),
+
+
+def _lack(pool: Pool, standings: Standings) -> str:
+    outcomes = {entry.name: OUTCOMES[entry.row.outcome] for entry in standings.untimed}
+    outcomes |= {entry.name: "used another algorithm" for entry in standings.others}
+    outcomes |= {entry.name: "ran on another device" for entry in standings.ranked}
+    lacking = [entry for key, entry in pool.contenders.items() if key not in field(standings)]
+    causes = grouped(lacking, lambda entry: outcomes.get(entry.name, "was not run"))
+    return "; ".join(f"{names(entries)} {cause}" for cause, entries in causes.items())
+
+
+def _table(pool: Pool) -> Table:
+    def line(name: Cell, standings: Standings) -> Line:
+        found = field(standings)
+        reference, best = found.get(pool.reference), leaders(list(found.values()))
+        return Line([name, *(_ratio(found.get(key), reference, best) for key in pool.keys)])
+
+    lines = [
+        line(Cell(pool.collection.name(standings)), standings)
+        for own in pool.cohort.workloads.values()
+        for standings in own
     ]
+    if pool.shared:
+        lines.append(line(Cell("Geometric mean", strong=True), pool.means))
+    columns = [
+        Column(entry.title, f"{entry.row.variant}, {(entry.row.device or '').upper()}")
+        for entry in pool.contenders.values()
+    ]
+    mixed = any(paths_differ(*field(standings).values()) for standings in pool.cohort.cases)
+    note = joined(
+        "The fastest, and what ties with it, is bold. In the mean each workload weighs the same,"
+        " and simple code stands in where a model has no tuned code.",
+        "The GPU's columns copied their data in different ways." if mixed else "",
+        extrapolation_note(e for s in pool.cohort.cases for e in field(s).values()),
+    )
+    title = f"Speed-up over {pool.contenders[pool.reference].name}, with transfers"
+    return Table("cases", title, [Column("Case", left=True), *columns], lines, note)
+
+
+def _ratio(entry: Entry | None, reference: Entry | None, best: list[Entry]) -> Cell:
+    if entry is None or reference is None:
+        return Cell("–")
+    ratio = reference.total.median_s / entry.total.median_s
+    estimated = entry is not reference and (entry.row.extrapolated or reference.row.extrapolated)
+    return Cell(marked(times(ratio), estimated), value=ratio, strong=entry in best)

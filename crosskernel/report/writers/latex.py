@@ -34,9 +34,10 @@ _REMARK_CHARACTERS = 900  # Room for a message, but not for a compiler's log.
 _HEADING_CHARACTERS = 12
 _HEADING_LINE = 70  # In characters. A longer heading has its subtitle on a line of its own.
 _PICTURES_ACROSS = 3
+_FEW_COLUMNS = 7
 # What a heading needs under it: a few lines, or a table or a chart, which cannot break.
-_TEXT_ROOM_MM = 40
-_BOX_ROOM_MM = 120
+_TEXT_ROOM_MM = 30
+_LINE_MM = 3.5  # Of a table.
 
 
 def files(document: Document, assets: Assets) -> dict[str, str]:
@@ -45,12 +46,9 @@ def files(document: Document, assets: Assets) -> dict[str, str]:
     parts = [
         preamble.read_text(encoding="utf-8"),
         r"\begin{document}",
-        rf"\title{{{escape(document.title)}}}",
-        r"\author{}",
-        rf"\date{{{escape(document.byline)}}}",
-        r"\maketitle",
-        rf"\begin{{quote}}{escape(document.lead)}\end{{quote}}",
-        r"\tableofcontents\clearpage",
+        rf"{{\LARGE\bfseries\raggedright {escape(document.title)}\par}}",
+        rf"{{\color{{muted}}{escape(document.lead)} Made by {escape(document.byline)}.\par}}",
+        r"\tableofcontents\clearpage" * any(section.appendix for section in document.sections),
     ]
     appendices: dict[str, str] = {}
     for section in document.sections:
@@ -99,10 +97,14 @@ def _heading(section: Section, level: int, listed_as: str) -> str:
     if section.subtitle:
         full += r"\\" if len(section.title + section.subtitle) > _HEADING_LINE else r"\quad"
         full += rf"{{\normalfont\normalsize\color{{muted}}{escape(section.subtitle)}}}"
-    boxed = any(isinstance(first, Table | Chart) for first in section.blocks[:1])
-    room_mm = _BOX_ROOM_MM if boxed else _TEXT_ROOM_MM
-    room = r"\clearpage" if section.apart else rf"\room{{{room_mm}mm}}"
+    room = rf"\room{{{_TEXT_ROOM_MM + sum(map(_box_mm, section.blocks[:1])):.0f}mm}}"
     return rf"{room}\{_HEADINGS[min(level, 2)]}[{{{title}}}]{{\raggedright {full}}}"
+
+
+def _box_mm(block: Block) -> float:
+    if isinstance(block, Table):
+        return _LINE_MM * min(sum(map(_height, block.lines)), _MOST_TEXT_LINES)
+    return block.height_pt / 4 if isinstance(block, Chart) else 0
 
 
 def _findings(findings: Findings) -> str:
@@ -183,7 +185,9 @@ def _height(line: Line) -> int:
 
 
 def _tabular(columns: Sequence[Column], lines: Sequence[Line]) -> str:
-    width = 0.36 / max(1, sum(column.wraps for column in columns))
+    width = (0.56 if len(columns) < _FEW_COLUMNS else 0.36) / max(
+        1, sum(column.wraps for column in columns)
+    )
     shape = "".join(rf"p{{{width:.2f}\linewidth}}" if c.wraps else _side(c) for c in columns)
 
     def row(cells: Sequence[str]) -> str:

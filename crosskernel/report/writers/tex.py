@@ -20,6 +20,8 @@ _MATHS = {
     **dict(zip("¹²³ᴴᵀ", ("^1", "^2", "^3", "^H", "^T"), strict=True)),
     "µ": r"\mu",
     "×": r"\times",
+    "†": r"\dagger",
+    "‡": r"\ddagger",
     "·": r"\cdot",
     "→": r"\rightarrow",
     "←": r"\leftarrow",

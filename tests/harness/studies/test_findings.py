@@ -4,11 +4,12 @@ import pytest
 from msgspec.structs import replace
 from report.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
 
-from crosskernel.report import write_html
+from crosskernel.report import write_report
 from crosskernel.report.analysis.studies import payback
 from crosskernel.report.analysis.studies.crossover import crossovers
 from crosskernel.report.analysis.studies.series import curves_of
-from crosskernel.report.document import Findings, Table, walk
+from crosskernel.report.document import Chart, Findings, Table, walk
+from crosskernel.report.sections.compose import compose
 from crosskernel.report.sections.studies import study_sections
 
 
@@ -114,5 +115,7 @@ def test_a_best_candidate_that_ties_afresh_does_not_win():
     ],
 )
 def test_each_study_is_drawn(tmp_path, run, charts):
-    write_html(run, tmp_path / "report.html")
-    assert (tmp_path / "report.html").read_text("utf-8").count("<svg") >= charts
+    assert (
+        write_report([run], "html", tmp_path, full=True).read_text("utf-8").count("<svg") >= charts
+    )
+    assert any(isinstance(block, Chart) for block in walk(compose([run]).sections)) == (charts > 0)

@@ -91,12 +91,15 @@ class Curves:
     def place(self, value: Setting) -> str:
         return f"{self.sweep.over} = {shown(value)}"
 
+    def unreached(self) -> list[Finding]:
+        if missing := [p.value for p in self.sweep.points if p.value not in self.points]:
+            text = f"The sweep ended before {self.sweep.over} = {listed(map(shown, missing))}."
+            return [Finding("Interrupted", text, alert=True)]
+        return []
+
     def gaps(self) -> list[Finding]:
         """What the curves lack, which the findings must open with."""
         found = []
-        if missing := [p.value for p in self.sweep.points if p.value not in self.points]:
-            text = f"The sweep ended before {self.sweep.over} = {listed(map(shown, missing))}."
-            found.append(Finding("Interrupted", text, alert=True))
         timed = {curve.key for curve in self.all}
         entries = (entry for point in self.points.values() for entry in point.untimed)
         if never := {e.name: e for e in entries if (e.row.backend, e.row.variant) not in timed}:

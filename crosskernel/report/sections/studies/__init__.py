@@ -5,7 +5,7 @@ from dataclasses import replace
 from ....record.schema import Run
 from ...analysis.standings import all_standings
 from ...analysis.studies.series import slices_of
-from ...document import Chart, Section, Table
+from ...document import Chart, Findings, Section, Table
 from .grid import grid_section
 from .ranks import ranks_section
 from .searches import search_sections
@@ -21,7 +21,12 @@ def study_sections(run: Run) -> list[Section]:
         slices = slices_of(run)
         if slices and slices[0].held and (grid := grid_section(slices)).blocks:
             sections.append(grid)
-        sections += (_saying_where(describe(curves), curves.where) for curves in slices)
+        for curves in slices:
+            section = _saying_where(describe(curves), curves.where)
+            findings, *rest = section.blocks
+            assert isinstance(findings, Findings)
+            first = [*curves.unreached(), *curves.gaps()]
+            sections.append(replace(section, blocks=[Findings([*first, *findings.items]), *rest]))
     for standings in all_standings(run):
         sections += filter(None, (stream_section(standings), ranks_section(standings)))
     return sections

@@ -17,7 +17,7 @@ _MOST_COLUMNS = 8
 
 def sweep_section(curves: Curves) -> Section:
     found = crossovers(curves) if curves.sweep.is_size else []
-    findings = [*curves.gaps(), *_fastest(curves), *(_crossing(c, curves) for c in found)]
+    findings = [*_fastest(curves), *(_crossing(c, curves) for c in found)]
     if curves.sweep.is_size and curves.rivals and not curves.baseline:
         text = "There is none to find, since no right row was timed on the CPU."
         findings.append(Finding("Crossover", text))
@@ -99,7 +99,7 @@ def _crossing(crossover: Crossover, curves: Curves) -> Finding:
 
 
 def _charts(curves: Curves, found: Sequence[Crossover]) -> list[Chart]:
-    from ...charts.sweep import speedups_chart, totals_chart
+    from ...charts.sweep import totals_chart
 
     leads = _leads(curves)
     title = f"Total time over {curves.sweep.over}"
@@ -108,19 +108,31 @@ def _charts(curves: Curves, found: Sequence[Crossover]) -> list[Chart]:
         where = "at every point" if len(leads) == 1 else f"at {curves.place(values[-1])}"
         verb = "is fastest" if len(names) == 1 else "tie for fastest"
         title = f"Of the backends, {listed(names)} {verb} {where}"
-    charts = [totals_chart(curves, title)]
-    if curves.baseline and curves.rivals:
-        baseline = curves.baseline_name
-        title = f"Speed-up over {baseline}"
-        if winners := [crossover for crossover in found if crossover.first_win]:
-            least = min(crossover.first_win or 0 for crossover in winners)
-            first = [c.curve.entry.name for c in winners if c.first_win == least]
-            verb = "beats" if len(first) == 1 else "beat"
-            title = f"{listed(first)} {verb} {baseline} from {curves.place(int(least))}"
-        elif found:
-            title = f"No backend overtakes {baseline} in this range"
-        charts.append(speedups_chart(curves, found, title))
-    return charts
+    totals = totals_chart(curves, title)
+    return [totals, _speedups(curves, found)] if curves.baseline and curves.rivals else [totals]
+
+
+def size_chart(curves: Curves) -> Chart:
+    """The one chart of a sweep over size: speed-ups where a GPU ran, or else times."""
+    return _charts(curves, crossovers(curves))[-1]
+
+
+def _speedups(curves: Curves, found: Sequence[Crossover]) -> Chart:
+    from ...charts.sweep import speedups_chart
+
+    baseline = curves.baseline_name
+    title = f"Speed-up over {baseline}"
+    if winners := [crossover for crossover in found if crossover.first_win]:
+        least = min(crossover.first_win or 0 for crossover in winners)
+        first = [crossover for crossover in winners if crossover.first_win == least]
+        who = listed(crossover.curve.entry.name for crossover in first)
+        title = f"{who} {'beat' if first[1:] else 'beats'} {baseline}"
+        title += f" from {curves.place(int(least))}"
+        title += ", the smallest size tried" * all(c.last_short is None for c in first)
+        title += " (extrapolated)" * any(crossover.extrapolated for crossover in first)
+    elif found:
+        title = f"No backend overtakes {baseline} in this range"
+    return speedups_chart(curves, title)
 
 
 def _totals(curves: Curves) -> list[Table]:

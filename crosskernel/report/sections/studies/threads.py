@@ -8,7 +8,7 @@ from ...wording import EXTRAPOLATED_LEGEND, counted, marked, percent, seconds, t
 
 def threads_section(curves: Curves) -> Section:
     scaling = [curve for curve in curves.all if len(curve.samples) > 1]
-    findings = [*curves.gaps(), *map(_scaling, scaling)]
+    findings = list(map(_scaling, scaling))
     cores = curves.run.machine.cpu.cores
     if any(int(str(value)) > cores for value in curves.points):
         text = f"Points above {counted(cores, 'thread')} have more threads than cores."

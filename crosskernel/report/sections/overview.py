@@ -1,0 +1,100 @@
+"""The short report's tables, with one line for each row or case."""
+
+from collections.abc import Sequence
+
+from ...record.schema import FAILURES
+from ..analysis.gaps import OUTCOMES, names, with_reason
+from ..analysis.standings import Entry, Standings, leaders, paths_differ
+from ..document import Cell, Column, Line, Table
+from ..wording import marked, sentence, shortfall, times
+from .cells import (
+    extrapolation_note,
+    filled,
+    intrinsics_note,
+    joined,
+    lines_cell,
+    once_cell,
+    time_cell,
+)
+
+
+def overview_table(standings: Standings, elsewhere: Sequence[Entry] = ()) -> Table | None:
+    """`elsewhere` are rows that a ladder shows. One stays if it leads or is the baseline."""
+    kept = (*leaders(standings.ranked), standings.baseline)
+    entries = [entry for entry in standings.timed if entry in kept or entry not in elsewhere]
+    checking = standings.run.policy.check_only
+    entries += [entry for entry in standings.untimed if checking or entry.row.outcome in FAILURES]
+    if not entries:
+        return None
+    columns = [
+        Column("Implementation", left=True),
+        Column("On", left=True),
+        Column("Rank"),
+        Column("Total", unit="s"),
+        Column("Speed-up"),
+        Column("Compute", unit="s"),
+        Column("Kernels", unit="s"),
+        Column("Run once", unit="s"),
+        Column("Lines", unit="lines"),
+    ]
+    lines = [_line(entry, standings) for entry in entries]
+    note = joined(intrinsics_note(entries), extrapolation_note(entries))
+    return filled(Table("results", f"Results for {standings.title}", columns, lines, note))
+
+
+def _line(entry: Entry, standings: Standings) -> Line:
+    row, failed = entry.row, entry.row.outcome in FAILURES
+    remarks = [with_reason(OUTCOMES[row.outcome].capitalize(), entry)] if failed else []
+    if entry.timed and row.check and not row.check.passed:
+        remarks.append(sentence(f"Check not passed: {shortfall(row.check)}"))
+    if row.searched:
+        remarks.append("Its launch parameters came from crosskernel tune.")
+    on_gpu = row.device == "gpu" and entry.compute
+    place = entry.place if row.device == "cpu" or paths_differ(*standings.timed) else "GPU"
+    cells: list[Cell | str] = [
+        Cell(entry.name + " (stale)" * entry.stale, colour=entry.colour),
+        place if row.device else "",
+        "library" if entry.peer else standings.rank_text(entry),
+        time_cell(entry, entry.total.median_s) if entry.timed else Cell(row.outcome, bad=failed),
+        _speedup(entry, standings),
+        time_cell(entry, entry.compute.median_s if on_gpu and entry.compute else None),
+        time_cell(entry, row.kernel_s),
+        once_cell(entry),
+        lines_cell(entry),
+    ]
+    first = standings.rank(entry) == 1
+    return Line(cells, remarks, "failed" if failed else "first" if first else "plain")
+
+
+def _speedup(entry: Entry, standings: Standings) -> Cell:
+    if (speedup := standings.speedup(entry)) is None:
+        return Cell()
+    text = marked(times(speedup), standings.speedup_extrapolated(entry))
+    return Cell("baseline" if entry is standings.baseline else text, value=speedup)
+
+
+def other_cases_table(cases: Sequence[Standings]) -> Table | None:
+    """Cases of one machine that have no section of their own."""
+    best = {standings: leaders(standings.ranked) for standings in cases if standings.ranked}
+    columns = [
+        Column("Case", left=True),
+        Column("Fastest of ours", wraps=True),
+        Column("Total", unit="s"),
+        Column("Speed-up"),
+        Column("Over", left=True),
+    ]
+    lines = [
+        Line(
+            [
+                standings.title,
+                names(entries) + " (stale)" * any(entry.stale for entry in entries),
+                time_cell(entries[0], entries[0].total.median_s),
+                _speedup(entries[0], standings),
+                standings.baseline.name if standings.baseline else "",
+            ]
+        )
+        for standings, entries in best.items()
+    ]
+    compared = (entry for s, entries in best.items() for entry in (entries[0], s.baseline) if entry)
+    note = joined("--case=NAME shows one in detail.", extrapolation_note(compared))
+    return filled(Table("cases", "The fastest in each", columns, lines, note)) if lines else None

@@ -1,0 +1,69 @@
+"""The default report: how long it is, and which cases it shows."""
+
+import re
+
+import pytest
+from msgspec.structs import replace
+from report.collections_of_runs import timed
+from report.records import cpu, gpu, gpu_run, run
+
+from crosskernel.record.schema import Once
+from crosskernel.record.store import load_run
+from crosskernel.report import write_report
+from crosskernel.report.document import Findings, Table, walk
+from crosskernel.report.sections.compose import compose
+from crosskernel.system.places import RECORDED
+
+
+def tables(*runs, **options):
+    found = walk(compose(runs, **options).sections)
+    return {block.title: block for block in found if isinstance(block, Table)}
+
+
+def answer(*runs):
+    block = compose(runs).sections[0].blocks[0]
+    assert isinstance(block, Findings)
+    return {finding.topic: finding.text for finding in block.items}
+
+
+def test_three_workloads_take_under_three_thousand_words(tmp_path):
+    runs = [load_run(RECORDED / name) for name in ("kmeans", "srad", "transpose")]
+    text = write_report(runs, "markdown", tmp_path).read_text("utf-8")
+    assert 1000 < len(re.findall(r"\S*\w\S*", text)) < 3000
+
+
+@pytest.mark.parametrize(
+    ("options", "shown", "others"),
+    [
+        ({}, ["photo"], ["stream"]),
+        ({"cases": ["stream"]}, ["stream"], ["photo"]),
+        ({"cases": ["all"]}, ["photo", "stream"], []),
+        ({"full": True}, ["photo", "stream"], []),
+    ],
+)
+def test_a_case_has_a_table_of_its_own_or_a_line_among_the_others(options, shown, others):
+    found = tables(gpu_run(), **options)
+    assert [title.split()[-1] for title in found if title.startswith("Results")] == shown
+    lines = found["The fastest in each"].lines if others else found.get("The fastest in each", [])
+    assert [line.cells[0].text.split()[-1] for line in lines] == others
+
+
+def test_a_failure_opens_the_answer_though_its_case_is_not_shown():
+    topic, text = next(iter(answer(gpu_run()).items()))
+    assert topic == "Failed" and "Taichi tuned gave a wrong answer in clusters stream" in text
+
+
+def test_a_faster_library_is_not_hidden():
+    record = timed("w", cuda_tuned=4, numpy_tuned=9, peer_lib=cpu("peer/lib", 1))
+    assert "takes 4.00× as long as the best library, lib" in answer(record)["W: photo"]
+
+
+def test_running_once_is_beside_the_total_and_may_have_another_winner():
+    def costing(row, start_s):
+        return replace(row, once=Once(start_s=start_s, load_s=0.1, first_call_s=0.2))
+
+    record = run(costing(gpu("cuda/tuned", 2, 1), 1.7), costing(cpu("numpy/tuned", 50), 0.1))
+    table = tables(record)["Results for Clusters: photo"]
+    at = [column.heading for column in table.columns].index("Run once")
+    assert [line.cells[at].text for line in table.lines] == ["2.00 s", "400 ms"]
+    assert "Run once, NumPy tuned takes 400 ms" in answer(record)["Clusters: photo"]
