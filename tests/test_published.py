@@ -14,9 +14,10 @@ from crosskernel.record.statistics import beats
 from crosskernel.record.store import load_run
 from crosskernel.system.memory import format_bytes
 from crosskernel.system.places import RECORDED
-from tools import findings, gaps, publish, recorded, release_check, tables, targets
+from tools import advice_score, findings, gaps, publish, recorded, release_check, tables, targets
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
+PAGES += [ROOT / "tools" / "README.md"]
 
 
 @pytest.mark.parametrize("page", publish.PAGES, ids=lambda page: page.name)
@@ -100,9 +101,9 @@ def test_a_release_needs_its_headline_figures_measured_whole(monkeypatch):
 
 
 def test_the_advice_is_near_the_winner_nine_times_in_ten():
-    if not (trials := findings.advice_trials()):
+    if not (score := advice_score.scores().get(advice_score.NO_LIMIT)):
         pytest.skip("no size sweep is recorded")
-    assert sum(ratio <= findings.NEAR_WINNER for ratio in trials) >= 0.9 * len(trials)
+    assert advice_score.hits(score.advice) >= 0.9 * len(score.advice)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""Write the recorded figures into the README and the results page.
+"""Write the recorded figures into the README, the results page and the tools' page.
 
     python -m tools.publish
 
@@ -9,20 +9,22 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from . import findings, gaps, tables, targets
+from . import advice_score, findings, gaps, headlines, since_2008, tables, targets
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "tools" / "README.md")
 _BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PARTS: dict[str, Callable[[], str]] = {
     "headline": targets.headline_table,
+    "headlines": headlines.headlines,
+    "since2008": since_2008.since_2008,
     "targets": targets.targets_table,
     "gaps": gaps.gaps_table,
     "machines": tables.machines,
     "workloads": tables.workloads,
     "crossovers": findings.crossovers_table,
     "studies": findings.findings,
-    "advice": findings.advice,
+    "advice": advice_score.advice,
     "scaling": tables.scaling_model,
 }
 

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +21,11 @@ import numpy as np
 from crosskernel.model.catalogue import built_in, find_workload
 from crosskernel.system.places import RECORDED
 
+from .recorded import settings
+
 STREAMED_INPUT = "points-16GiB.npy"
-# Their baseline, on which every speed-up rests, runs whole in this many seconds. Others get 0.5.
-_BUDGETS = dict.fromkeys(("srad", "em", "knn", "apriori", "des", "nw"), 2)
+_QUICK = "--budget=0.5 --whole-baseline"
+_CORES = 16  # Of the machine that the targets were set on.
 _GPU = "--backend=cuda,triton,taichi"
 _STUDIES = {
     "kmeans-threads": (
@@ -46,10 +49,15 @@ def recordings() -> dict[str, str]:
     """By folder, the arguments of `crosskernel`."""
     found = {}
     for name in built_in():
-        found[name] = f"run {name} --case=all --variant=all --budget={_BUDGETS.get(name, 0.5)}"
+        found[name] = f"run {name} --case=all --variant=all {_QUICK}"
     for name in built_in():
-        for case in find_workload(name).resembles.values():
+        for case in chain(*find_workload(name).resembles.values()):
             found[f"studies/{name}-{case}-sizes"] = f"sweep {name} --case={case} --budget=0.5"
+    for name, case in (then["case"].split() for then in settings()["published"]):
+        found[f"studies/{name}-{case}-threads"] = (
+            f"sweep {name} --case={case} --over=threads=1,4,{_CORES} --variant=tuned "
+            f"--backend=openmp,cuda --no-peers {_QUICK}"
+        )
     return found | {f"studies/{name}": arguments for name, arguments in _STUDIES.items()}
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from crosskernel.record.schema import Run
 from crosskernel.record.store import RECORD_NAME, load_run
-from crosskernel.report.analysis.standings import Entry, Standings, standings_of
+from crosskernel.report.analysis.standings import Clock, Entry, Standings, by_speed, standings_of
 from crosskernel.system.places import RECORDED
 
 GPU_BACKENDS = {"cuda": "CUDA", "triton": "Triton", "taichi": "Taichi"}
@@ -56,6 +56,18 @@ def tuned_of(standings: Standings | None, backend: str) -> Entry | None:
         return None
     tuned = [entry for entry in standings.ranked if entry.row.level == "tuned"]
     return next((e for e in (*tuned, *standings.stand_ins) if e.row.backend == backend), None)
+
+
+def best_library(standings: Standings, clock: Clock, name: str = "") -> Entry | None:
+    """The fastest on the GPU that ran whole and passed every check, or else the one named."""
+    peers = [
+        peer
+        for peer in standings.peers
+        if peer.row.device == "gpu" and peer.row.kernel_s and not peer.row.extrapolated
+    ]
+    right = [peer for peer in peers if peer.row.second_input and not peer.other_algorithm]
+    chosen = [peer for peer in peers if peer.name == name] if name else right
+    return next(iter(by_speed(chosen, clock)), None)
 
 
 def table(headings: Sequence[str], lines: Iterable[Sequence[str]], words: int = 1) -> str:

@@ -16,8 +16,10 @@ from crosskernel.record.store import RECORD_NAME, load_run
 from crosskernel.report.analysis.standings import all_standings
 from crosskernel.system.places import RECORDED
 
-from . import targets
+from . import headlines, since_2008, targets
+from .mistakes import study as mistakes
 from .record import recordings
+from .recorded import runs, studies
 
 
 def faults() -> Iterator[str]:
@@ -33,7 +35,13 @@ def faults() -> Iterator[str]:
             workload = find_workload(next(iter(run.workloads)))
             gaps = missing_rows(run, workload) if name in built_in() else ()
             yield from (f"{name}: {fault}" for fault in (*faults_of(run, workload), *gaps))
+    cards = {run.machine.gpu.name for run in (*runs().values(), *studies()) if run.machine.gpu}
+    if len(cards) > 1:
+        yield f"the record mixes models of GPU: {', '.join(sorted(cards))}"
     yield from targets.unmeasured()
+    yield from headlines.unquotable()
+    yield from since_2008.unmeasured()
+    yield from mistakes.faults()
 
 
 def faults_of(run: Run, workload: Workload) -> Iterator[str]:
@@ -47,12 +55,14 @@ def faults_of(run: Run, workload: Workload) -> Iterator[str]:
 
 
 def missing_rows(run: Run, workload: Workload) -> Iterator[str]:
-    """Every implementation needs a time. A peer needs a row, which may say why it has none."""
+    """Every implementation needs a time, or the limit that it meets. A peer needs a row."""
     sources = {one.key for one in workload.implementations(find_backends())}
     peers = {peer.name for peer in workload.peers()}
     for case in workload.cases:
         rows = [row for row in run.rows if row.case == case]
-        missing = sources - {row.source for row in rows if row.outcome == "ok"}
+        # A row with a remedy lacked only an installation.
+        limited = [row for row in rows if row.outcome == "unavailable" and not row.remedy]
+        missing = sources - {row.source for row in rows if row.outcome == "ok" or row in limited}
         missing |= peers - {row.variant for row in rows if row.backend == PEER}
         if missing:
             yield f"{case} lacks {', '.join(sorted(missing))}"

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crosskernel.report.analysis.standings import Entry, Standings, compute_of
+from crosskernel.report.analysis.standings import Entry, Standings, compute_of, kernels_of
 from crosskernel.report.wording import figure, percent
 
-from .recorded import GPU_BACKENDS, case_label, case_named, settings, table, tuned_of
+from .recorded import GPU_BACKENDS, best_library, case_label, case_named, settings, table, tuned_of
 
 _MEASURES = {
     "copy": "Share of a copy's bandwidth",
     "compute_ms": "Compute, ms",
     "step_ms": "Compute, ms a step",
     "rate": "Compute, G items a second",
-    "library": "Compute against the fastest right library",
+    "library": "Kernels alone, against the fastest right library",
 }
 _WHO = ("best", "each", *GPU_BACKENDS)
 
@@ -43,6 +43,8 @@ def _what(target: dict[str, Any]) -> list[str]:
     standings, measure = case_named(target["case"]), _MEASURES[target["measure"]]
     if standings and standings.case.item_name:
         measure = measure.replace("items", standings.case.item_name)
+    if "against" in target:
+        measure = measure.replace("the fastest right library", target["against"])
     return [case_label(target["case"]), measure]
 
 
@@ -64,31 +66,24 @@ def _goal(target: dict[str, Any]) -> str:
 def _figures(target: dict[str, Any]) -> dict[str, float]:
     """By backend, of the rows that ran whole."""
     standings = case_named(target["case"])
-    if standings and target["measure"] == "library" and not _library_ms(standings):
-        return {}
     return {
-        backend: _figure(target["measure"], entry, standings)
+        backend: found
         for backend in GPU_BACKENDS
         if standings and (entry := tuned_of(standings, backend)) and not entry.row.extrapolated
+        if (found := _figure(target, entry, standings))
     }
 
 
-def _library_ms(standings: Standings) -> float:
-    """0 unless one on the GPU passed every check, the second input too."""
-    rows = (entry.row for entry in standings.entries if entry.peer)
-    right = (row for row in rows if row.device == "gpu" and row.second_input)
-    return min((1e3 * row.compute.median_s for row in right if row.compute), default=0)
-
-
-def _figure(measure: str, entry: Entry, standings: Standings) -> float:
-    compute_ms = 1e3 * compute_of(entry).median_s
+def _figure(target: dict[str, Any], entry: Entry, standings: Standings) -> float | None:
+    compute_ms, kernel_s = 1e3 * compute_of(entry).median_s, entry.row.kernel_s
+    library = best_library(standings, kernels_of, target.get("against", ""))
     return {
-        "copy": entry.row.copy_share or 0,
+        "copy": entry.row.copy_share,
         "compute_ms": compute_ms,
         "step_ms": compute_ms / standings.case.steps,
         "rate": (standings.items_per_s(entry) or 0) / 1e9,
-        "library": _library_ms(standings) / compute_ms,
-    }[measure]
+        "library": kernels_of(library).median_s / kernel_s if library and kernel_s else None,
+    }[target["measure"]]
 
 
 def _cells(target: dict[str, Any]) -> list[str]:

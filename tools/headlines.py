@@ -1,0 +1,74 @@
+"""Each workload's headline: its total against the CPU, and its kernels against a library."""
+
+from collections.abc import Iterator
+
+from crosskernel.record.statistics import tied
+from crosskernel.report.analysis.standings import Entry, Standings, kernels_of, leaders
+from crosskernel.report.wording import figure, listed, times
+
+from .recorded import (
+    GPU_BACKENDS,
+    NONE_YET,
+    best_library,
+    case_label,
+    case_named,
+    settings,
+    table,
+    tuned_of,
+)
+
+_HEADINGS = (
+    "Case",
+    "Fastest on the GPU",
+    "Total, ms",
+    "Against the CPU's best",
+    "Kernels alone, against the best library",
+)
+
+
+def headlines() -> str:
+    lines = [
+        [case_label(name), *_cells(standings)]
+        for name in settings()["headline_cases"]
+        if (standings := case_named(name)) and not _why_not(standings)
+    ]
+    return table(_HEADINGS, lines, words=2) if lines else NONE_YET
+
+
+def unquotable() -> Iterator[str]:
+    for name in settings()["headline_cases"]:
+        standings = case_named(name)
+        if why := _why_not(standings) if standings else "it is not recorded":
+            yield f"{name}: no headline, since {why}"
+
+
+def _ours(standings: Standings) -> list[Entry]:
+    return [entry for backend in GPU_BACKENDS if (entry := tuned_of(standings, backend))]
+
+
+def _why_not(standings: Standings) -> str:
+    ours, baseline = _ours(standings), standings.baseline
+    if baseline is None or standings.lacks_compiled_baseline:
+        return "no compiled CPU row ran"
+    if not ours:
+        return "no GPU row ran"
+    if any(entry.row.extrapolated for entry in (baseline, *leaders(ours))):
+        return "a time is extrapolated"
+    return ""
+
+
+def _cells(standings: Standings) -> list[str]:
+    ours, baseline = _ours(standings), standings.baseline
+    assert baseline is not None
+    best = leaders(ours)
+    total = best[0].total
+    speedup = times(baseline.total.median_s / total.median_s)
+    against_cpu = f"{'ties with' if tied(total, baseline.total) else speedup} {baseline.title}"
+    # Both ratios are of one row, so that they describe one program.
+    library, against_library = best_library(standings, kernels_of), "–"
+    if library and best[0].row.kernel_s:
+        own, other = kernels_of(best[0]), kernels_of(library)
+        ratio = "ties with" if tied(own, other) else times(other.median_s / own.median_s)
+        against_library = f"{ratio} {library.name}"
+    tie = f", tied with {listed(entry.title for entry in best[1:])}" if best[1:] else ""
+    return [best[0].title + tie, figure(1e3 * total.median_s), against_cpu, against_library]
