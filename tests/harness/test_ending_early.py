@@ -109,7 +109,7 @@ def test_no_room_for_a_later_point_keeps_the_first(folder):
 
 @pytest.mark.parametrize("verb", ["run", "pytest"])
 def test_no_room_for_the_page_keeps_the_rows(folder, verb):
-    status, text = ended(COMMANDS[verb], folder, "ulimit -f 24")
+    status, text = ended(COMMANDS[verb], folder, "ulimit -f 18")  # KiB: the run 12, its page 24.
     assert (status, text.count("report.html: file too large")) == (2, 1), text
     assert load_run(folder / "out").rows[0].outcome == "ok" and "Report: " not in text
 
