@@ -15,7 +15,7 @@ from crosskernel.report.analysis.standings import Entry
 from crosskernel.report.wording import times
 from crosskernel.system.places import RECORDED
 
-from .recorded import studies, table
+from .recorded import studies, sweeps_size, table
 
 NEAR_WINNER = 1.2
 LINE_LIMITS = (200, 100, 50)
@@ -102,15 +102,11 @@ def _questions(run: Run) -> Iterator[tuple[str, Allowed]]:
     yield PORTABLE, partial(_ours, _portability(run).allows)
 
 
-def _size_sweeps() -> list[Run]:
-    return [run for run in studies() if run.sweep and run.sweep.is_size]
-
-
 @cache
 def scores() -> dict[str, Score]:
     """By question, over all the recorded sweeps."""
     found: dict[str, Score] = {}
-    for run in _size_sweeps():
+    for run in filter(sweeps_size, studies()):
         sweep = trials(run)
         for question, allowed in _questions(run):
             found[question] = found.get(question, Score()) + score(sweep, allowed)
@@ -142,7 +138,7 @@ def advice() -> str:
         "ignores size can do better. This tests new sizes of the same code on the same machine, "
         "and not how well a pattern predicts your code."
     )
-    if not any(_has_portable_gpu_row(run) for run in _size_sweeps()):
+    if not any(_has_portable_gpu_row(run) for run in filter(sweeps_size, studies())):
         text += " No GPU row's source has a recorded CPU row, so `--portable` compares CPU rows."
     headings = ["Choosing among", "Trials", "Advice right", "Constant right"]
     return f"{text}\n\n{table([*headings, 'Advice at worst', 'Constant at worst'], lines)}"

@@ -2,7 +2,6 @@
 
 from itertools import filterfalse
 
-from crosskernel.record.schema import Run
 from crosskernel.report.analysis.studies.crossover import Crossover, crossovers
 from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.report.document import Findings
@@ -10,18 +9,14 @@ from crosskernel.report.sections.studies import study_sections
 from crosskernel.report.wording import marked
 from crosskernel.system.memory import format_bytes
 
-from .recorded import GPU_BACKENDS, NONE_YET, case_label, studies, table
+from .recorded import GPU_BACKENDS, NONE_YET, case_label, studies, sweeps_size, table
 
 _ROWS = [(backend, "tuned") for backend in GPU_BACKENDS]
 
 
-def _sweeps_size(run: Run) -> bool:
-    return run.sweep is not None and run.sweep.is_size
-
-
 def crossovers_table() -> str:
     lines = []
-    for run in filter(_sweeps_size, studies()):
+    for run in filter(sweeps_size, studies()):
         curves, sizes = curves_of(run), [case.upload_bytes for case in run.cases]
         found = {one.curve.key: _wins_from(one) for one in crossovers(curves)}
         lines.append(
@@ -47,7 +42,7 @@ def _wins_from(crossover: Crossover) -> str:
 
 def findings() -> str:
     parts = []
-    for run in filterfalse(_sweeps_size, studies()):
+    for run in filterfalse(sweeps_size, studies()):
         if any(row.extrapolated for row in run.rows):
             continue
         for section in study_sections(run):

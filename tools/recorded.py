@@ -58,6 +58,10 @@ def tuned_of(standings: Standings | None, backend: str) -> Entry | None:
     return next((e for e in (*tuned, *standings.stand_ins) if e.row.backend == backend), None)
 
 
+def sweeps_size(run: Run) -> bool:
+    return run.sweep is not None and run.sweep.is_size
+
+
 def best_library(standings: Standings, clock: Clock, name: str = "") -> Entry | None:
     """The fastest on the GPU that ran whole and passed every check, or else the one named."""
     peers = [

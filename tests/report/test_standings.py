@@ -41,7 +41,8 @@ def test_a_ladder_skips_rungs_that_did_not_run_and_gives_a_tie_no_gain():
         ladders={"cuda": ("simple", "coalesced", "padded", "tuned"), "triton": ("simple",)},
     )
     (rungs,) = ladders(all_standings(record)[0])
-    assert [(rung.gain, rung.added_sloc) for rung in rungs[1:]] == [(4, 12), (None, 48)]
+    steps = [(rung.gain, rung.entry.sloc - rung.previous.sloc) for rung in rungs[1:]]
+    assert steps == [(4, 12), (None, 48)]
 
 
 def test_the_effort_chart_does_not_credit_code_with_the_device():

@@ -9,7 +9,7 @@ from ...model.catalogue import is_built_in
 from ...model.workload import Workload
 from ...record.schema import CaseInfo, Machine, Run
 from ...record.store import RECORD_NAME, load_run
-from ...report.analysis.advice.answer import Evidence, times_hold_here
+from ...report.analysis.advice.answer import Evidence, same_cpu, times_hold_here
 from ...report.analysis.advice.estimate import cases_of, observations
 from ...report.analysis.advice.portability import Portability, rows_elsewhere
 from ...system.errors import InputError
@@ -102,8 +102,7 @@ def _merit(
     timed_gpu = any(row.device == "gpu" and not (row.api and here.has_cuda) for row in rows)
     timed_cuda = any(row.device == "gpu" and not row.api for row in rows)
     complete = (timed_gpu or not (here.has_cuda or portable)) if local else timed_cuda
-    same_cpu = (run.machine.cpu.name, run.machine.cpu.cores) == (here.cpu.name, here.cpu.cores)
-    is_here = same_cpu and times_hold_here(run.machine, here)
+    is_here = same_cpu(run.machine, here) and times_hold_here(run.machine, here)
     return complete, local, is_here, len(cases) > 1, -place, len(rows), run.started
 
 

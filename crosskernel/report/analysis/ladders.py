@@ -1,4 +1,4 @@
-"""What each step of a backend's ladder gained in compute time, and the lines that it cost.
+"""What each step of a backend's ladder gained in compute time.
 
 Compute time, not kernel time: a rung that works on the host between launches would look fast on
 kernel time alone, and only compute has an interval to tell a gain from a tie.
@@ -25,20 +25,12 @@ class Rung:
         return None if tied(before, after) else before.median_s / after.median_s
 
     @property
-    def added_sloc(self) -> int:
-        return self.entry.sloc - (self.previous.sloc if self.previous else 0)
-
-    @property
     def gain_text(self) -> str:
         gain = self.gain
         if gain is None:
             return "a tie" if self.previous else ""
         text = f"{times(gain)} as fast" if gain > 1 else f"{times(1 / gain)} as long"
         return marked(text, self.extrapolated)
-
-    @property
-    def added_text(self) -> str:
-        return f"{self.added_sloc:+}".replace("-", "−") if self.previous else ""
 
     @property
     def extrapolated(self) -> bool:

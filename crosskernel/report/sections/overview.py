@@ -6,7 +6,7 @@ from ...record.schema import FAILURES
 from ..analysis.gaps import OUTCOMES, names, with_reason
 from ..analysis.standings import Entry, Standings, leaders, paths_differ
 from ..document import Cell, Column, Line, Table
-from ..wording import marked, sentence, shortfall, times
+from ..wording import sentence, shortfall
 from .cells import (
     extrapolation_note,
     filled,
@@ -14,6 +14,7 @@ from .cells import (
     joined,
     lines_cell,
     once_cell,
+    speedup_cell,
     time_cell,
 )
 
@@ -67,10 +68,9 @@ def _line(entry: Entry, standings: Standings) -> Line:
 
 
 def _speedup(entry: Entry, standings: Standings) -> Cell:
-    if (speedup := standings.speedup(entry)) is None:
-        return Cell()
-    text = marked(times(speedup), standings.speedup_extrapolated(entry))
-    return Cell("baseline" if entry is standings.baseline else text, value=speedup)
+    """On one line: "baseline" takes the place of its ratio."""
+    cell = speedup_cell(entry, standings)
+    return Cell(cell.detail or cell.text, value=cell.value)
 
 
 def other_cases_table(cases: Sequence[Standings]) -> Table | None:

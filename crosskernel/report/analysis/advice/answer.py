@@ -150,6 +150,10 @@ def times_hold_here(there: Machine, here: Machine) -> bool:
     """`here` names only an NVIDIA GPU, so a machine with another is known by its CPU."""
     if there.gpu and there.has_cuda:
         return here.gpu is not None and here.gpu.name == there.gpu.name
+    return same_cpu(there, here)
+
+
+def same_cpu(there: Machine, here: Machine) -> bool:
     return (there.cpu.name, there.cpu.cores) == (here.cpu.name, here.cpu.cores)
 
 
@@ -160,7 +164,7 @@ def _provenance(
     if not times_hold_here(there, here):
         absent = ", and this machine has no NVIDIA GPU" if there.has_cuda and not here.gpu else ""
         notes.append(f"There are no times, since the evidence is from other hardware{absent}.")
-    elif (there.cpu.name, there.cpu.cores) != (here.cpu.name, here.cpu.cores):
+    elif not same_cpu(there, here):
         notes.append("The evidence has this GPU but another CPU, which also sets transfer times.")
     if not any(one.on_gpu for one in all_rows):
         notes.append("--recorded says how a GPU would compare, if this case has a recorded run.")
