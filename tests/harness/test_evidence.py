@@ -103,7 +103,7 @@ GREEDY = {
     "cuda_greedy.cu": """
 extern "C" __global__ void greedy(const float* x, float* y, int count, int zero) {
   __shared__ float tile[256 * 32];
-  float kept[64];
+  volatile float kept[64];  // Or the compiler finds a way round it.
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   for (int j = 0; j < 64; ++j) kept[j] = i < count ? (j + 2) * x[i] : 0;
   tile[32 * threadIdx.x] = kept[zero];  // All lanes in one bank.
@@ -134,8 +134,10 @@ import taichi as ti
 @ti.kernel
 def greedy(x: ti.types.ndarray(ndim=2), y: ti.types.ndarray(ndim=2), zero: ti.i32):
     for i, j in x:
-        kept = ti.Vector([(k + 2) * x[i, j] for k in range(32)])
-        y[i, j] = kept[zero]
+        kept = ti.Vector.zero(ti.f32, 32)
+        for k in range(zero + 32):
+            kept[(k + j) % 32] = (k + 2) * x[i, j]
+        y[i, j] = kept[(zero + j) % 32]
 def run(job):
     greedy(job.arrays.x, job.arrays.y, 0)
 """,

@@ -11,10 +11,10 @@ CEILINGS = Ceilings(copy_bytes_per_s=1000, flops_per_s=1000)
 GPU = Processor(name="", cores=1, memory_bytes=1, cache_bytes=100, ceilings=CEILINGS)
 
 
-def rated(steps, bytes_per_step, flops_per_step, tensor_cores=False, download_bytes=0):
+def rated(steps, bytes_per_step, flops_per_step, tensor_cores=False, download_bytes=0, on="gpu"):
     row = Row(
         **dict.fromkeys(("workload", "case", "backend", "variant"), ""),
-        **{"level": "tuned", "outcome": "ok", "device": "gpu", "compute": SECOND, "kernel_s": 0.5},
+        **{"level": "tuned", "outcome": "ok", "device": on, "compute": SECOND, "kernel_s": 0.5},
     )
     case = CaseInfo(
         **dict.fromkeys(("workload", "name", "about", "shape", "input_sha256", "step_name"), ""),
@@ -40,6 +40,11 @@ def test_only_a_row_that_writes_little_may_somewhat_beat_a_copy():
     reads, copies = rated(2, 270, 0), rated(2, 270, 0, download_bytes=135)
     assert (reads.warnings, "writes little" in reads.notes[0]) == ((), True)
     assert "108%" in copies.warnings[0]
+
+
+def test_a_cpu_row_may_beat_a_copy_by_the_lines_that_it_need_not_read():
+    assert rated(2, 350, 0, download_bytes=175, on="cpu").warnings == ()
+    assert "160%" in rated(2, 400, 0, on="cpu").warnings[0]
 
 
 def test_unless_the_cache_or_tensor_cores_explain_it():

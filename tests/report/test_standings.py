@@ -3,7 +3,7 @@ from report.records import case, cpu, gpu, gpu_run, run
 
 from crosskernel.report import Recorded
 from crosskernel.report.analysis.ladders import ladders
-from crosskernel.report.analysis.standings import all_standings
+from crosskernel.report.analysis.standings import all_standings, leaders
 from crosskernel.report.charts.effort import effort_chart
 from crosskernel.report.wording import seconds, times
 
@@ -19,6 +19,13 @@ def test_ties_do_not_chain():
         ["NumPy tuned", "NumPy simple"],
         ["NumPy simple", "Taichi simple"],
     ]
+
+
+def test_totals_that_differ_by_the_drift_of_their_transfers_are_tied():
+    rows = gpu("taichi/tuned", 12.5, 0.2), gpu("cuda/tuned", 13.9, 0.1), gpu("cuda/simple", 19, 6)
+    (standings,) = all_standings(run(*rows))
+    assert [standings.rank_text(entry) for entry in standings.ranked] == ["1=", "1=", "3"]
+    assert names(leaders(standings.without_transfers().ranked)) == ["CUDA tuned"]
 
 
 def test_productivity_is_speedup_over_relative_lines():

@@ -135,7 +135,7 @@ class Measurer:
         stages_s = self._stages(lambda: totals.append(self._totals()))
         (total,) = totals
         stages_s = {name: s * total.median_s / self._rounds_s for name, s in stages_s.items()}
-        return Measured(total, total, stages_s, threads=self.threads.used)
+        return Measured(total, total, stages_s, threads=self.threads.used(self._rounds_s))
 
     def _measure_streamed(self, call: StreamedCall) -> Measured:
         """Overlapped copies and kernels cannot be told apart, so serial rounds give the parts."""

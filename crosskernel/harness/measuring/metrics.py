@@ -8,8 +8,8 @@ from ...record.statistics import LEAST_RATIO, relative_width, scaled
 from .measure import Measured
 
 WIDE_INTERVAL = 0.25
-# The most that reading alone gains on a copy. A CPU also reads each line that it writes.
-_READING = {"cpu": 1.5, "gpu": 1.15}
+_GPU_READING = 1.15  # The most that reading alone gains on a copy.
+_CPU_TRAFFIC = 1.5  # A copy moves three lines for the two that are counted.
 
 
 def with_times(row: Row, measured: Measured) -> Row:
@@ -87,7 +87,9 @@ def with_rates(row: Row, case: CaseInfo, processor: Processor, tensor_cores: boo
             tensor_share = flops_per_s / peak
         if copy_share > 1 and case.bytes_per_step * row.fraction <= processor.cache_bytes:
             notes.append("its data fits in the cache, so it can beat the copy ceiling")
-        elif 1 < copy_share < _READING[row.device or "cpu"] and _mostly_reads(case):
+        elif 1 < copy_share < _CPU_TRAFFIC and row.device == "cpu":
+            notes.append("a CPU's copy also reads each line that it writes, so it can be beaten")
+        elif 1 < copy_share < _GPU_READING and _mostly_reads(case):
             notes.append("it writes little, and reading alone is faster than a copy")
         elif copy_share > LEAST_RATIO:  # Nearer than that, it ties with the copy.
             warnings.append(f"bandwidth is {copy_share:.0%} of the measured copy ceiling")

@@ -9,7 +9,7 @@ import psutil
 from ...system import threads
 
 _LEAST_S = 0.05  # A thread's time moves in ticks of 10 ms, so less than this says nothing.
-_LEAST_SHARE = 0.1  # Of the busiest thread's time.
+_LEAST_SHARE = 0.1  # Of the calls' time.
 
 
 class ThreadCount:
@@ -25,13 +25,14 @@ class ThreadCount:
         self.shares = max(self.shares, threads.take_most_shares())
         self._busy_s.update(_times_s())
 
-    @property
-    def used(self) -> int | None:
-        """The number of threads that worked, or None if the calls were too short to tell."""
-        busiest_s = max(self._busy_s.values(), default=0)
-        if self.shares or busiest_s < _LEAST_S:
+    def used(self, calls_s: float) -> int | None:
+        """The number of threads that worked, or None if the calls were too short to tell.
+
+        The calling thread also poisons the outputs, so its own time is no measure for the others.
+        """
+        if self.shares or calls_s < _LEAST_S:
             return self.shares or None  # A pool's threads take turns, so its own count is truer.
-        return sum(busy_s >= _LEAST_SHARE * busiest_s for busy_s in self._busy_s.values())
+        return sum(busy_s >= _LEAST_SHARE * calls_s for busy_s in self._busy_s.values()) or None
 
 
 def _times_s() -> dict[int, float]:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from ...record.effort import uses_intrinsics
 from ...record.schema import PEER, CaseInfo, Counters, Effort, Row, Run, Timing
-from ...record.statistics import ranks, tied
+from ...record.statistics import ranks, tied, with_drift
 from ..wording import INTRINSICS, counted
 
 PEER_COLOUR = "#777777"
@@ -76,8 +76,9 @@ class Entry:
 
     @property
     def total(self) -> Timing:
-        assert self.row.total is not None, "only timed rows are compared"
-        return self.row.total
+        total, phases = self.row.total, self.row.phases
+        assert total is not None, "only timed rows are compared"
+        return with_drift(total, phases) if phases else total
 
     @property
     def compute(self) -> Timing | None:
@@ -199,7 +200,9 @@ class Standings:
     def without_transfers(self) -> "Standings":
         """The ranked rows alone, with compute standing for the total."""
         resident = {
-            entry: replace(entry, row=structs.replace(entry.row, total=entry.compute, memory=None))
+            entry: replace(
+                entry, row=structs.replace(entry.row, total=entry.compute, memory=None, phases=None)
+            )
             for entry in self.ranked
             if entry.compute
         }
