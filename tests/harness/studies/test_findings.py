@@ -62,7 +62,8 @@ def test_what_repays_transfers_and_compiling():
     own, base = (curve.samples[-1] for curve in curves.all)
     assert payback.steps_to_repay_transfers(own, base).likely == 10
     calls = payback.calls_to_repay_compiling(curves.all[0], own, base)  # 420 ms, at 10.5 a call.
-    assert calls == (40, 37, 45)  # Give or take 1 ms a call, most of it the transfers' drift.
+    # Give or take 1 ms a call, most of it the drift of the transfers.
+    assert (calls.least, calls.likely, calls.most) == (37, 40, 45)
 
 
 def test_nothing_repays_a_slower_step():
