@@ -87,17 +87,17 @@ def test_a_release_needs_a_whole_baseline_and_every_row():
     assert "vecadd/cuda_simple" in next(release_check.missing_rows(run_of(part), workload))
 
 
-def test_a_release_needs_its_headline_figures_measured_whole(monkeypatch):
+def test_a_release_needs_its_targets_measured_whole(monkeypatch):
     rows = (
         gpu("cuda/tuned", 2, 1),
         gpu("triton/simple", 2, 1),
         gpu("taichi/tuned", 2, 1, fraction=0.5),
     )
-    headline = {"case": "clusters photo", "measure": "step_ms"}
+    target = {"case": "clusters photo", "measure": "step_ms", "best": 1}
     monkeypatch.setattr(recorded, "runs", lambda: {"clusters": run_of(*rows)})
-    monkeypatch.setattr(targets, "settings", lambda: {"headlines": [headline], "targets": []})
+    monkeypatch.setattr(targets, "settings", lambda: {"targets": [target]})
     assert list(targets.unmeasured()) == ["clusters photo: no step_ms measured whole for taichi"]
-    assert targets.headline_table().endswith("| 0.0500 | 0.0500 | – |")
+    assert targets.targets_table().endswith("| 0.0500 | 0.0500 | – |")
 
 
 def test_the_advice_is_near_the_winner_nine_times_in_ten():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crosskernel.record.statistics import tied
-from crosskernel.report.analysis.standings import Entry, Standings, kernels_of, leaders
+from crosskernel.report.analysis.standings import Entry, Standings, champion, kernels_of, leaders
 from crosskernel.report.wording import figure, listed, times
 
 from .recorded import (
@@ -60,15 +60,15 @@ def _why_not(standings: Standings) -> str:
 def _cells(standings: Standings) -> list[str]:
     ours, baseline = _ours(standings), standings.baseline
     assert baseline is not None
-    best = leaders(ours)
-    total = best[0].total
-    speedup = times(baseline.total.median_s / total.median_s)
-    against_cpu = f"{'ties with' if tied(total, baseline.total) else speedup} {baseline.title}"
+    best = champion(ours)
+    speedup = times(baseline.total.median_s / best.total.median_s)
+    against_cpu = f"{'ties with' if tied(best.total, baseline.total) else speedup} {baseline.title}"
     # Both ratios are of one row, so that they describe one program.
     library, against_library = best_library(standings, kernels_of), "–"
-    if library and best[0].row.kernel_s:
-        own, other = kernels_of(best[0]), kernels_of(library)
+    if library and best.row.kernel_s:
+        own, other = kernels_of(best), kernels_of(library)
         ratio = "ties with" if tied(own, other) else times(other.median_s / own.median_s)
         against_library = f"{ratio} {library.name}"
-    tie = f", tied with {listed(entry.title for entry in best[1:])}" if best[1:] else ""
-    return [best[0].title + tie, figure(1e3 * total.median_s), against_cpu, against_library]
+    level = [entry.title for entry in leaders(ours) if entry is not best]
+    tie = f", tied with {listed(level)}" if level else ""
+    return [best.title + tie, figure(1e3 * best.total.median_s), against_cpu, against_library]

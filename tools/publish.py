@@ -15,7 +15,6 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "tools" / "README.md")
 _BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PARTS: dict[str, Callable[[], str]] = {
-    "headline": targets.headline_table,
     "headlines": headlines.headlines,
     "since2008": since_2008.since_2008,
     "targets": targets.targets_table,

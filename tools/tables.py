@@ -43,7 +43,7 @@ def workloads() -> str:
         kernels = f" ({figure(1e3 * entry.row.kernel_s)})" if entry.row.kernel_s else ""
         return figure(1e3 * compute_of(entry).median_s) + kernels
 
-    backends = GPU_BACKENDS | {"numpy": "NumPy"}
+    backends = GPU_BACKENDS | {"openmp": "OpenMP", "numpy": "NumPy"}
     lines = [
         [case_label(f"{name} {case.case.name}"), *(cell(tuned_of(case, b)) for b in backends)]
         for name, run in runs().items()

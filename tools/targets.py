@@ -1,4 +1,4 @@
-"""The headline figures, and each speed target beside its recorded figure."""
+"""Each speed target beside its recorded figure."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,14 +26,9 @@ def targets_table() -> str:
     return table(["Case", "Measure", "Target", "Met", *GPU_BACKENDS.values()], lines, words=4)
 
 
-def headline_table() -> str:
-    lines = [[*_what(headline), *_cells(headline)] for headline in settings()["headlines"]]
-    return table(["Case", "Tuned variants", *GPU_BACKENDS.values()], lines, words=2)
-
-
 def unmeasured() -> Iterator[str]:
-    """The headline figures and targets that lack a row, or have only an extrapolated one."""
-    for target in (*settings()["headlines"], *settings()["targets"]):
+    """The targets that lack a row, or have only an extrapolated one."""
+    for target in settings()["targets"]:
         if lacking := [backend for backend in GPU_BACKENDS if backend not in _figures(target)]:
             who = ", ".join(lacking)
             yield f"{target['case']}: no {target['measure']} measured whole for {who}"

@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 
-from .schema import Phases, Timing
+from .schema import Timing
 
 CONFIDENCE = 0.95
 RESAMPLES = 2000
 # Samples of one process share its memory layout and clocks, so their interval understates the
 # spread between runs. Medians closer than this are a tie however narrow their intervals.
 LEAST_RATIO = 1.03
-# The same copies take up to this much more or less from one row to the next, as the host's memory
-# is shared, while the rounds of one row agree.
-TRANSFER_DRIFT = 0.1
 
 
 def summarise(samples_s: Sequence[float]) -> Timing:
@@ -35,13 +31,6 @@ def scaled(timing: Timing, factor: float) -> Timing:
     return Timing(
         timing.median_s * factor, timing.low_s * factor, timing.high_s * factor, timing.samples_s
     )
-
-
-def with_drift(total: Timing, phases: Phases) -> Timing:
-    """The total, with an interval that is no narrower than its transfers' drift."""
-    drift_s = TRANSFER_DRIFT * (phases.upload.median_s + phases.download.median_s)
-    low_s, high_s = total.median_s - drift_s, total.median_s + drift_s
-    return replace(total, low_s=min(total.low_s, low_s), high_s=max(total.high_s, high_s))
 
 
 def tied(a: Timing, b: Timing) -> bool:

@@ -103,10 +103,10 @@ GREEDY = {
     "cuda_greedy.cu": """
 extern "C" __global__ void greedy(const float* x, float* y, int count, int zero) {
   __shared__ float tile[256 * 32];
-  volatile float kept[64];  // Or the compiler finds a way round it.
+  float kept[64];
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  for (int j = 0; j < 64; ++j) kept[j] = i < count ? (j + 2) * x[i] : 0;
-  tile[32 * threadIdx.x] = kept[zero];  // All lanes in one bank.
+  for (int j = 0; j < 64 + zero; ++j) kept[(i + j) % 64] = i < count ? (j + 2) * x[i] : 0;
+  tile[32 * threadIdx.x] = kept[(i + zero) % 64];  // All lanes in one bank.
   __syncthreads();
   if (i < count) y[i] = tile[32 * threadIdx.x + zero];
 }""",

@@ -207,7 +207,7 @@ def gpu_run():
         gpu("cuda/host_update", 160, 148),
         gpu("cuda/replicated", 17.9, 6.3),
         gpu("cuda/tuned", 3.91, 0.92, stages_s={"assign": 7e-4, "update": 2e-4}, energy_j=0.8),
-        gpu("triton/simple", 19.2, 7.7),
+        gpu("triton/simple", 18.2, 6.7),
         gpu("triton/tuned", 3.97, 1.21, tuning={"block": 256}),
         gpu("taichi/simple", 48.0, 22.5, warnings=("the GPU was throttled",)),
         gpu("taichi/tuned", 6.3, 2.9, notes=("the data fits in L2",)),

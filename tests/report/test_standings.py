@@ -28,6 +28,12 @@ def test_totals_that_differ_by_the_drift_of_their_transfers_are_tied():
     assert names(leaders(standings.without_transfers().ranked)) == ["CUDA tuned"]
 
 
+def test_on_a_noisy_host_the_same_copies_rank_nothing():
+    rows = gpu("triton/tuned", 10.6, 0.1), gpu("cuda/tuned", 18.7, 0.1), cpu("numpy/tuned", 4)
+    (standings,) = all_standings(run(*rows))
+    assert [standings.rank_text(entry) for entry in standings.ranked] == ["1", "2=", "2="]
+
+
 def test_productivity_is_speedup_over_relative_lines():
     record = run(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 100), lines={"cuda_tuned": 180})
     (standings,) = all_standings(record)
@@ -54,7 +60,7 @@ def test_a_ladder_skips_rungs_that_did_not_run_and_gives_a_tie_no_gain():
 
 def test_the_effort_chart_does_not_credit_code_with_the_device():
     title = effort_chart(all_standings(gpu_run())[:1]).title
-    assert title == "With 2.73× the lines, Triton tuned is 4.84× as fast as Triton simple"
+    assert title == "With 2.73× the lines, Triton tuned is 4.58× as fast as Triton simple"
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,13 @@ def test_a_tie_is_said_once_with_the_speed_up_over_the_cpu():
     assert "no compiled CPU row ran" in brief(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 80))[0]
 
 
+def test_of_a_wide_tie_the_row_that_computes_fastest_is_quoted():
+    rows = [gpu(f"cuda/step{n}", 16 + n, 0.8) for n in range(3)]
+    said = brief(*rows, gpu("cuda/tuned", 19, 0.2), gpu("peer/lib", 17, 0.4))
+    assert said[0].startswith("CUDA tuned and 3 others tie for fastest")
+    assert "in kernels alone is 2.00× as fast" in said[1]
+
+
 def test_the_cpu_or_a_library_that_wins_is_not_hidden():
     said = brief(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 5), cpu("peer/lib", 2))
     assert said[0] == (

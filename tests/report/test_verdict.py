@@ -34,7 +34,7 @@ def test_a_tie_for_second_is_not_ordered():
 
 def test_each_level_has_its_own_winner():
     said = findings(gpu_run())
-    assert said["Fastest simple code"].startswith("Triton simple (GPU, staged), 19.2 ms.")
+    assert said["Fastest simple code"].startswith("Triton simple (GPU, staged), 18.2 ms.")
     assert said["Fastest tuned code"].startswith("A tie between CUDA tuned")
 
 
@@ -141,8 +141,8 @@ def test_the_ratio_is_a_pair_against_the_fastest_peer_that_does_the_job():
         run(
             gpu("cuda/tuned", 10, 1),
             cpu("numpy/tuned", 60),
-            gpu("peer/rough", 5, 2, check=MISLABELLED),
-            gpu("peer/other", 8, 2, other_algorithm="an FFT"),
+            gpu("peer/rough", 3, 1, check=MISLABELLED),
+            gpu("peer/other", 4, 2, other_algorithm="an FFT"),
             cpu("peer/sound", 30),
             gpu("peer/resident", 40, 4),
         )

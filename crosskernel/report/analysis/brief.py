@@ -6,10 +6,20 @@ from itertools import islice
 from ...record.statistics import beats
 from ..wording import listed, seconds
 from .gaps import names
-from .standings import Entry, Standings, by_speed, compute_of, kernels_of, leaders, total_of
+from .standings import (
+    Entry,
+    Standings,
+    by_speed,
+    champion,
+    compute_of,
+    kernels_of,
+    leaders,
+    total_of,
+)
 from .verdict import comparison, estimate, flaws
 
 MOST_SENTENCES = 3
+_MOST_NAMED = 3  # Of rows that tie.
 # A single run has no interval, so it counts as quicker only by this factor.
 CLEARLY_ONCE = 1.25
 
@@ -29,14 +39,14 @@ def no_ranking(standings: Standings) -> str:
 
 def _winner(standings: Standings) -> Iterator[str]:
     ranked, baseline = standings.ranked, standings.baseline
-    best = leaders(ranked)
-    first = best[0]
+    best, first = leaders(ranked), champion(ranked)
     if len(ranked) == 1:
         yield f"{first.name} is the only row of ours that was timed."
         return
     # Quoted alone, "fastest" must not hide that a library did better.
     outdone = any(beats(peer.total, first.total) for peer in standings.peers)
-    text = f"{names(best)} {'tie for' if best[1:] else 'is'} fastest"
+    who = f"{first.name} and {len(best) - 1} others" if best[_MOST_NAMED:] else names(best)
+    text = f"{who} {'tie for' if best[1:] else 'is'} fastest"
     text += (" of ours" if outdone else "") + estimate(*best)
     subject = first.name if best[1:] else "it"
     if first.stale:  # Today's code may give another ratio.
@@ -66,7 +76,7 @@ def _beaten_by_transfers(standings: Standings) -> Entry | None:
 
 
 def _library(standings: Standings) -> Iterator[str]:
-    best, peers = standings.ranked[0], standings.peers
+    best, peers = champion(standings.ranked), standings.peers
     sound = [peer for peer in peers if not (flaws(peer) or peer.row.extrapolation_in_doubt)]
     clauses = []
     if sound:

@@ -11,8 +11,9 @@ from msgspec import structs
 
 from ...record.effort import uses_intrinsics
 from ...record.schema import PEER, CaseInfo, Counters, Effort, Row, Run, Timing
-from ...record.statistics import ranks, tied, with_drift
+from ...record.statistics import ranks, tied
 from ..wording import INTRINSICS, counted
+from .drift import LEAST_DRIFT, drift_of, with_drift
 
 PEER_COLOUR = "#777777"
 
@@ -31,6 +32,7 @@ class Entry:
     forced_difference: str = ""  # Where its model cannot follow the algorithm of its level.
     intrinsics: bool = False  # Its lines include inline PTX or intrinsics, in a Python model.
     function: bool = False  # A function of `bench`, which its user has named.
+    drift: float = LEAST_DRIFT  # Of its case's transfers.
 
     @property
     def peer(self) -> bool:
@@ -76,9 +78,7 @@ class Entry:
 
     @property
     def total(self) -> Timing:
-        total, phases = self.row.total, self.row.phases
-        assert total is not None, "only timed rows are compared"
-        return with_drift(total, phases) if phases else total
+        return with_drift(self.row, self.drift)
 
     @property
     def compute(self) -> Timing | None:
@@ -145,6 +145,13 @@ def leaders(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
     return [entry for entry, place in zip(ordered, places, strict=True) if place == 1]
 
 
+def champion(entries: Sequence[Entry]) -> Entry:
+    """The leader to quote. Luck in the transfers orders a tie, so compute chooses within it."""
+    first, *_ = best = leaders(entries)
+    alike = [e for e in best if e.row.device == first.row.device and e.compute]
+    return next(iter(by_speed(alike, compute_of)), first)
+
+
 @dataclass(frozen=True, eq=False)
 class Standings:
     run: Run
@@ -200,9 +207,7 @@ class Standings:
     def without_transfers(self) -> "Standings":
         """The ranked rows alone, with compute standing for the total."""
         resident = {
-            entry: replace(
-                entry, row=structs.replace(entry.row, total=entry.compute, memory=None, phases=None)
-            )
+            entry: replace(entry, row=structs.replace(entry.row, total=entry.compute, memory=None))
             for entry in self.ranked
             if entry.compute
         }
@@ -318,6 +323,7 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
         forced_difference="; ".join(filter(None, forced)),
         intrinsics=has_intrinsics(run, files),
         function=run.over is not None,
+        drift=drift_of(rows),
     )
 
 

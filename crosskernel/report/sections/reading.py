@@ -27,7 +27,8 @@ def reading_section(selection: Selection) -> Section:
         ),
         "Ranks": "Only code that passed its check against a reference is ranked, by its total. Two"
         f" tie (=) if their {percent(CONFIDENCE)} intervals overlap or their medians are within"
-        f" {percent(LEAST_RATIO - 1)}. The intervals leave out what changes between runs.",
+        f" {percent(LEAST_RATIO - 1)}. The intervals allow for drift in the transfers, but leave"
+        " out what changes between runs.",
         "Speed-ups": joined(
             "They are against the fastest right code on the CPU of the same run.",
             f"That of {listed(uncompiled)} had no compiled CPU code, such as OpenMP's, so it can"

@@ -89,11 +89,12 @@ class _Threats:
             return
         rounds = sorted(len(entry.total.samples_s) for _, entry in self.timed)
         span = f"{rounds[0]} to {rounds[-1]}" if rounds[0] < rounds[-1] else str(rounds[0])
-        widest = max(self.timed, key=lambda pair: relative_width(pair[1].total))
+        widths = {pair: relative_width(pair[1].row.total or pair[1].total) for pair in self.timed}
+        widest = max(widths, key=widths.__getitem__)
         yield Finding(
             "Sampling",
             f"Each interval comes from {span} rounds in one process, so it leaves out what changes"
-            f" between runs. The widest is {percent(relative_width(widest[1].total))} of its"
+            f" between runs. The widest is {percent(widths[widest])} of its"
             f" median ({self.named([widest])}).",
         )
         pairs = [
