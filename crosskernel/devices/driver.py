@@ -80,9 +80,11 @@ def stack_bytes(action: Callable[[], object]) -> int:
     before, needed = ctypes.c_size_t(), ctypes.c_size_t()
     _call("cuCtxGetLimit", ctypes.byref(before), _STACK_SIZE)
     _call("cuCtxSetLimit", _STACK_SIZE, ctypes.c_size_t(0), blocking=True)
-    action()
-    _call("cuCtxGetLimit", ctypes.byref(needed), _STACK_SIZE)
-    _call("cuCtxSetLimit", _STACK_SIZE, before, blocking=True)
+    try:
+        action()
+        _call("cuCtxGetLimit", ctypes.byref(needed), _STACK_SIZE)
+    finally:
+        _call("cuCtxSetLimit", _STACK_SIZE, before, blocking=True)
     return needed.value
 
 

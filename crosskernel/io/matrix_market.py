@@ -85,6 +85,11 @@ def read_matrix_market(path: Path, encoding: str | None) -> Any:
             f"{path.name}: a {symmetry} matrix lists one triangle, but this has an entry twice or "
             'on both sides of the diagonal. If it is the whole matrix, write "general" in line 1'
         )
+    if symmetry == "skew-symmetric" and matrix.diagonal().any():
+        raise InputError(
+            f"{path.name}: a skew-symmetric matrix has zeros on its diagonal, but this has not. "
+            'If it lists the whole matrix, write "general" in line 1'
+        )
     return matrix
 
 

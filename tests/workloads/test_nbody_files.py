@@ -62,6 +62,7 @@ def test_columns_are_found(read, solved, header, order, settings):
 @pytest.mark.parametrize(
     ("header", "order", "settings", "cause"),
     [
+        ("x (km),y (km),z_m,mass", [0, 1, 2, 3], {}, "different units"),
         ("x,y,z", [0, 1, 2], {}, "3 numeric columns"),
         ("", [0, 1, 2, 3, 0], {}, "5 numeric columns"),
         ("weight,x,y,z", [3, 0, 1, 2], {}, "in that order"),

@@ -96,6 +96,7 @@ def test_x_from_a_file(tmp_path):
     ("text", "cause"),
     [
         ("", "does not start like"),
+        (market("coordinate real skew-symmetric", "2 2 2", "1 1 5", "2 1 3"), "on its diagonal"),
         ("1,1,1.5\n", "does not start like"),
         (CLEAN.replace("1.5", "1,5"), 'line 4: "1 1 1,5"'),
         (CLEAN.replace("1.5", "1.5 2"), "line 4"),

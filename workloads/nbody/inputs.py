@@ -17,6 +17,7 @@ _WIDEST = 1e18  # The most softenings that the bodies may span. Its cube is abou
 _ROLES = ("x", "y", "z", "mass")
 # Such as "X", "pos_x", "x (kpc)", "m" and "mass_kg". Not "vx", or "x_velocity".
 _UNIT = r"(\W*[(\[].*|[ _](k?m|au|[km]?pc|ly|k?g|msun|solar))?"
+_LENGTH = re.compile(r"[ _(\[]([kcm]?m|au|[km]?pc|ly)[ )\]]*$")
 _NAMES = (
     *(rf"((pos|position)[ _.]?|[pr]_?)?{axis}([ _.]?(pos|position))?{_UNIT}" for axis in "xyz"),
     rf"(m|mass|masses){_UNIT}",
@@ -34,6 +35,9 @@ class Params(TableParams, frozen=True, kw_only=True):
 def body_columns(table: Table, params: Params, file: str) -> tuple[list[int], tuple[str, ...]]:
     """Where x, y, z and the mass are in the table, and a note unless that is plain."""
     columns, notes = _find_columns(table, params, file)
+    axes = [table.names[column] for column in columns[:3]]
+    if len({unit[1] for name in axes if (unit := _LENGTH.search(name.lower()))}) > 1:
+        raise InputError(f"{file}: {listing(axes)} are in different units; convert them to one")
     # No pull exceeds mass/softening², and the norm adds up those of all bodies on all others.
     heaviest = float(np.abs(table.values[:, columns[3]].astype(np.float64)).max())
     if math.isinf(heaviest / params.softening**2 * 4 * len(table.values) ** 1.5):

@@ -5,7 +5,7 @@ from itertools import islice
 
 from ...record.statistics import beats
 from ..wording import listed, seconds
-from .gaps import names
+from .gaps import fastest_names
 from .standings import (
     Entry,
     Standings,
@@ -19,7 +19,6 @@ from .standings import (
 from .verdict import comparison, estimate, flaws
 
 MOST_SENTENCES = 3
-_MOST_NAMED = 3  # Of rows that tie.
 # A single run has no interval, so it counts as quicker only by this factor.
 CLEARLY_ONCE = 1.25
 
@@ -45,8 +44,7 @@ def _winner(standings: Standings) -> Iterator[str]:
         return
     # Quoted alone, "fastest" must not hide that a library did better.
     outdone = any(beats(peer.total, first.total) for peer in standings.peers)
-    who = f"{first.name} and {len(best) - 1} others" if best[_MOST_NAMED:] else names(best)
-    text = f"{who} {'tie for' if best[1:] else 'is'} fastest"
+    text = f"{fastest_names(ranked)} {'tie for' if best[1:] else 'is'} fastest"
     text += (" of ours" if outdone else "") + estimate(*best)
     subject = first.name if best[1:] else "it"
     if first.stale:  # Today's code may give another ratio.

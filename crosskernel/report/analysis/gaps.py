@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...record.schema import FAILURES, Outcome
 from ..document import Finding
 from ..wording import listed, sentence, shortfall
-from .standings import Entry, Standings
+from .standings import Entry, Standings, champion, leaders
 
 OUTCOMES: dict[Outcome, str] = {
     "ok": "ran",
@@ -60,6 +60,12 @@ def gaps(standings: Standings) -> Iterator[Finding]:
 
 def names(entries: Sequence[Entry]) -> str:
     return listed(entry.name for entry in entries)
+
+
+def fastest_names(entries: Sequence[Entry]) -> str:
+    """The leaders; or of a wide tie, the one to quote and how many others there are."""
+    best = leaders(entries)
+    return f"{champion(entries).name} and {len(best) - 1} others" if best[3:] else names(best)
 
 
 def _alike(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...record.schema import FAILURES
-from ..analysis.gaps import OUTCOMES, names, with_reason
-from ..analysis.standings import Entry, Standings, leaders, paths_differ
+from ..analysis.gaps import OUTCOMES, fastest_names, with_reason
+from ..analysis.standings import Entry, Standings, champion, leaders, paths_differ
 from ..document import Cell, Column, Line, Table
 from ..wording import sentence, shortfall
 from .cells import (
@@ -75,7 +75,7 @@ def _speedup(entry: Entry, standings: Standings) -> Cell:
 
 def other_cases_table(cases: Sequence[Standings]) -> Table | None:
     """Cases of one machine that have no section of their own."""
-    best = {standings: leaders(standings.ranked) for standings in cases if standings.ranked}
+    best = {standings: champion(standings.ranked) for standings in cases if standings.ranked}
     columns = [
         Column("Case", left=True),
         Column("Fastest of ours", wraps=True),
@@ -87,14 +87,15 @@ def other_cases_table(cases: Sequence[Standings]) -> Table | None:
         Line(
             [
                 standings.title,
-                names(entries) + " (stale)" * any(entry.stale for entry in entries),
-                time_cell(entries[0], entries[0].total.median_s),
-                _speedup(entries[0], standings),
+                fastest_names(standings.ranked)
+                + " (stale)" * any(entry.stale for entry in leaders(standings.ranked)),
+                time_cell(first, first.total.median_s),
+                _speedup(first, standings),
                 standings.baseline.name if standings.baseline else "",
             ]
         )
-        for standings, entries in best.items()
+        for standings, first in best.items()
     ]
-    compared = (entry for s, entries in best.items() for entry in (entries[0], s.baseline) if entry)
+    compared = (entry for s, first in best.items() for entry in (first, s.baseline) if entry)
     note = joined("--case=NAME shows one in detail.", extrapolation_note(compared))
     return filled(Table("cases", "The fastest in each", columns, lines, note)) if lines else None
