@@ -99,8 +99,10 @@ def test_the_expanded_square_fails_far_from_the_origin():
 @pytest.mark.parametrize("scale", [1, 1e-6])
 def test_zeros(scale):
     problem = problem_of(blobs(4) * scale)
-    zeros = {name: np.zeros_like(value) for name, value in lloyd(problem).items()}
-    assert "its points' mean" in complaint(problem, zeros | {"passes": np.array(3)})
+    right = lloyd(problem)
+    zeros = {name: np.zeros_like(value) for name, value in right.items()}
+    assert "same wrong centre" in complaint(problem, zeros | {"passes": np.array(3)})
+    assert "its points' mean" in complaint(problem, right | {"centres": zeros["centres"]})
 
 
 def test_the_last_row_left_out_of_the_sums(problem):
@@ -115,6 +117,16 @@ def test_the_last_row_left_unlabelled(problem, spoil, cause):
     outputs = lloyd(problem)
     outputs["labels"][-1] = spoil(outputs["labels"][-1])
     assert f"labels[210] {cause}" in complaint(problem, outputs)
+
+
+@pytest.mark.parametrize("settings", [{"rows": 10}, {"k": 1}])
+def test_centres_that_make_every_label_a_tie(settings):
+    problem = KMEANS.make(KMEANS.cases["rodinia"], "tiny", settings)
+    outputs = lloyd(problem)
+    assert_right(KMEANS, problem, outputs)
+    assert "same wrong centre" in complaint(
+        problem, outputs | {"chosen_by": 0 * outputs["centres"]}
+    )
 
 
 def test_stale_centres(problem):

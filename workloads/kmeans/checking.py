@@ -29,7 +29,7 @@ ULP = 2.0**-23
 
 
 def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
-    if malformed := _malformed(problem, outputs):
+    if malformed := _malformed(problem, outputs, expected):
         return malformed
     checks = list(_last_pass(problem, outputs, expected))
     if not problem.params.converge:
@@ -39,7 +39,7 @@ def check(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check:
     return _whole_run(problem, outputs, expected)
 
 
-def _malformed(problem: Problem[Params], outputs: Arrays) -> Check | None:
+def _malformed(problem: Problem[Params], outputs: Arrays, expected: Arrays) -> Check | None:
     for name, buffer in problem.outputs.items():
         if (shape := outputs[name].shape) != buffer.shape:
             return failed("shape", f"{name} has shape {shape}, expected {buffer.shape}")
@@ -51,6 +51,12 @@ def _malformed(problem: Problem[Params], outputs: Arrays) -> Check | None:
         row, count = outside[0], len(outside)
         detail = f"labels[{row}] is {labels[row]}, and k={k} ({count:,} are out of range)"
         return failed("labels out of range", detail, count)
+    chosen_by = outputs["chosen_by"]
+    if (chosen_by == chosen_by[0]).all():  # Every label then ties, so the audit would show nothing.
+        slack = RUN_INERTIA_TOLERANCE * (expected["spread"] + np.abs(chosen_by))
+        rights = expected["chosen_by"], problem.inputs["start"]
+        if not any((np.abs(chosen_by - right) <= slack).all() for right in rights):
+            return failed("last pass's centres", "every row of chosen_by is the same wrong centre")
     return None
 
 
