@@ -62,6 +62,7 @@ def test_bad_file(refusal, content, expected):
         ("Item 1,5\nItem 2,5\n", "separator=comma", [[5], [5]]),
         ("x,2\n3,4\n5,6\n", "header=true", [[3, 4], [5, 6]]),
         ("c,2019,2020\nUS,1,7\n", "header=true", [[1, 7]]),
+        ("c,2019,2020\nFR,67,68\n", "header=true", [[67, 68]]),
         ("c,2019,2020\nUS,1,7\n", "header=false", [[2019, 2020], [1, 7]]),
         ("0,1,2,3\n7,7,7,7\n", "header=true", [[7, 7, 7, 7]]),
         ("a b\n1 7 8\n2 9 9\n", "header=true", [[7, 8], [9, 9]]),

@@ -179,8 +179,10 @@ def _may_be_labels(sample: Sample, row: Row, below: Sequence[Row]) -> bool:
         pointed = all(_POINT.search(cell) for other in others for cell in other if is_numeral(cell))
         if pointed or sample.wordy:  # Integers, above nothing but decimals or above words.
             return True
-    if not below or not (_is_run(cells) or cells == ["0"]) or _is_run(others[0]):
+    if not below or not (_is_run(cells) or cells == ["0"]):
         return False
+    if _is_run(others[0]):  # Rows that count are data, but only other years make years so.
+        return int(cells[0]) in _YEARS and int(others[0][0]) not in _YEARS
     fractions = not any(all(map(_INTEGER.fullmatch, other)) for other in others)
     values = [read_cell(other[0], ".")[0] for other in others if other] or [0]
     unlike = len(below) > 4 and (fractions or min(values) > max(*values, 20) / 2)
