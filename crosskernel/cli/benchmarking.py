@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
+ONE_TYPE = "A type, such as bfloat16. By default, the workload's own."
 
-def _parameter(one: Declared) -> inspect.Parameter:
+
+def _parameter(one: Declared, reworded: str | None) -> inspect.Parameter:
     """One of a run's options, as a parameter that typer can read."""
     name, kind = one.flag.name, one.kind
     spelling = f"--{name}/--no-{name}" if one.default is True else f"--{name}"
     option = typer.Option(
-        spelling, help=one.flag.help, metavar=one.flag.metavar, show_default=one.default is True
+        spelling,
+        help=reworded or one.flag.help,
+        metavar=one.flag.metavar,
+        show_default=one.default is True,
     )
     hint: Any = Annotated[(GenericAlias(list, kind) if one.repeats else kind) | None, option]
     default = None if one.repeats else one.default
@@ -33,10 +38,13 @@ def _parameter(one: Declared) -> inspect.Parameter:
 
 
 def with_options(
-    without: Collection[str] = (), only: Collection[str] = ()
+    without: Collection[str] = (), only: Collection[str] = (), **helps: str
 ) -> Callable[[Command], Command]:
-    """Turn a command's parameter `options` into the options of a run."""
-    declared = map(_parameter, declared_options())
+    """Turn a command's parameter `options` into the options of a run.
+
+    `helps` rewords those that this command takes otherwise.
+    """
+    declared = (_parameter(one, helps.get(one.parameter)) for one in declared_options())
     shared = [p for p in declared if p.name not in without and p.name in (only or [p.name])]
 
     def decorate(command: Command) -> Command:

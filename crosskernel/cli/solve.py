@@ -12,12 +12,12 @@ from ..harness.solving import solve_files
 from ..model.catalogue import find_workload
 from ..model.settings import parse_settings
 from ..system.errors import InputError
-from .benchmarking import say, with_options
+from .benchmarking import ONE_TYPE, say, with_options
 
 _SHOWN_VALUES = 200
 
 
-@with_options(only=("dtype", "taichi_arch", "stream", "device_memory"))
+@with_options(only=("dtype", "taichi_arch", "stream", "device_memory"), dtype=ONE_TYPE)
 def solve(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE")],

@@ -8,7 +8,7 @@ import typer
 from ..harness.options import Options
 from ..model.catalogue import argument_for, find_workload
 from ..record.anonymity import without_folders
-from .benchmarking import reporting, say, with_options
+from .benchmarking import ONE_TYPE, reporting, say, with_options
 
 _OVER = (
     "size (the default), threads, or a setting with its values: k=2,8,64 or "
@@ -17,7 +17,11 @@ _OVER = (
 _REFINE = "Times to halve each crossover's interval. By default 2, or 0 for sizes that you list."
 
 
-@with_options(without=("check_only", "once"))
+@with_options(
+    without=("check_only", "once"),
+    dtype=ONE_TYPE,
+    case="A case. By default, the first that has what is swept.",
+)
 def sweep(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],
     options: Options,

@@ -13,7 +13,8 @@ CANDIDATES = 24
 
 
 @with_options(
-    without=("peers", "tuning", "stream", "device_memory", "check_only", "once", "whole_baseline")
+    without=("peers", "tuning", "stream", "device_memory", "check_only", "once", "whole_baseline"),
+    variant="simple, tuned, all, or a rung's name. By default, tuned.",
 )
 def tune(
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="A name, or a folder.")],

@@ -38,6 +38,11 @@ def tied(a: Timing, b: Timing) -> bool:
     return overlap or max(a.median_s, b.median_s) < LEAST_RATIO * min(a.median_s, b.median_s)
 
 
+def too_noisy(a: Timing, b: Timing) -> bool:
+    """A tie that says nothing, since one median is over twice the other."""
+    return tied(a, b) and max(a.median_s, b.median_s) > 2 * min(a.median_s, b.median_s)
+
+
 def beats(a: Timing, b: Timing) -> bool:
     return a.median_s < b.median_s and not tied(a, b)
 

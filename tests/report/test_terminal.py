@@ -105,6 +105,12 @@ def test_of_a_wide_tie_the_row_that_computes_fastest_is_quoted():
     assert "in kernels alone is 2.00× as fast" in said[1]
 
 
+def test_a_library_with_wild_rounds_is_not_called_level():
+    said = brief(cpu("numpy/tuned", 3), cpu("numpy/simple", 9), gpu("peer/lib", 1, 0.9, spread=4))
+    assert said[0].startswith("NumPy tuned is fastest of ours")
+    assert said[1] == "NumPy tuned is too noisy to compare with the best library, lib on the GPU."
+
+
 def test_the_cpu_or_a_library_that_wins_is_not_hidden():
     said = brief(gpu("cuda/tuned", 10, 1), cpu("numpy/tuned", 5), cpu("peer/lib", 2))
     assert said[0] == (

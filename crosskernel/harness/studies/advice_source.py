@@ -43,7 +43,7 @@ class Sources:
             for run, local in self._runs_of(workload, recorded_only):
                 for place, example in enumerate(group):
                     cases = _cases_of(run, example)
-                    merit = _merit(run, cases, place, here, local, portable)
+                    merit = _merit(run, workload, cases, place, here, local, portable)
                     usable += [(merit, example, run, cases, local)] if merit else []
             if usable:
                 _, example, run, cases, local = max(usable, key=lambda one: one[0])
@@ -92,7 +92,13 @@ def _cases_of(run: Run, example: Example) -> list[CaseInfo]:
 
 
 def _merit(
-    run: Run, cases: Sequence[CaseInfo], place: int, here: Machine, local: bool, portable: bool
+    run: Run,
+    workload: Workload,
+    cases: Sequence[CaseInfo],
+    place: int,
+    here: Machine,
+    local: bool,
+    portable: bool,
 ) -> tuple[object, ...]:
     """The greater is the better evidence. Empty if the run has no row of ours to advise."""
     rows = [s[0].entry.row for s in observations(run, cases) if not s[0].entry.peer]
@@ -105,7 +111,8 @@ def _merit(
         return ()
     complete = not local or timed_gpu or not (here.has_cuda or portable)
     is_here = same_cpu(run.machine, here) and times_hold_here(run.machine, here)
-    return complete, local, is_here, len(cases) > 1, -place, len(rows), run.started
+    current = local or not stale_sources(run, workload)
+    return complete, local, current, is_here, len(cases) > 1, -place, len(rows), run.started
 
 
 def _runs_under(folder: Path, say: Callable[[str], None]) -> Iterator[Run]:

@@ -43,7 +43,7 @@ def _winner(standings: Standings) -> Iterator[str]:
         yield f"{first.name} is the only row of ours that was timed."
         return
     # Quoted alone, "fastest" must not hide that a library did better.
-    outdone = any(beats(peer.total, first.total) for peer in standings.peers)
+    outdone = any(peer.total.median_s < first.total.median_s for peer in standings.peers)
     text = f"{fastest_names(ranked)} {'tie for' if best[1:] else 'is'} fastest"
     text += (" of ours" if outdone else "") + estimate(*best)
     subject = first.name if best[1:] else "it"

@@ -12,6 +12,8 @@ def sweep_failures(run: Run) -> list[Section]:
     untimed = [entry for standings in all_standings(run) for entry in standings.untimed]
     # Those run at one point only, and the sweep's own findings open with them.
     untimed = [entry for entry in untimed if entry.row.outcome not in ("checked", "compiled")]
+    if not run.machine.gpu:  # They say that too.
+        untimed = [entry for entry in untimed if "needs a GPU" not in entry.row.reason]
     findings = []
     for alike in grouped(untimed, lambda e: (e.name, e.row.outcome, e.row.reason)).values():
         first, points = alike[0], [entry.row.case for entry in alike]

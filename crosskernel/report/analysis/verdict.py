@@ -7,7 +7,7 @@ tie a tie, and quotes no extrapolated figure: those are in the tables, marked.
 import math
 from collections.abc import Iterator, Sequence
 
-from ...record.statistics import beats, tied
+from ...record.statistics import beats, tied, too_noisy
 from ..document import Finding
 from ..wording import listed, seconds, sentence, shortfall, times
 from .gaps import gaps, names
@@ -55,6 +55,8 @@ def comparison(a: Entry, b: Entry, clock: Clock = total_of) -> str:
             return "took another transfer path than"
         return f"in compute alone {comparison(a, b, compute_of)}"
     first, second = clock(a), clock(b)
+    if too_noisy(first, second):
+        return "is too noisy to compare with"
     if tied(first, second):
         return f"ties{estimate(a, b)} with"
     faster = first.median_s < second.median_s

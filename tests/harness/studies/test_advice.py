@@ -9,6 +9,7 @@ from report.swept import MODELS, SIZES, size_sweep
 from running import assert_refused, crosskernel
 
 from crosskernel.harness.planning.machine import describe_machine
+from crosskernel.harness.studies import advice_source
 from crosskernel.harness.studies.advice_examples import find_examples, patterns
 from crosskernel.harness.studies.advice_source import Sources
 from crosskernel.harness.studies.axis import growing_extents
@@ -70,6 +71,15 @@ def test_a_recorded_run_without_cuda_ranks_nothing():
     """It would keep a user on the CPU, or on the only GPU row that Vulkan has."""
     with pytest.raises(InputError, match="no timed row"):
         evidence_of("kmeans", recorded=[ON_CPU, on_vulkan(records.gpu("taichi/simple", 2, 1))])
+
+
+def test_a_record_of_todays_sources_comes_before_a_stale_sweep(monkeypatch):
+    current = plain_run("kmeans", "rodinia", records.gpu("cuda/tuned", 2, 1))
+    assert evidence_of("kmeans", recorded=[RUN, current]).run is RUN
+    monkeypatch.setattr(
+        advice_source, "stale_sources", lambda run, _: {"old"} if run is RUN else ()
+    )
+    assert evidence_of("kmeans", recorded=[RUN, current]).run is current
 
 
 def test_a_large_input_goes_to_the_gpu_with_its_expected_times():
