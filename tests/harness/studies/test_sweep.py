@@ -155,7 +155,7 @@ def test_two_settings_make_a_grid(tmp_path):
     assert [row["case"] for row in csv_rows(tmp_path / "out")] == names
     assert run.complete and "--over=mood=calm,glad --over=rows=16,64" in run.command
     for text in (result.stdout, (tmp_path / "out" / "report.html").read_text("utf-8")):
-        for words in ("over rows and mood", "Of 4 points", "over rows, at mood = glad"):
+        for words in ("over rows and mood", "4 points", "over rows, at mood = glad"):
             assert words in " ".join(text.split())
 
 

@@ -42,7 +42,7 @@ def _wins(points: Sequence[Standings]) -> Finding:
     parts += [f"a tie at {len(points) - len(names)}"] * (len(names) < len(points))
     text = f"Of {counted(len(points), 'point')}: {listed(parts)}."
     if ordered and names.count(ordered[0]) == len(points):
-        text = f"{ordered[0]}, at every point."
+        text = f"{ordered[0]}, at each of {counted(len(points), 'point')}."
     return Finding("Fastest backend, with transfers", text)
 
 
