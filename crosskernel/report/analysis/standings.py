@@ -278,7 +278,8 @@ class Standings:
 
 def standings_of(run: Run, case: CaseInfo, stale: frozenset[str] = frozenset()) -> Standings:
     rows = [row for row in run.rows if (row.workload, row.case) == (case.workload, case.name)]
-    entries = [_entry(run, row, rows, stale) for row in rows]
+    drift = drift_of(rows)
+    entries = [_entry(run, row, rows, stale, drift) for row in rows]
     ranked = by_speed([e for e in entries if e.timed and not (e.peer or e.other_algorithm)])
     peers = by_speed([entry for entry in entries if entry.timed and entry.peer])
     return Standings(run, case, entries, ranked, peers, _baseline(ranked + peers))
@@ -302,7 +303,7 @@ def all_standings(run: Run, stale: frozenset[str] = frozenset()) -> list[Standin
     return [standings_of(run, case, stale) for case in run.cases]
 
 
-def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> Entry:
+def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str], drift: float) -> Entry:
     backend = run.backends.get(row.backend)
     implementation = run.implementations.get(row.source or "")
     fallback_title = row.variant if row.backend == PEER else row.backend
@@ -323,7 +324,7 @@ def _entry(run: Run, row: Row, rows: Sequence[Row], stale: frozenset[str]) -> En
         forced_difference="; ".join(filter(None, forced)),
         intrinsics=has_intrinsics(run, files),
         function=run.over is not None,
-        drift=drift_of(rows),
+        drift=drift,
     )
 
 

@@ -38,11 +38,12 @@ def _wins(points: Sequence[Standings]) -> Finding:
     firsts = [leaders(point.ranked) for point in points]
     names = [first[0].name for first in firsts if len(first) == 1]
     ordered = sorted(dict.fromkeys(names), key=names.count, reverse=True)
-    parts = [f"{name} at {names.count(name)}" for name in ordered]
-    parts += [f"a tie at {len(points) - len(names)}"] * (len(names) < len(points))
-    text = f"Of {counted(len(points), 'point')}: {listed(parts)}."
     if ordered and names.count(ordered[0]) == len(points):
         text = f"{ordered[0]}, at each of {counted(len(points), 'point')}."
+    else:
+        parts = [f"{name} at {names.count(name)}" for name in ordered]
+        parts += [f"a tie at {len(points) - len(names)}"] * (len(names) < len(points))
+        text = f"Of {counted(len(points), 'point')}: {listed(parts)}."
     return Finding("Fastest backend, with transfers", text)
 
 
