@@ -4,7 +4,7 @@ import re
 
 import pytest
 from msgspec.structs import replace
-from report.records import cpu, gpu
+from report.records import MISLABELLED, cpu, gpu
 from report.records import run as run_of
 from report.swept import MODELS, size_sweep
 from running import ROOT
@@ -13,7 +13,17 @@ from crosskernel.model.catalogue import find_workload
 from crosskernel.record.statistics import beats
 from crosskernel.system.memory import format_bytes
 from crosskernel.system.places import RECORDED
-from tools import advice_score, findings, gaps, publish, recorded, release_check, tables, targets
+from tools import (
+    advice_score,
+    findings,
+    gaps,
+    headlines,
+    publish,
+    recorded,
+    release_check,
+    tables,
+    targets,
+)
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), RECORDED / "README.md"]
 PAGES += [ROOT / "tools" / "README.md"]
@@ -115,3 +125,15 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_a_headline_shows_a_faster_library_that_fails_the_check(monkeypatch):
+    rows = (
+        gpu("cuda/tuned", 10, 1),
+        cpu("openmp/tuned", 80, compile_cache="cold"),
+        gpu("peer/right", 20, 8, second_input=True),
+        gpu("peer/loose", 12, 2, check=MISLABELLED),
+    )
+    monkeypatch.setattr(recorded, "runs", lambda: {"clusters": run_of(*rows)})
+    monkeypatch.setattr(headlines, "settings", lambda: {"headline_cases": ["clusters photo"]})
+    assert headlines.headlines().endswith("| 8.00× right; 2.00× loose, which fails the check |")

@@ -2,8 +2,15 @@
 
 from collections.abc import Iterator
 
-from crosskernel.record.statistics import tied
-from crosskernel.report.analysis.standings import Entry, Standings, champion, kernels_of, leaders
+from crosskernel.record.statistics import beats, tied
+from crosskernel.report.analysis.standings import (
+    Entry,
+    Standings,
+    by_speed,
+    champion,
+    kernels_of,
+    leaders,
+)
 from crosskernel.report.wording import figure, listed, times
 
 from .recorded import (
@@ -66,9 +73,21 @@ def _cells(standings: Standings) -> list[str]:
     # Both ratios are of one row, so that they describe one program.
     library, against_library = best_library(standings, kernels_of), "–"
     if library and best.row.kernel_s:
-        own, other = kernels_of(best), kernels_of(library)
-        ratio = "ties with" if tied(own, other) else times(other.median_s / own.median_s)
-        against_library = f"{ratio} {library.name}"
+        against_library = _in_kernels(best, library)
+        inexact = [p for p in standings.peers if p.row.kernel_s and _misses_check(p)]
+        for loose in by_speed(inexact, kernels_of)[:1]:
+            if beats(kernels_of(loose), kernels_of(library)):
+                against_library += f"; {_in_kernels(best, loose)}, which fails the check"
     level = [entry.title for entry in leaders(ours) if entry is not best]
     tie = f", tied with {listed(level)}" if level else ""
     return [best.title + tie, figure(1e3 * best.total.median_s), against_cpu, against_library]
+
+
+def _in_kernels(ours: Entry, library: Entry) -> str:
+    own, other = kernels_of(ours), kernels_of(library)
+    ratio = "ties with" if tied(own, other) else times(other.median_s / own.median_s)
+    return f"{ratio} {library.name}"
+
+
+def _misses_check(peer: Entry) -> bool:
+    return not (peer.row.extrapolated or peer.row.check is None or peer.row.check.passed)

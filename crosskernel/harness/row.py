@@ -216,10 +216,7 @@ class RowMeasurement:
                     raise
         part = prepared.part(asked)
         if part.fraction < 1 and not self.options.check_only and (doubt := self._doubt(asked)):
-            warning = (
-                f"the part that ran {doubt}, so the extrapolated time is far too high; "
-                "raise --budget"
-            )
+            warning = f"the part that ran {doubt}; raise --budget"
             self.row = replace(self.row, unrepresentative=True, warnings=(warning,))
         if prepared.part(self.asked).fraction != part.fraction:
             self._start(prepared, asked)
@@ -227,9 +224,12 @@ class RowMeasurement:
 
     def _doubt(self, asked: float) -> str:
         """Why this fraction's time cannot be scaled up to the whole, or "" if it can."""
+        so = "so the extrapolated time is far too high"
+        if self.prepared.part(asked / 2) is self.prepared.part(asked):
+            return "is the workload's smallest, so the extrapolated time could not be tested"
         if (rate := growth(self._seconds, asked)) < DOUBTFUL:
-            return f"took only {rate:.1f}× as long as half of it"
-        return "left threads idle" if self._idles(asked) else ""
+            return f"took only {rate:.1f}× as long as half of it, {so}"
+        return f"left threads idle, {so}" if self._idles(asked) else ""
 
     def _idles(self, asked: float) -> bool:
         shares = self.probes[self.prepared.part(asked).fraction].started.shares

@@ -144,3 +144,11 @@ def test_a_regression_gets_both_tools_verdicts(tmp_path):
     text = result.stdout + result.stderr
     assert result.returncode == 1 and "Traceback" not in text
     assert "Performance has regressed" in text and "Report: " in text
+
+
+def test_the_smallest_part_is_not_said_to_have_been_halved(tmp_path):
+    options = ("--backend=numpy", "--variant=slow", "--no-peers", "--budget=0.0001")
+    crosskernel("run", PLANTED, *options, "--set=rows=2", f"--report-dir={tmp_path}")
+    (row,) = load_run(tmp_path).rows
+    assert (row.fraction, row.unrepresentative) == (0.5, True)
+    assert "is the workload's smallest" in row.warnings[0]

@@ -138,3 +138,32 @@ def test_running_it_once_is_mentioned_where_another_row_clearly_wins(cpu_once_s,
     rows = gpu("cuda/tuned", 10, 1, once=once(4)), cpu("numpy/tuned", 80, once=once(cpu_once_s))
     sentence = "Run once, NumPy tuned takes 1.00 s, against 4.00 s for CUDA tuned."
     assert [text for text in brief(*rows) if text.startswith("Run once")] == [sentence] * said
+
+
+def test_a_library_that_fails_the_check_is_quoted_if_it_beats_those_that_pass():
+    ours, right = gpu("cuda/tuned", 10, 1), gpu("peer/right", 50, 4)
+    quick, slow = (gpu("peer/loose", ms, 2, check=MISLABELLED) for ms in (25, 99))
+    assert brief(ours, right, quick)[1].endswith(
+        "; it is 2.50× as fast as loose (which did not pass our check)."
+    )
+    assert "loose" not in brief(ours, right, slow)[1]
+
+
+def test_a_tie_with_a_library_is_said_once():
+    said = brief(gpu("cuda/tuned", 10, 1), gpu("peer/lib", 10, 1))
+    assert said[1] == "CUDA tuned ties with the best library, lib, also in kernels alone."
+
+
+def test_the_short_code_that_is_quoted_is_no_rung():
+    rows = gpu("cuda/tuned", 10, 1), gpu("cuda/simple", 30, 21), gpu("cuda/crude", 900, 891)
+    (standings,) = all_standings(run(*rows, lines={"cuda_crude": 12}))
+    assert in_brief(standings)[-1] == (
+        "CUDA simple, at 30 lines, takes 3.00× as long as CUDA tuned at 90 lines."
+    )
+
+
+def test_a_caution_that_many_rows_share_counts_them():
+    rows = [gpu(f"cuda/step{n}", 10 + n, 1, warnings=("it was hot",)) for n in range(9)]
+    assert "Caution: 9 rows, named in results.csv: it was hot." in printed(
+        run(*rows, gpu("cuda/tuned", 5, 1))
+    )

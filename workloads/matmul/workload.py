@@ -42,8 +42,6 @@ LADDERS = {
     "openmp": ("simple", "reordered", "tuned"),
 }
 
-_LEAST_ROWS = 256  # Of a part. With fewer, reading b would cost more than multiplying by it.
-
 
 class Params(TableParams, frozen=True, kw_only=True):
     """Only how to read the files."""
@@ -138,7 +136,7 @@ def work(problem: Problem[Params]) -> Work:
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     a, b = problem.inputs["a"], problem.inputs["b"]
-    return product(a[: max(_LEAST_ROWS, round(len(a) * fraction))], b, problem.params)
+    return product(a[: max(1, round(len(a) * fraction))], b, problem.params)
 
 
 def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ...record.statistics import beats
+from ...record.statistics import beats, tied
 from ..wording import listed, seconds
 from .gaps import fastest_names
 from .standings import (
@@ -85,12 +85,16 @@ def _library(standings: Standings) -> Iterator[str]:
         if best.row.kernel_s and profiled:
             rival, words = profiled[0], comparison(best, profiled[0], kernels_of)
             words = words.rpartition(" ")[0] if rival is sound[0] else f"{words} {rival.name}"
-            text += f", and in kernels alone {words}"
+            both = words == "ties" and tied(best.total, rival.total)
+            text += ", also in kernels alone" if both else f", and in kernels alone {words}"
         clauses.append(text)
     faster = [p for p in peers if p not in sound and beats(total_of(p), total_of(best))]
     if faster:
         who = listed(peer.name + estimate(peer) + flaws(peer) for peer in faster)
         clauses.append(f"{who} {'are' if faster[1:] else 'is'} faster than {best.name}")
+    elif sound and flaws(peers[0]) and beats(total_of(peers[0]), total_of(sound[0])):
+        # Many would use it all the same, and their gain is the smaller one.
+        clauses.append(f"it {comparison(best, peers[0])} {peers[0].name}{flaws(peers[0])}")
     if clauses:
         yield f"{'; '.join(clauses)}."
 
@@ -117,9 +121,10 @@ def _least_code(standings: Standings) -> Iterator[str]:
         return
     best = min(fastest, key=lambda entry: entry.sloc)
     alike = [e for e in standings.ranked if e.effort and e.row.device == best.row.device]
-    shortest = min(alike, key=lambda entry: entry.sloc)
+    # A ladder's first rung may be shorter still, but only by a fault that it is there to show.
+    shortest = min((e for e in alike if e.row.level != "rung"), key=lambda e: e.sloc, default=best)
     if shortest.sloc < best.sloc:
         yield (
-            f"{shortest.name}, the shortest on the {str(best.row.device).upper()} at "
-            f"{shortest.sloc_words}, {comparison(shortest, best)} {best.name} at {best.sloc_words}."
+            f"{shortest.name}, at {shortest.sloc_words}, {comparison(shortest, best)} "
+            f"{best.name} at {best.sloc_words}."
         )

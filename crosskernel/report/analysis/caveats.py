@@ -9,6 +9,8 @@ from .details import differences
 from .gaps import OUTCOMES, with_reason
 from .standings import Entry, Standings
 
+_MOST_NAMES = 8
+
 
 def caveats(cases: Sequence[Standings]) -> Iterator[Finding]:
     entries = [entry for case in cases for entry in case.entries]
@@ -74,4 +76,5 @@ def _who(rows: Sequence[Entry], everyone: Sequence[Entry]) -> str:
         else:
             case = f"{entry.row.workload} {entry.row.case}" if several else entry.row.case
             found.append(f"{entry.name} in {case}")
-    return listed(dict.fromkeys(found))
+    names = dict.fromkeys(found)
+    return listed(names) if len(names) <= _MOST_NAMES else f"{len(rows)} rows, named in results.csv"
