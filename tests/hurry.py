@@ -41,5 +41,6 @@ def hurried():
         patch.object(Options, "policy", brief_policy),
         patch.object(after_case, "wants_once", asked_for_once),
         patch.object(probe_machine, "_ceilings", remembered_ceilings),
+        patch.object(probe_machine, "_or_compiled", lambda ceilings, pool: ceilings),
     ):
         yield

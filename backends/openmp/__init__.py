@@ -5,7 +5,9 @@ import platform
 import sys
 from pathlib import Path
 
-from crosskernel.kit import Backend, Device, Hardware, HostDevice, InPlace, OpenMP, c_compiler
+from crosskernel.kit import Backend, Device, Hardware, InPlace, OpenMP, c_compiler
+
+from .probes import OpenMPDevice
 
 # A compiler that ignored the directives would give right answers on one thread, so it is refused.
 _PROBE = """
@@ -56,7 +58,7 @@ def _open(threads: int) -> Device:
         commands, [(*always, *flags) for flags in flag_sets], _PROBE, _remedy()
     )
     hardware = Hardware(probe.use_threads(threads))  # OMP_THREAD_LIMIT may allow fewer.
-    return HostDevice("cpu", hardware, OpenMP.compiler.version, InPlace())
+    return OpenMPDevice("cpu", hardware, OpenMP.compiler.version, InPlace())
 
 
 BACKEND = Backend(

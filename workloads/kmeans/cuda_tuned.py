@@ -1,4 +1,4 @@
-"""Launches tuned CUDA k-means: `assign` and `update` in each pass.
+"""The fused kernel is fitted to the shape, with points in registers or on tensor cores.
 
 The shape picks one of three assign kernels, or regimes: `narrow` for points of few columns, `few`
 for few centres, and `product`, on tensor cores, for the rest. Each is a header in parts/.

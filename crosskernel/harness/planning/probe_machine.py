@@ -49,7 +49,8 @@ def probe_machine(
         return
     cpu, gpu = run.machine.cpu, run.machine.gpu
     if not is_bench or any(w.is_open and not w.on_gpu for w in pool.workers.values() if w != host):
-        cpu = replace(cpu, ceilings=_ceilings(host, say))
+        ceilings = _ceilings(host, say)
+        cpu = replace(cpu, ceilings=ceilings and _or_compiled(ceilings, pool))
     gpu_workers = [worker for worker in pool.workers.values() if worker.on_gpu]
     gpu_workers.sort(key=lambda worker: bool(worker.opened().adapter))  # CUDA can be profiled.
     if gpu and gpu_workers:
@@ -66,6 +67,8 @@ def probe_arithmetic(
     if not (ceilings := processor.ceilings) or row.distribution or not case.flops_per_step:
         return processor
     workers = [w for w in pool.workers.values() if w.is_open and w.on_gpu == on_gpu]
+    if not on_gpu:
+        workers = [*_compiled_for_cpu(pool), *workers]
 
     def measure(rates: dict[str, float], dtype: str, on_tensor_cores: bool) -> None:
         for worker in workers:  # Not every backend can reach every type's peak.
@@ -79,6 +82,27 @@ def probe_arithmetic(
     if tensor_cores and on_gpu:
         measure(ceilings.tensor_flops_per_s, tensor_core_type(row), True)
     return processor
+
+
+def _or_compiled(ceilings: Ceilings, pool: Pool) -> Ceilings:
+    """BLAS falls short of a compiled loop on some processors, and has a matrix unit on others."""
+    for worker in _compiled_for_cpu(pool):
+        with contextlib.suppress(Unavailable, Failure):
+            rate = worker.call(Runner.arithmetic_ceiling, DEFAULT, False)
+            if rate > ceilings.flops_per_s:
+                method = worker.call(Runner.probes_method)
+                ceilings = replace(ceilings, flops_per_s=rate, method=method)
+        worker.let_go()
+    return ceilings
+
+
+def _compiled_for_cpu(pool: Pool) -> list[Worker]:
+    return [
+        worker
+        for target, worker in pool.workers.items()
+        if worker.is_open and target.backend != PEER
+        if target.cache_variables and target.described_backend.cpu_only
+    ]
 
 
 def _import_meanwhile(pool: Pool, planned_rows: Sequence[PlannedRow], has_gpu: bool) -> None:

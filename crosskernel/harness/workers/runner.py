@@ -69,6 +69,9 @@ class Runner:
         with threadpool_limits(self.threads):
             return measure_ceilings(self.device)
 
+    def probes_method(self) -> str:
+        return self.device.probes.method
+
     def arithmetic_ceiling(self, dtype: str, tensor_cores: bool) -> float:
         with threadpool_limits(self.threads):
             return measure_arithmetic(self.device, dtype, tensor_cores)

@@ -92,7 +92,7 @@ def panel(figure: Figure, left: float, right: float, top: float, bottom: float) 
 
 def text_width_pt(text: str, size_pt: float = FONT_PT) -> float:
     """Generous, since the reader's browser chooses the font."""
-    return 0.6 * size_pt * len(text)
+    return size_pt * sum(0.75 if letter.isupper() else 0.6 for letter in text)
 
 
 def clipped(name: str) -> str:

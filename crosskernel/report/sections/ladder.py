@@ -19,8 +19,9 @@ from .kernels import EVIDENCE, evidence_cells, evidence_note
 
 
 def ladder_table(rungs: list[Rung], standings: Standings, errors: bool = False) -> Table:
+    profiled = any(rung.entry.row.kernel for rung in rungs)
     columns = [
-        Column("Step", left=True),
+        Column("Step", "longest kernel" * profiled, left=True),
         Column("What it does", wraps=True),
         Column("Compute", unit="s"),
         Column("Against the last"),
@@ -31,7 +32,7 @@ def ladder_table(rungs: list[Rung], standings: Standings, errors: bool = False) 
     lines = [
         Line(
             [
-                Cell(rung.entry.row.variant, colour=rung.entry.colour),
+                _step(rung.entry),
                 _idea(rung.entry, standings),
                 time_cell(rung.entry, compute_of(rung.entry).median_s),
                 rung.gain_text,
@@ -53,6 +54,12 @@ def ladder_table(rungs: list[Rung], standings: Standings, errors: bool = False) 
     )
     title = f"{first.title}, step by step, in {standings.title}"
     return filled(Table(f"rungs-{first.row.backend}", title, columns, lines, note))
+
+
+def _step(entry: Entry) -> Cell:
+    """With the kernel that the evidence describes, which need not be the one that it changed."""
+    kernel = entry.row.kernel
+    return Cell(entry.row.variant, kernel.name if kernel else "", colour=entry.colour)
 
 
 def _idea(entry: Entry, standings: Standings) -> str:

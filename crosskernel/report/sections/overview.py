@@ -39,7 +39,9 @@ def overview_table(standings: Standings, elsewhere: Sequence[Entry] = ()) -> Tab
         Column("Lines", unit="lines"),
     ]
     lines = [_line(entry, standings) for entry in entries]
-    note = joined(intrinsics_note(entries), extrapolation_note(entries))
+    hidden = any(entry not in entries for entry in standings.ranked)
+    ranks = "Ranks also count the steps below." * hidden
+    note = joined(ranks, intrinsics_note(entries), extrapolation_note(entries))
     return filled(Table("results", f"Results for {standings.title}", columns, lines, note))
 
 
