@@ -37,9 +37,6 @@ _EVERYWHERE = f"run {' '.join(built_in())} --no-peers --once=none"
 VULKAN, CPU_ONLY = "studies/taichi-vulkan", "studies/taichi-cpu"
 OTHER_CARD = {f"other-card/{name}": name for name in ("transpose", "kmeans", "matmul")}
 _STUDIES = {
-    "kmeans-threads": (
-        "sweep kmeans --case=plane --over=threads --variant=tuned --no-peers --set=iterations=3"
-    ),
     "transpose-tuning": f"tune transpose {_GPU} --no-store",
     "kmeans-streamed": (
         f"run kmeans --input={STREAMED_INPUT} --set=k=16 --set=iterations=2 {_GPU} "

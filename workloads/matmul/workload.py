@@ -42,6 +42,9 @@ LADDERS = {
     "openmp": ("simple", "reordered", "tuned"),
 }
 
+# Of a part. With fewer, BLAS changes routines, and the step in its time would pass for growth.
+_LEAST_ROWS = 16
+
 
 class Params(TableParams, frozen=True, kw_only=True):
     """Only how to read the files."""
@@ -136,7 +139,7 @@ def work(problem: Problem[Params]) -> Work:
 
 def shrink(problem: Problem[Params], fraction: float) -> Problem[Params]:
     a, b = problem.inputs["a"], problem.inputs["b"]
-    return product(a[: max(1, round(len(a) * fraction))], b, problem.params)
+    return product(a[: max(_LEAST_ROWS, round(len(a) * fraction))], b, problem.params)
 
 
 def perturb(problem: Problem[Params], rng: np.random.Generator) -> Problem[Params]:
