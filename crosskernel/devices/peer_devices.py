@@ -4,6 +4,7 @@ import numpy as np
 
 from ..model.backend import Device, Hardware
 from ..model.backend_catalogue import find_backends
+from ..record.schema import NEEDS_GPU
 from ..system.errors import Unavailable
 from .gpu import NO_GPU, find_gpu
 from .host import HostDevice, InPlace
@@ -20,7 +21,7 @@ def open_for_peers(arrays: str, threads: int) -> Device:
         return HostDevice("cpu", Hardware(threads), {"numpy": np.__version__}, InPlace())
     if arrays == "cupy":
         if find_gpu() is None:
-            raise Unavailable(f"it needs a GPU, and {NO_GPU}")
+            raise Unavailable(f"{NEEDS_GPU}, and {NO_GPU}")
         return find_backends()["cuda"].open(threads)
     torch = need("torch", install("peers"))
     from .tensors import OnHost, TorchGpu

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 FORMAT = 2
 PEER = "peer"  # The `backend` of a row that times a library, outside the ranking.
+NEEDS_GPU = "a GPU is needed"  # Opens the `reason` of every row that cannot run on a CPU.
 
 Outcome = Literal["ok", "wrong", "error", "timeout", "unavailable", "checked", "compiled"]
 Level = Literal["simple", "tuned", "rung", "peer"]

@@ -19,7 +19,7 @@ from ...model.backend_catalogue import find_backends
 from ...model.dtypes import name_of
 from ...model.implementation import Implementation, Peer, Program
 from ...model.problem import Arrays, Buffer, Problem
-from ...record.schema import PEER, Ceilings, Policy
+from ...record.schema import NEEDS_GPU, PEER, Ceilings, Policy
 from ...system.errors import Unavailable
 from ...system.threads import take_most_shares
 from ..measuring.ceilings import measure_arithmetic, measure_ceilings
@@ -261,7 +261,7 @@ class Runner:
         on_cpu = self.device.mode == "cpu"
         if isinstance(program, Peer):
             if program.gpu_only and on_cpu:
-                raise Unavailable(f"it needs a GPU, and {NO_GPU}")
+                raise Unavailable(f"{NEEDS_GPU}, and {NO_GPU}")
             modules = [need(module, install("peers")) for module in program.requires]
             versions = {
                 m.__name__: str(m.__version__) for m in modules if hasattr(m, "__version__")
@@ -275,7 +275,7 @@ class Runner:
             raise Unavailable(f"this variant needs CUDA, not {adapter.api}")
         if program.gpu_only and on_cpu:
             why = "the CPU was chosen" if self.target.arch and find_gpu() else NO_GPU
-            raise Unavailable(f"this variant needs a GPU, and {why}")
+            raise Unavailable(f"{NEEDS_GPU}, and {why}")
         loaded = program.load()
         if self.device.hardware.adapter and loaded.load_portable:
             loaded = loaded.load_portable()

@@ -1,6 +1,6 @@
 """The rows of a sweep that failed or did not run, which its curves can show only as gaps."""
 
-from ...record.schema import FAILURES, Run
+from ...record.schema import FAILURES, NEEDS_GPU, Run
 from ..document import Finding, Findings, Section
 from ..wording import listed
 from .collection import grouped
@@ -13,7 +13,7 @@ def sweep_failures(run: Run) -> list[Section]:
     # Those run at one point only, and the sweep's own findings open with them.
     untimed = [entry for entry in untimed if entry.row.outcome not in ("checked", "compiled")]
     if not run.machine.gpu:  # They say that too.
-        untimed = [entry for entry in untimed if "needs a GPU" not in entry.row.reason]
+        untimed = [entry for entry in untimed if not entry.row.reason.startswith(NEEDS_GPU)]
     findings = []
     for alike in grouped(untimed, lambda e: (e.name, e.row.outcome, e.row.reason)).values():
         first, points = alike[0], [entry.row.case for entry in alike]
