@@ -74,7 +74,8 @@ def _cells(standings: Standings) -> list[str]:
     library, against_library = best_library(standings, kernels_of), "–"
     if library and best.row.kernel_s:
         against_library = _in_kernels(best, library)
-        inexact = [p for p in standings.peers if p.row.kernel_s and _misses_check(p)]
+        whole = [p for p in standings.peers if p.row.kernel_s and not p.row.extrapolated]
+        inexact = [peer for peer in whole if peer.row.failed_check]
         for loose in by_speed(inexact, kernels_of)[:1]:
             if beats(kernels_of(loose), kernels_of(library)):
                 against_library += f"; {_in_kernels(best, loose)}, which fails the check"
@@ -87,7 +88,3 @@ def _in_kernels(ours: Entry, library: Entry) -> str:
     own, other = kernels_of(ours), kernels_of(library)
     ratio = "ties with" if tied(own, other) else times(other.median_s / own.median_s)
     return f"{ratio} {library.name}"
-
-
-def _misses_check(peer: Entry) -> bool:
-    return not (peer.row.extrapolated or peer.row.check is None or peer.row.check.passed)

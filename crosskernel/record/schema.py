@@ -197,10 +197,14 @@ class Row(Struct, frozen=True, kw_only=True):
         return self.fraction < 1
 
     @property
+    def failed_check(self) -> bool:
+        """False too where it met no check."""
+        return self.check is not None and not self.check.passed
+
+    @property
     def extrapolation_in_doubt(self) -> bool:
         """A library that fails the check on a part may have done other work there."""
-        failed = self.check is not None and not self.check.passed
-        return self.extrapolated and (failed or self.unrepresentative)
+        return self.extrapolated and (self.failed_check or self.unrepresentative)
 
 
 class Exhibit(Struct, frozen=True):

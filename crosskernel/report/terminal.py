@@ -212,7 +212,7 @@ def _cells(entry: Entry, standings: Standings) -> dict[str, str]:
 
 
 def _inexact(entry: Entry) -> bool:
-    return entry.timed and entry.row.check is not None and not entry.row.check.passed
+    return entry.timed and entry.row.failed_check
 
 
 def _place(entry: Entry, standings: Standings) -> str:

@@ -294,7 +294,7 @@ def _baseline(timed: Sequence[Entry]) -> Entry | None:
         for entry in timed
         if entry.row.device == "cpu"
         and not (entry.other_algorithm or entry.row.extrapolation_in_doubt)
-        and (entry.row.check is None or entry.row.check.passed)
+        and not entry.row.failed_check
     ]
     return next(iter(by_speed(fit)), None)
 

@@ -112,10 +112,9 @@ def faster_peers(standings: Standings, ours: Sequence[Entry], clock: Clock) -> s
 
 def flaws(peer: Entry) -> str:
     """Why a peer does not do the same job, in brackets. Empty if it does."""
-    check = peer.row.check
     found = {
-        "did not pass our check": check and not check.passed,
-        "was not checked": check is None,
+        "did not pass our check": peer.row.failed_check,
+        "was not checked": peer.row.check is None,
         "uses another algorithm": peer.other_algorithm,
     }
     said = [flaw for flaw, applies in found.items() if applies]

@@ -135,7 +135,7 @@ class _Threats:
                 f"Launch parameters came from crosskernel tune for {self.named(searched)}. Other"
                 " rows ran with their defaults, or with what the command set.",
             )
-        if wrong := self.where(lambda e: e.peer and e.row.check and not e.row.check.passed):
+        if wrong := self.where(lambda e: e.peer and e.row.failed_check):
             text = f"{self.named(wrong)}: the answer did not pass our check, so its time may be"
             yield Finding("Peers' answers", f"{text} that of less exact work.")
         versions = {

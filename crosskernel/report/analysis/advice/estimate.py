@@ -71,7 +71,7 @@ def observations(run: Run, cases: Sequence[CaseInfo]) -> list[list[Observation]]
             row = entry.row
             other = entry.other_algorithm and not entry.peer  # A library may use any.
             plain = not (row.streaming or row.distribution or other)
-            if row.check and not row.check.passed:
+            if row.failed_check:
                 wrong.add((row.backend, row.variant))
             elif entry.timed and plain and row.check and not row.extrapolation_in_doubt:
                 found.setdefault((row.backend, row.variant), []).append(Observation(case, entry))

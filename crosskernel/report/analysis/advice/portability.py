@@ -30,7 +30,7 @@ class RowElsewhere:
     @property
     def failed(self) -> bool:
         row = self.entry.row
-        return row.outcome in ("wrong", "error") or bool(row.check and not row.check.passed)
+        return row.outcome in ("wrong", "error") or row.failed_check
 
     @property
     def times_baseline(self) -> float | None:
