@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from crosskernel.record.statistics import beats, tied
 from crosskernel.report.analysis.standings import (
+    Clock,
     Entry,
     Standings,
     by_speed,
     champion,
     kernels_of,
     leaders,
+    total_of,
 )
 from crosskernel.report.wording import figure, listed, times
 
@@ -68,8 +70,9 @@ def _cells(standings: Standings) -> list[str]:
     ours, baseline = _ours(standings), standings.baseline
     assert baseline is not None
     best = champion(ours)
-    speedup = times(baseline.total.median_s / best.total.median_s)
-    against_cpu = f"{'ties with' if tied(best.total, baseline.total) else speedup} {baseline.title}"
+    against_cpu = f"{_ratio(best, baseline, total_of)} {baseline.title}"
+    if other := standings.cpu_shortcut:
+        against_cpu += f"; {_ratio(best, other, total_of)} {other.name}, by another algorithm"
     # Both ratios are of one row, so that they describe one program.
     library, against_library = best_library(standings, kernels_of), "–"
     if library and best.row.kernel_s:
@@ -85,6 +88,9 @@ def _cells(standings: Standings) -> list[str]:
 
 
 def _in_kernels(ours: Entry, library: Entry) -> str:
-    own, other = kernels_of(ours), kernels_of(library)
-    ratio = "ties with" if tied(own, other) else times(other.median_s / own.median_s)
-    return f"{ratio} {library.name}"
+    return f"{_ratio(ours, library, kernels_of)} {library.name}"
+
+
+def _ratio(ours: Entry, theirs: Entry, clock: Clock) -> str:
+    own, other = clock(ours), clock(theirs)
+    return "ties with" if tied(own, other) else times(other.median_s / own.median_s)

@@ -1,5 +1,6 @@
 import pytest
-from report.records import case, cpu, gpu, gpu_run, run
+from msgspec.structs import replace
+from report.records import case, cpu, gpu, gpu_run, run, timing
 
 from crosskernel.report import Recorded
 from crosskernel.report.analysis.ladders import ladders
@@ -32,6 +33,14 @@ def test_on_a_noisy_host_the_same_copies_rank_nothing():
     rows = gpu("triton/tuned", 10.6, 0.1), gpu("cuda/tuned", 18.7, 0.1), cpu("numpy/tuned", 4)
     (standings,) = all_standings(run(*rows))
     assert [standings.rank_text(entry) for entry in standings.ranked] == ["1", "2=", "2="]
+
+
+@pytest.mark.parametrize("total_ms", [60, 133])
+def test_a_total_that_its_own_parts_contradict_ties_with_what_they_say(total_ms):
+    steady = gpu("cuda/tuned", 88.2, 88)
+    unsteady = replace(steady, backend="taichi", total=timing(total_ms))
+    (standings,) = all_standings(run(steady, unsteady, gpu("cuda/simple", 150, 149)))
+    assert [standings.rank(entry) for entry in standings.ranked] == [1, 1, 3]
 
 
 def test_productivity_is_speedup_over_relative_lines():

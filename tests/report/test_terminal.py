@@ -120,6 +120,24 @@ def test_the_cpu_or_a_library_that_wins_is_not_hidden():
     assert said[1] == "NumPy tuned takes 2.50× as long as the best library, lib."
 
 
+def test_a_tie_with_the_cpu_says_what_the_gpu_gains_without_transfers():
+    rows = gpu("cuda/tuned", 10.1, 1), cpu("numpy/tuned", 10), gpu("triton/simple", 14, 4)
+    assert brief(*rows)[0] == (
+        "NumPy tuned and CUDA tuned tie for fastest once transfers count, though without them "
+        "CUDA tuned is 10.0× as fast as NumPy tuned."
+    )
+
+
+def test_a_speed_up_over_the_cpu_names_a_better_algorithm_there():
+    rows = gpu("cuda/tuned", 5, 4), cpu("numpy/tuned", 200, compile_cache="cold")
+    quicker, slower = (cpu("peer/fft", ms, other_algorithm="an FFT") for ms in (50, 400))
+    assert brief(*rows, quicker)[0].endswith(
+        "40.0× as fast as the CPU's best, NumPy tuned, and is 10.0× as fast as fft (which uses "
+        "another algorithm)."
+    )
+    assert brief(*rows, slower)[0].endswith("NumPy tuned.")
+
+
 def test_a_library_ratio_is_against_a_right_one_and_comes_as_a_pair():
     said = brief(
         gpu("cuda/tuned", 10, 1),

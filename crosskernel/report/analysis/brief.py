@@ -47,30 +47,34 @@ def _winner(standings: Standings) -> Iterator[str]:
     text = f"{fastest_names(ranked)} {'tie for' if best[1:] else 'is'} fastest"
     text += (" of ours" if outdone else "") + estimate(*best)
     subject = first.name if best[1:] else "it"
+    rivals = [e for e in ranked if e.row.backend not in {one.row.backend for one in best}]
     if first.stale:  # Today's code may give another ratio.
         pass
-    elif gpu := _beaten_by_transfers(standings):
+    elif pair := _held_back_by_transfers(standings):
+        gpu, cpu = pair
         text += f" once transfers count, though without them {gpu.name}"
-        text += f" {comparison(gpu, first, compute_of)} {first.name}"
+        text += f" {comparison(gpu, cpu, compute_of)} {cpu.name}"
     elif first.row.device == "gpu" and baseline and baseline not in best:
         text += f"; with transfers, {subject} {comparison(first, baseline)}"
         text += f" the CPU's best, {baseline.name}"
         if standings.lacks_compiled_baseline:
             text += " (no compiled CPU row ran, which could be several times faster)"
-    elif rivals := [e for e in ranked if e.row.backend not in {one.row.backend for one in best}]:
+        if (other := standings.cpu_shortcut) and not beats(other.total, first.total):
+            text += f", and {comparison(first, other)} {other.name}{flaws(other)}"
+    elif rivals and not tied(first.total, rivals[0].total):
         text += f"; {subject} {comparison(first, rivals[0])} the next model's best, "
         text += rivals[0].name
     yield f"{text}."
 
 
-def _beaten_by_transfers(standings: Standings) -> Entry | None:
-    """The GPU row that computes fastest, if a CPU row wins though it computes more slowly."""
-    best = leaders(standings.ranked)
+def _held_back_by_transfers(standings: Standings) -> tuple[Entry, Entry] | None:
+    """The GPU row that computes fastest, and a CPU row that wins or ties though slower at that."""
+    cpus = [entry for entry in leaders(standings.ranked) if entry.row.device == "cpu"]
     gpus = [entry for entry in standings.ranked if entry.row.device == "gpu" and entry.compute]
-    if not gpus or any(entry.row.device == "gpu" for entry in best):
+    if not (cpus and gpus):
         return None
     gpu = by_speed(gpus, compute_of)[0]
-    return gpu if beats(compute_of(gpu), compute_of(best[0])) else None
+    return (gpu, cpus[0]) if beats(compute_of(gpu), compute_of(cpus[0])) else None
 
 
 def _library(standings: Standings) -> Iterator[str]:

@@ -1,11 +1,11 @@
-"""How much the same copies vary from one row to the next.
+"""How much the same copies and host code vary from one timing to the next.
 
-The host's memory is shared, so their speed wanders over seconds, while one row's rounds agree.
+The host is shared, so their speed wanders over seconds, while one timing's rounds agree.
 """
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ...record.schema import Row, Timing
 
@@ -29,11 +29,17 @@ def drift_of(rows: Sequence[Row]) -> float:
 
 
 def with_drift(row: Row, drift: float) -> Timing:
-    """The row's total, with an interval that is no narrower than its transfers' drift."""
+    """The row's total, with an interval that is no narrower than the host's drift."""
     total = row.total
     assert total is not None, "only timed rows are compared"
     drift_s = drift * _transfers_s(row) * (1 + 1e-9)  # So that rounding cannot part the extremes.
     low_s, high_s = total.median_s - drift_s, total.median_s + drift_s
+    if row.phases and row.compute:
+        # A call takes at least its compute, and at most the sum of its parts, which each wait for
+        # the device. A total outside those was timed while the host had another speed.
+        parts: tuple[Timing, ...] = (row.compute, *astuple(row.phases))
+        low_s = min(low_s, sum(part.median_s for part in parts))
+        high_s = max(high_s, row.compute.median_s)
     return replace(total, low_s=min(total.low_s, low_s), high_s=max(total.high_s, high_s))
 
 

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from ...record.effort import uses_intrinsics
 from ...record.schema import PEER, CaseInfo, Counters, Effort, Row, Run, Timing
-from ...record.statistics import ranks, tied
+from ...record.statistics import beats, ranks, tied
 from ..wording import INTRINSICS, counted
 from .drift import LEAST_DRIFT, drift_of, with_drift
 
@@ -157,9 +157,7 @@ class Standings:
     run: Run
     case: CaseInfo
     entries: list[Entry]  # In the record's order.
-    ranked: list[
-        Entry
-    ]  # Timed rows of ours with the workload's algorithm, the lowest median first.
+    ranked: list[Entry]  # Timed rows of ours with the workload's algorithm, by their medians.
     peers: list[Entry]  # Timed peers, likewise.
     baseline: Entry | None
 
@@ -188,6 +186,20 @@ class Standings:
     def others(self) -> list[Entry]:
         """Timed rows that solve the problem by another algorithm, and so have no rank."""
         return by_speed([e for e in self.entries if e.timed and e.other_algorithm and not e.peer])
+
+    @property
+    def cpu_shortcut(self) -> Entry | None:
+        """The fastest right CPU row with another algorithm, if it beats the baseline."""
+        found = by_speed(
+            [
+                entry
+                for entry in self.timed
+                if entry.row.device == "cpu" and entry.other_algorithm
+                if not (entry.row.failed_check or entry.row.extrapolated)
+            ]
+        )
+        better = found and self.baseline and beats(found[0].total, self.baseline.total)
+        return found[0] if better else None
 
     @property
     def stand_ins(self) -> list[Entry]:

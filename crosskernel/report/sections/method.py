@@ -20,7 +20,7 @@ _METHOD = {
     "Transfer paths": "Native is the library's usual call on ordinary arrays. Staged takes ordinary"
     " arrays through pinned buffers. Pinned starts from arrays that are pinned already.",
     "Intervals and ties": f"Times are medians, with {percent(CONFIDENCE)} bootstrap intervals. A"
-    " GPU total's is widened by how much the same transfers drift from row to row. Two"
+    " GPU total's is widened by how much the same transfers and host code drift. Two"
     f" rows tie if their intervals overlap or their medians are within {percent(LEAST_RATIO - 1)}."
     " A rank is one more than the number of rows that are clearly faster.",
     "Ceilings": "A share of a ceiling is the least bytes (copy) or operations (FMA) that the"

@@ -27,7 +27,7 @@ def reading_section(selection: Selection) -> Section:
         ),
         "Ranks": "Only code that passed its check against a reference is ranked, by its total. Two"
         f" tie (=) if their {percent(CONFIDENCE)} intervals overlap or their medians are within"
-        f" {percent(LEAST_RATIO - 1)}. The intervals allow for drift in the transfers, but leave"
+        f" {percent(LEAST_RATIO - 1)}. The intervals allow for drift in the host's speed, but leave"
         " out what changes between runs.",
         "Speed-ups": joined(
             "They are against the fastest right code on the CPU of the same run.",
