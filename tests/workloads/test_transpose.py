@@ -82,6 +82,20 @@ def test_tunings(compute, implementation):
         assert_transposes(compute, implementation, numbered(76, 136), tuning=tuning)
 
 
+@settings(max_examples=12)
+@given(
+    rows=st.integers(1, 600),
+    columns=st.integers(1, 40),
+    dtype=st.sampled_from([np.uint8, np.float16, np.float32, np.float64]),
+)
+def test_streaming_stores_take_runs_of_any_length_and_alignment(compute, rows, columns, dtype):
+    (tuned,) = (one for one in implementations("transpose") if one.key.endswith("openmp_tuned"))
+    source = np.random.default_rng(0).integers(0, 256, (rows, columns)).astype(dtype)
+    problem = definition_of(TRANSPOSE).transposing(source, TRANSPOSE.params_type())
+    target = compute(TRANSPOSE, tuned, problem, tuning={"stream": 0})["target"]
+    assert_array_equal(target, source.T, strict=True)
+
+
 def test_every_cuda_rung_takes_a_tile_of_15():
     rungs = [one for one in implementations("transpose") if one.backend == "cuda"]
     assert tuple(one.variant for one in rungs) == TRANSPOSE.ladders["cuda"]

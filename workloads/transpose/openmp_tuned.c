@@ -2,10 +2,18 @@
 // core's cache, and then copies the buffer's rows to the target. So memory sees only long runs
 // along rows, in both matrices. A tile is transposed in small squares, with vector shuffles.
 //
-// PREFETCH is 0 for none, 1 for the source, and 2 for the target too.
+// PREFETCH is 0 for none, 1 for the source, and 2 for the target too. STREAM says that the target
+// is too large for the cache, so it is written past it where the processor can.
 #include <omp.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
+#if STREAM && defined(__SSE2__)
+#include <emmintrin.h>
+#define STREAMS 1
+#else
+#define STREAMS 0
+#endif
 
 // The side of a square, in elements: each of its rows is as long as a cache line.
 enum { SIDE = 64 / sizeof(T), HALF = SIDE * SIDE / 2 };
@@ -62,10 +70,26 @@ static void transpose_tile(const T* from, ptrdiff_t from_stride, T* to, ptrdiff_
       // The last square each way is moved back to fit, and repeats a few elements.
       const int y = least(top, height - SIDE), x = least(left, width - SIDE);
       if (PREFETCH >= 1) prefetch(&reads);
-      if (PREFETCH >= 2) prefetch(&writes);
+      if (PREFETCH >= 2 && !STREAMS) prefetch(&writes);
       transpose_square(from + y * from_stride + x, from_stride, to + x * to_stride + y, to_stride);
     }
   }
+}
+
+// An ordinary store first reads the line that it overwrites, and a streaming store does not. Only
+// whole lines are streamed, since memory would have to merge a part of one.
+static inline void store_run(char* to, const char* from, size_t bytes) {
+#if STREAMS
+  size_t at = -(uintptr_t)to % 64;
+  if (at + 64 <= bytes) {
+    memcpy(to, from, at);
+    for (const size_t end = bytes - (bytes - at) % 64; at < end; at += 16) {
+      _mm_stream_si128((__m128i*)(to + at), _mm_loadu_si128((const __m128i*)(from + at)));
+    }
+    to += at, from += at, bytes -= at;
+  }
+#endif
+  memcpy(to, from, bytes);
 }
 
 // A tile is `height` × `width` of the source. Each thread's buffer has `width` rows of `stride`.
@@ -80,15 +104,19 @@ void transpose(const T* source, T* target, T* buffers, int rows, int columns, in
     for (int place = 0; place < down * across; ++place) {
       const int top = place % down * height, left = place / down * width;
       const int tall = least(height, rows - top), wide = least(width, columns - left);
-      // While squares are shuffled, memory fetches the next row of them, and the tile's place in
-      // the target: a store must first read the line that it overwrites.
+      // While squares are shuffled, memory fetches the next row of them, and for ordinary stores
+      // the tile's place in the target.
       const ptrdiff_t from = top * columns + left, below = from + (ptrdiff_t)SIDE * columns;
       const Lookahead reads = {source, below, columns, rows - top - SIDE, wide, 0};
       const Lookahead writes = {target, left * rows + top, rows, wide, tall, 0};
       transpose_tile(source + from, columns, buffer, stride, tall, wide, reads, writes);
       for (int x = 0; x < wide; ++x) {
-        memcpy(target + (left + x) * rows + top, buffer + x * stride, tall * sizeof(T));
+        T* run = target + (left + x) * rows + top;
+        store_run((char*)run, (const char*)(buffer + x * stride), tall * sizeof(T));
       }
     }
+#if STREAMS
+    _mm_sfence();  // Streaming stores are not ordered with the thread's other writes.
+#endif
   }
 }

@@ -11,6 +11,7 @@ TUNABLE = {
     # in a core's second-level cache.
     "tile": (256, 15, 64, 128, 512, 1024),
     "prefetch": (2, 1, 0),  # Both matrices, the source alone, or neither.
+    "stream": (8, 0, 64),  # MiB of a thread's share, above which the target bypasses the cache.
 }
 CACHED_BYTES = 1 << 20  # Of a thread's share. Less stays in cache, so prefetching it only costs.
 THREAD_WORK = 1 << 14  # Of elements × turns. Fewer are moved before another thread could start.
@@ -53,7 +54,9 @@ def run(job: Job[Params]) -> None:
     arrays = [x.view(bits) for x in (job.arrays.source, job.arrays.target, job.arrays.buffers)]
     threads = len(job.arrays.buffers)
     sizes = *job.shapes["source"], *tile_shape(job), job.params.turns, threads
-    prefetch = job.tuning["prefetch"] if job.arrays.source.nbytes > threads * CACHED_BYTES else 0
-    compiled = kernels(T=dtypes.to_c(bits), PREFETCH=prefetch)
+    share_bytes = job.arrays.source.nbytes / threads
+    prefetch = job.tuning["prefetch"] if share_bytes > CACHED_BYTES else 0
+    stream = int(share_bytes > job.tuning["stream"] << 20)
+    compiled = kernels(T=dtypes.to_c(bits), PREFETCH=prefetch, STREAM=stream)
     for _ in range(job.params.launches):
         compiled.transpose(*arrays, *sizes)
