@@ -1,6 +1,6 @@
 """Each workload's headline: its total against the CPU, and its kernels against a library."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crosskernel.record.statistics import beats, tied
 from crosskernel.report.analysis.standings import (
@@ -21,6 +21,7 @@ from .recorded import (
     best_library,
     case_label,
     case_named,
+    runs,
     settings,
     table,
     tuned_of,
@@ -31,14 +32,24 @@ _HEADINGS = (
     "Fastest on the GPU",
     "Total, ms",
     "Against the CPU's best",
+    "The same, with the library's own copies",
     "Kernels alone, against the best library",
 )
 
 
 def headlines() -> str:
+    return _table(settings()["headline_cases"])
+
+
+def every_case() -> str:
+    order = dict.fromkeys(name.split()[0] for name in settings()["headline_cases"])
+    return _table(f"{name} {case.name}" for name in order for case in runs()[name].cases)
+
+
+def _table(names: Iterable[str]) -> str:
     lines = [
         [case_label(name), *_cells(standings)]
-        for name in settings()["headline_cases"]
+        for name in names
         if (standings := case_named(name)) and not _why_not(standings)
     ]
     return table(_HEADINGS, lines, words=2) if lines else NONE_YET
@@ -72,7 +83,11 @@ def _cells(standings: Standings) -> list[str]:
     best = champion(ours)
     against_cpu = f"{_ratio(best, baseline, total_of)} {baseline.title}"
     if other := standings.cpu_shortcut:
-        against_cpu += f"; {_ratio(best, other, total_of)} {other.name}, by another algorithm"
+        # Another algorithm is then allowed on the GPU too.
+        free = by_speed([best, *(e for e in standings.others if e.row.device == "gpu")])[0]
+        against_cpu += f"; by any algorithm, {_ratio(free, other, total_of)} {other.name}"
+    native = best.row.total_native
+    plainly = times(baseline.total.median_s / native.median_s) if native else "–"
     # Both ratios are of one row, so that they describe one program.
     library, against_library = best_library(standings, kernels_of), "–"
     if library and best.row.kernel_s:
@@ -84,7 +99,8 @@ def _cells(standings: Standings) -> list[str]:
                 against_library += f"; {_in_kernels(best, loose)}, which fails the check"
     level = [entry.title for entry in leaders(ours) if entry is not best]
     tie = f", tied with {listed(level)}" if level else ""
-    return [best.title + tie, figure(1e3 * best.total.median_s), against_cpu, against_library]
+    total_ms = figure(1e3 * best.total.median_s)
+    return [best.title + tie, total_ms, against_cpu, plainly, against_library]
 
 
 def _in_kernels(ours: Entry, library: Entry) -> str:

@@ -16,6 +16,7 @@ PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "tools" / "REA
 _BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PARTS: dict[str, Callable[[], str]] = {
     "headlines": headlines.headlines,
+    "cases": headlines.every_case,
     "since2008": since_2008.since_2008,
     "targets": targets.targets_table,
     "elsewhere": elsewhere.elsewhere,

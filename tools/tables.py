@@ -23,10 +23,8 @@ def machines() -> str:
 def _machine(name: str, run: Run) -> str:
     gpu = run.machine.gpu
     assert gpu is not None and gpu.ceilings is not None
-    versions = {k: v for one in run.backends.values() for k, v in one.versions.items()}
-    software = listed(
-        f"{k} {v}" for k, v in {"Python": run.machine.versions["python"], **versions}.items()
-    )
+    versions = {"Python": run.machine.versions["python"]} | run.backend_versions
+    software = listed(f"{name} {number}" for name, number in versions.items())
     return (
         f"{name}, driver {gpu.driver}, with {software}. Each run measures the GPU's ceilings; "
         "the newest found "

@@ -376,3 +376,13 @@ class Run(Struct, kw_only=True):
     searches: list[Search] = []
     # Only of `bench`: its axes, which may be none. Each case's `params` are its point on them.
     over: tuple[str, ...] | None = None
+
+    @property
+    def backend_versions(self) -> dict[str, str]:
+        """OpenMP and OpenACC may each have a GCC, so the second is named "OpenACC's gcc"."""
+        found: dict[str, str] = {}
+        for backend in self.backends.values():
+            for name, number in backend.versions.items():
+                if found.setdefault(name, number) != number:
+                    found[f"{backend.title}'s {name}"] = number
+        return found

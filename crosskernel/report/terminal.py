@@ -49,7 +49,7 @@ def print_summary(run: Run, console: Console, recorded: Sequence[Recorded] = ())
         screen.line("The run holds no cases.")
     cases = [] if run.sweep else all_standings(run)
     for standings in cases:
-        screen.heading(f"{standings.title} ({standings.case.shape})")
+        screen.heading(f"{standings.title} ({standings.shape})")
         screen.table(standings)
         for text in in_brief(standings) or [no_ranking(standings)]:
             screen.hanging(screen.text(text))

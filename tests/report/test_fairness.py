@@ -40,8 +40,17 @@ def test_the_terminal(record):
     text = printed(record)
     (line,) = (line for line in text.splitlines() if line.startswith("1 "))
     assert "10.0 ms 33.0 ms 1.00 ms 5.00× 45*" in " ".join(line.split())
-    for words in ("forces a difference: no atomics", "lib: Another algorithm: an FFT", "* uses"):
+    for words in ("model: Triton tuned: no atomics", "Another algorithm: lib: an FFT", "* uses"):
         assert words in " ".join(text.split())
+
+
+def test_two_versions_of_one_compiler_are_both_named(record):
+    backends = {
+        name: replace(record.backends[name], versions={"gcc": number})
+        for name, number in (("triton", "13.3"), ("numpy", "12.2"))
+    }
+    found = replace(record, backends=backends).backend_versions
+    assert found == {"gcc": "13.3", "NumPy's gcc": "12.2"}
 
 
 def test_the_results_table(record):

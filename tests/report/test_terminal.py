@@ -2,7 +2,7 @@ import io
 
 import pytest
 from msgspec.structs import replace
-from report.records import MISLABELLED, cpu, gpu, gpu_run, laptop_run, row, run, timing
+from report.records import MISLABELLED, case, cpu, gpu, gpu_run, laptop_run, row, run, timing
 from rich.console import Console
 
 from crosskernel.record.schema import Once
@@ -136,6 +136,24 @@ def test_a_speed_up_over_the_cpu_names_a_better_algorithm_there():
         "another algorithm)."
     )
     assert brief(*rows, slower)[0].endswith("NumPy tuned.")
+
+
+@pytest.mark.parametrize(("native_ms", "said"), [(15, False), (45, True)])
+def test_a_lead_that_rests_on_the_staged_copies_says_so(native_ms, said):
+    first = brief(gpu("cuda/tuned", 10, 1, total_native=timing(native_ms)), cpu("numpy/tuned", 30))
+    assert first[0].endswith("but no faster with its library's own copies.") == said
+
+
+def test_where_the_host_takes_the_time_the_row_with_the_best_kernels_is_quoted():
+    rows = gpu("cuda/tuned", 90, 89, kernel_s=2e-4), gpu("triton/simple", 89, 88, kernel_s=3e-3)
+    assert brief(*rows)[1] == (
+        "Kernels take under 1% of CUDA tuned's time: most is host code and launches."
+    )
+
+
+def test_a_heading_names_a_type_other_than_float32():
+    record = run(cpu("numpy/tuned", 1), cases=[case(dtype="float16")])
+    assert "(273,280×3, k=64, float16)" in printed(record)
 
 
 def test_a_library_ratio_is_against_a_right_one_and_comes_as_a_pair():

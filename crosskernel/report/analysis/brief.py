@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...record.statistics import beats, tied
-from ..wording import listed, seconds
+from ..wording import listed, percent, seconds
 from .gaps import fastest_names
 from .standings import (
     Entry,
@@ -26,7 +26,7 @@ CLEARLY_ONCE = 1.25
 def in_brief(standings: Standings) -> list[str]:
     if not standings.ranked:
         return []
-    parts = (_winner, _library, _once, _least_code)
+    parts = (_winner, _host, _library, _once, _least_code)
     return list(islice((text for part in parts for text in part(standings)), MOST_SENTENCES))
 
 
@@ -55,16 +55,34 @@ def _winner(standings: Standings) -> Iterator[str]:
         text += f" once transfers count, though without them {gpu.name}"
         text += f" {comparison(gpu, cpu, compute_of)} {cpu.name}"
     elif first.row.device == "gpu" and baseline and baseline not in best:
-        text += f"; with transfers, {subject} {comparison(first, baseline)}"
-        text += f" the CPU's best, {baseline.name}"
-        if standings.lacks_compiled_baseline:
-            text += " (no compiled CPU row ran, which could be several times faster)"
-        if (other := standings.cpu_shortcut) and not beats(other.total, first.total):
-            text += f", and {comparison(first, other)} {other.name}{flaws(other)}"
+        how = " and tensor cores" if first.row.tensor_share else ""
+        text += f"; with transfers{how}, {subject} {_against_the_cpu(first, baseline, standings)}"
     elif rivals and not tied(first.total, rivals[0].total):
         text += f"; {subject} {comparison(first, rivals[0])} the next model's best, "
         text += rivals[0].name
     yield f"{text}."
+
+
+def _against_the_cpu(gpu: Entry, baseline: Entry, standings: Standings) -> str:
+    text = f"{comparison(gpu, baseline)} the CPU's best, {baseline.name}"
+    if standings.lacks_compiled_baseline:
+        text += " (no compiled CPU row ran, which could be several times faster)"
+    if (other := standings.cpu_shortcut) and not beats(other.total, gpu.total):
+        text += f", and {comparison(gpu, other)} {other.name}{flaws(other)}"
+    native = gpu.row.total_native
+    if native and beats(gpu.total, baseline.total) and not beats(native, baseline.total):
+        text += ", but no faster with its library's own copies"
+    return text
+
+
+def _host(standings: Standings) -> Iterator[str]:
+    if (best := champion(standings.ranked)).host_bound:
+        yield f"{kernel_share(best)}: most is host code and launches."
+
+
+def kernel_share(entry: Entry) -> str:
+    share = kernels_of(entry).median_s / entry.total.median_s
+    return f"Kernels take {percent(share) if share >= 0.01 else 'under 1%'} of {entry.name}'s time"
 
 
 def _held_back_by_transfers(standings: Standings) -> tuple[Entry, Entry] | None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ...record.schema import FAILURES
 from ..document import Finding
 from ..wording import listed, sentence
-from .details import differences
 from .gaps import OUTCOMES, with_reason
 from .standings import Entry, Standings
 
@@ -22,11 +21,18 @@ def caveats(cases: Sequence[Standings]) -> Iterator[Finding]:
     else:
         yield from _said("Not timed", entries, lambda e: _unavailable(e) or _untimed(e), " ")
     yield from _said("Failed", entries, _failed, " ", alert=True)
-    yield from _said("Differs", entries, lambda e: differences(e) if e.timed else [], ": ")
+    yield from _said("Another algorithm", entries, lambda e: _if_timed(e, e.other_algorithm), ": ")
+    yield from _said(
+        "Forced by the model", entries, lambda e: _if_timed(e, e.forced_difference), ": "
+    )
     yield from _said("Caution", entries, lambda e: e.row.warnings if e.timed else [], ": ", True)
     if not cases[0].run.complete:
         text = "The run did not finish, so a missing row may have been the fastest."
         yield Finding("Incomplete", text, alert=True)
+
+
+def _if_timed(entry: Entry, remark: str) -> list[str]:
+    return [remark] if remark and entry.timed else []
 
 
 def _unavailable(entry: Entry) -> list[str]:

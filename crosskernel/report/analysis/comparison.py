@@ -220,7 +220,7 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
     shared = [(cases[key], b) for b in after.cases if (key := (b.workload, b.name)) in cases]
     timed = [(a, b) for a, b in pairs if a.total and b.total]
     policies = msgspec.to_builtins(before.policy), msgspec.to_builtins(after.policy)
-    versions = _versions(before), _versions(after)
+    versions = (run.machine.versions | run.backend_versions for run in (before, after))
     lists = {
         "The inputs differ, so times are of different work": [
             f"{b.workload} {b.name}" + (f" ({a.shape} → {b.shape})" if a.shape != b.shape else "")
@@ -254,13 +254,6 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
 def _how(row: Row) -> tuple[object, ...]:
     ranks = row.distribution and row.distribution.ranks
     return row.device, row.memory, row.tuning, bool(row.streaming), ranks
-
-
-def _versions(run: Run) -> dict[str, str]:
-    of_backends = (backend.versions for backend in run.backends.values())
-    return {
-        name: number for own in (run.machine.versions, *of_backends) for name, number in own.items()
-    }
 
 
 def _changed(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

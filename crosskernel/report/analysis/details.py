@@ -49,7 +49,7 @@ def remarks(entry: Entry) -> list[str]:
         found.append(f"Extrapolated from {100 * row.fraction:.3g}% of the work")
     if entry.same_as_simple:
         found.append(f"This is {reuse(entry)}")
-    found += differences(entry)
+    found += _differences(entry)
     if row.searched:
         found.append(f"Its launch parameters came from crosskernel tune: {_settings(row.tuning)}")
     found += [f"Note: {note}" for note in row.notes]
@@ -57,7 +57,7 @@ def remarks(entry: Entry) -> list[str]:
     return [*map(sentence, said), *([f"To run it: {row.remedy}"] if row.remedy else [])]
 
 
-def differences(entry: Entry) -> list[str]:
+def _differences(entry: Entry) -> list[str]:
     """Where it does not do what the other rows do."""
     found = {
         "Another algorithm, so it has no rank": "" if entry.peer else entry.other_algorithm,

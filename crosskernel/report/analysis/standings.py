@@ -16,6 +16,7 @@ from ..wording import INTRINSICS, counted
 from .drift import LEAST_DRIFT, drift_of, with_drift
 
 PEER_COLOUR = "#777777"
+_HOST_BOUND = 0.25  # The kernels' share of compute, below which the host sets a GPU row's time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,15 @@ class Entry:
         return self.row.compute or (self.row.total if self.row.device == "cpu" else None)
 
     @property
+    def host_bound(self) -> bool:
+        """Whether a GPU row spends most of its time in neither kernels nor transfers."""
+        row = self.row
+        if not (row.kernel_s and row.compute and row.total):
+            return False
+        compute_s = row.compute.median_s
+        return row.kernel_s < _HOST_BOUND * compute_s and 2 * compute_s > row.total.median_s
+
+    @property
     def counters(self) -> Counters | None:
         return self.row.kernel.counters if self.row.kernel else None
 
@@ -146,10 +156,11 @@ def leaders(entries: Sequence[Entry], clock: Clock = total_of) -> list[Entry]:
 
 
 def champion(entries: Sequence[Entry]) -> Entry:
-    """The leader to quote. Luck in the transfers orders a tie, so compute chooses within it."""
+    """The leader to quote. Luck on the host orders a tie, so the device chooses within it."""
     first, *_ = best = leaders(entries)
     alike = [e for e in best if e.row.device == first.row.device and e.compute]
-    return next(iter(by_speed(alike, compute_of)), first)
+    clock = kernels_of if all(entry.host_bound for entry in alike) else compute_of
+    return next(iter(by_speed(alike, clock)), first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +180,13 @@ class Standings:
     @property
     def title(self) -> str:
         return f"{self.workload_title}: {self.case.name}"
+
+    @property
+    def shape(self) -> str:
+        """With the type of its floats, unless that is float32 or its name has it."""
+        case = self.case
+        unusual = "float" in case.dtype and case.dtype != "float32" and case.dtype not in case.name
+        return f"{case.shape}, {case.dtype}" if unusual else case.shape
 
     @property
     def principals(self) -> list[Entry]:

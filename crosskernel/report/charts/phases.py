@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from matplotlib.figure import Figure
 
+from ..analysis.brief import kernel_share
 from ..analysis.standings import Entry, Standings, compute_of
 from ..document import Chart
 from ..wording import marked, percent, seconds
@@ -48,6 +49,9 @@ def phases_chart(standings: Standings) -> Chart | None:
         share = percent((parts_s["upload"] + parts_s["download"]) / sum(parts_s.values()))
         title = f"Transfers take {share} of {split[0].name}'s time"
         note = "Phases are timed apart, so they add up only roughly to the total, on the right."
+        if split[0].host_bound:
+            title = kernel_share(split[0])
+            note = f"Compute includes host code, and the copies between steps. {note}"
         return _chart(title, note, split, _phases_s, lambda entry: entry.total.median_s)
     if single := [entry for entry in entries if _once_s(entry)][:_MOST_BARS]:
         parts_s = _once_s(single[0])

@@ -109,7 +109,7 @@ def _case(standings: Standings, selection: Selection) -> Section:
     follows = selection.is_recorded(selection.leads[case.workload].run) and not recorded
     blocks = full_case(standings) if selection.full else short_case(standings, follows)
     name = "-".join(["recorded"] * recorded + [case.workload, case.name])
-    section = Section(standings.title, blocks, case.shape, name, apart=recorded)
+    section = Section(standings.title, blocks, standings.shape, name, apart=recorded)
     return _from(section, selection.origin(standings.run))
 
 

@@ -92,9 +92,7 @@ def reproduction_section(selection: Selection, options: str) -> Section:
 
 def _run_facts(run: Run) -> dict[str, str]:
     policy, machine = run.policy, run.machine
-    versions = {"crosskernel": run.version} | machine.versions
-    for backend in run.backends.values():
-        versions |= backend.versions
+    versions = {"crosskernel": run.version} | machine.versions | run.backend_versions
     return {
         "Run": f"Started {run.started}; {'took' if run.complete else 'stopped unfinished after'} "
         + seconds(run.duration_s),

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ...record.schema import FAILURES
 from ..analysis.gaps import OUTCOMES, fastest_names, with_reason
-from ..analysis.standings import Entry, Standings, champion, leaders, paths_differ
+from ..analysis.standings import Entry, Standings, champion, leaders, paths_differ, total_of
+from ..analysis.verdict import faster_peers
 from ..document import Cell, Column, Line, Table
 from ..wording import sentence, shortfall
 from .cells import (
@@ -94,7 +95,8 @@ def other_cases_table(cases: Sequence[Standings]) -> Table | None:
                 time_cell(first, first.total.median_s),
                 _speedup(first, standings),
                 standings.baseline.name if standings.baseline else "",
-            ]
+            ],
+            [text.strip()] if (text := faster_peers(standings, standings.ranked, total_of)) else [],
         )
         for standings, first in best.items()
     ]

@@ -21,6 +21,8 @@ def reading_section(selection: Selection) -> Section:
     facts = {
         "Times": joined(
             "Total is the median time of a warm call, from host arrays to host arrays.",
+            "Its copies go through pinned buffers, which can be several times as fast as a"
+            " library's own." * any(row.memory == "staged" for row in rows),
             "Compute leaves out transfers, and Kernels is the time that the GPU was busy."
             * any(row.device == "gpu" for row in rows),
             ONCE_NOTE * any(row.once for row in rows),
@@ -30,7 +32,7 @@ def reading_section(selection: Selection) -> Section:
         f" {percent(LEAST_RATIO - 1)}. The intervals allow for drift in the host's speed, but leave"
         " out what changes between runs.",
         "Speed-ups": joined(
-            "They are against the fastest right code on the CPU of the same run.",
+            "They are against that run's fastest right CPU code with the same algorithm.",
             f"That of {listed(uncompiled)} had no compiled CPU code, such as OpenMP's, so it can"
             " overstate a gain several times."
             if uncompiled

@@ -72,7 +72,7 @@ def _chart(cases: dict[str, Standings]) -> Chart | None:
     note = joined(
         "Each model's best rate, from the least work that the problem needs. Slopes are memory"
         " bandwidth and flats are multiply-adds, both as measured. Other work, such as"
-        " comparisons, is not counted.",
+        " comparisons, is not counted, so a case with no arithmetic is not shown.",
         f"Not drawn, since their run measured no roof that bounds them: {'; '.join(above)}."
         if above
         else "",

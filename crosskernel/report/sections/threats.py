@@ -145,9 +145,7 @@ class _Threats:
         if edited:
             text = f"The runs measured different versions of {_some(edited)}."
             yield Finding("Sources differ", text, alert=True)
-        libraries = {
-            pair for run in self.runs for b in run.backends.values() for pair in b.versions.items()
-        }
+        libraries = {pair for run in self.runs for pair in run.backend_versions.items()}
         if changed := [
             f"{name} ({listed(version for _, version in own)})"
             for name, own in grouped(sorted(libraries), lambda pair: pair[0]).items()

@@ -122,6 +122,43 @@ def test_a_library_on_the_cpu_comes_first():
     )
 
 
+def advice_on(*rows):
+    return advice(32_000, plain_run("kmeans", "rodinia", *rows))
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (
+            {"total_native": records.timing(30)},
+            "own copies, the measured call of CUDA tuned took 3",
+        ),
+        ({"tensor_share": 0.5}, "CUDA tuned uses tensor cores"),
+        ({"kernel_s": 1e-3}, "Kernels take 10% of CUDA tuned's time"),
+    ],
+)
+def test_advice_says_what_its_time_depends_on(fields, words):
+    def notes(**own):
+        return " ".join(advice_on(records.gpu("cuda/tuned", 10, 8, **own))["notes"])
+
+    assert words in notes(**fields) and words not in notes()
+
+
+def test_a_library_that_is_nearly_as_fast_is_named():
+    rows = records.gpu("cuda/tuned", 10, 8), records.gpu("triton/tuned", 15, 13)
+    near, far = (advice_on(*rows, records.gpu("peer/lib", ms, ms - 2)) for ms in (12, 20))
+    assert near["summary"].endswith("A library, lib, takes 1.20× the time.")
+    assert "lib" not in far["summary"]
+
+
+def test_a_library_with_another_algorithm_is_held_against_ours_with_one():
+    rows = records.gpu("cuda/tuned", 10, 8), records.gpu("cuda/split", 2, 1)
+    run = plain_run("kmeans", "rodinia", *rows, records.cpu("peer/fft", 5, other_algorithm="FFT"))
+    key = "kmeans/cuda_split"
+    run.implementations[key] = replace(run.implementations[key], other_algorithm="by axes")
+    assert "was 2.50× as fast as fft." in " ".join(advice(32_000, run)["notes"])
+
+
 def test_data_that_stays_longer_repays_its_transfers():
     run = size_sweep({"cuda/tuned": lambda n: (50, 1), "numpy/tuned": lambda n: 20})
     assert [advice(5000, run, steps)["verdict"] for steps in (20, 200)] == ["cpu", "gpu"]

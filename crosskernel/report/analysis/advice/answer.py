@@ -11,6 +11,7 @@ from ...wording import figure, listed
 from ..collection import hardware
 from ..standings import Entry, paths_differ
 from .choice import NEAR, choose, within_lines
+from .conditions import conditions
 from .estimate import Estimate, estimate, observations
 from .portability import Portability
 from .summary import cost_of_limits, summary
@@ -106,6 +107,7 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
         "notes": [
             *(portability.notes(first, faster) if portability else ()),
             *cost_of_limits(choice),
+            *conditions(choice.advised, run),
             *_provenance(evidence, question.here, named, estimates),
             *extrapolation,
         ],

@@ -32,10 +32,14 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
     if choice.baseline and not choice.has_compiled_baseline:
         sentences.append("No compiled CPU row, such as OpenMP, was timed; one may be faster.")
     if first.entry.peer:
-        sentences.append(f"If the library cannot do your job, {own}: it {_compared(best, first)}.")
+        cost = "" if rival is best else f": it {_compared(best, first)}"
+        sentences.append(f"If the library cannot do your job, {own}{cost}.")
     elif second and second is not rival:
         name = f"{second.entry.name} ({second.entry.sloc_words})"
         sentences.append(f"The runner-up, {name}, {_compared(second, best)}.")
+    library = choice.library
+    if library and second and library is not first and library.total_s < second.total_s:
+        sentences.append(f"A library, {library.entry.name}, {_compared(library, best)}.")
     return " ".join(sentences)
 
 
