@@ -32,7 +32,7 @@ _HEADINGS = (
     "Fastest on the GPU",
     "Total, ms",
     "Against the CPU's best",
-    "The same, with the library's own copies",
+    "The same, with plain copies",
     "Kernels alone, against the best library",
 )
 

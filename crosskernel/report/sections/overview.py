@@ -42,7 +42,8 @@ def overview_table(standings: Standings, elsewhere: Sequence[Entry] = ()) -> Tab
     lines = [_line(entry, standings) for entry in entries]
     hidden = any(entry not in entries for entry in standings.ranked)
     ranks = "Ranks also count the steps below." * hidden
-    note = joined(ranks, intrinsics_note(entries), extrapolation_note(entries))
+    others = "A timed row with no rank uses another algorithm." * bool(standings.others)
+    note = joined(ranks, others, intrinsics_note(entries), extrapolation_note(entries))
     return filled(Table("results", f"Results for {standings.title}", columns, lines, note))
 
 
