@@ -45,7 +45,11 @@ def compare(
         _print(found, plain_console())
     for change in found.changes:
         if change.verdict == "unclear" and (change.ratio or 0) >= (fail_slower or math.inf):
-            say(printable(f"Unclear: {change.name}: {_how(change)}, within the noise; run again"))
+            say(
+                printable(
+                    f"Unclear: {change.name}: {_how(change)}, but chance could do that; run again"
+                )
+            )
     for change in regressions:
         say(printable(f"Failed: {change.name}: {_how(change)}"))
     raise typer.Exit(1 if regressions else 0)

@@ -113,6 +113,8 @@ class RowMeasurement:
     def _interpret(self) -> Row:
         opened = self.worker.opened()
         with interpreted_case(self.prepared, opened.why_untimed) as prepared:
+            if not prepared.case:
+                self.say("checking your file without a GPU, which can take a minute")
             self._start(prepared, 1.0)
             check = self._judge(prepared)
             assert check is not None

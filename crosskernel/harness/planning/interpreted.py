@@ -28,9 +28,9 @@ def interpreted_case(prepared: PreparedCase, why: str) -> Iterator[PreparedCase]
         small = PreparedCase(workload, case, case.name, tiny, False) if prepared.case else prepared
     except InputError as refusal:
         raise Unavailable(
-            f"{why}, and the tiny case, which its interpreter runs, refuses what was set: {refusal}"
+            f"{why}, and the tiny case, checked in its place, refuses what was set: {refusal}"
         ) from None
     with closing(small) if prepared.case else nullcontext():
         if amount_of(small.work) > most:
-            raise Unavailable(f"{why}, and {small.problem.shape} is too much for its interpreter")
+            raise Unavailable(f"{why}, and {small.problem.shape} is too much to check untimed")
         yield small

@@ -14,7 +14,7 @@ OUTCOMES: dict[Outcome, str] = {
     "error": "stopped with an error",
     "timeout": "ran out of time",
     "unavailable": "could not run",
-    "checked": "passed the check on a tiny input, untimed",
+    "checked": "passed the check on a small input, untimed",
     "compiled": "compiled but did not run",
 }
 

@@ -48,7 +48,7 @@ def _scaling(curve: Curve) -> Finding:
     if beats(many.entry.total, few.entry.total):
         text += f", an efficiency of {percent(_gain(few, many) * few.number / many.number)}."
     else:
-        text += ", which is no gain."
+        text += ", which is no clear gain."
     totals = [sample.entry.total for sample in curve.samples]
     enough = next(s for s in curve.samples if not any(beats(t, s.entry.total) for t in totals))
     if enough not in (few, many):
@@ -88,15 +88,19 @@ def _against_both(curves: Curves) -> Table:
     few, many = curves.baseline.samples[0], curves.baseline.samples[-1]
     lasts = sorted((c.samples[-1] for c in curves.all), key=lambda s: s.entry.total.median_s)
     lines = [
-        Line(
-            [Cell(s.entry.label, colour=s.entry.colour), _time(s), _ratio(few, s), _ratio(many, s)]
-        )
+        Line([Cell(_label(s), colour=s.entry.colour), _time(s), _ratio(few, s), _ratio(many, s)])
         for s in lasts
     ]
     columns = [Column("Row", left=True), Column("Total", unit="s")]
     columns += [Column(f"Over {_threads(few)}"), Column(f"Over {_threads(many)}")]
     title = f"Speed-ups over {curves.baseline.entry.name}"
     return Table("speed-ups", title, columns, lines, _with_legend("With transfers.", curves.all))
+
+
+def _label(sample: Sample) -> str:
+    """By the threads that it was given, as in the other table, and not those that it kept busy."""
+    entry = sample.entry
+    return f"{entry.name} (CPU, {_threads(sample)})" if entry.row.device == "cpu" else entry.label
 
 
 def _with_legend(note: str, curves: list[Curve]) -> str:
