@@ -114,7 +114,7 @@ class RowMeasurement:
         opened = self.worker.opened()
         with interpreted_case(self.prepared, opened.why_untimed) as prepared:
             if not prepared.case:
-                self.say("checking your file without a GPU, which can take a minute")
+                self.say("checking your file, untimed, which can take a minute")
             self._start(prepared, 1.0)
             check = self._judge(prepared)
             assert check is not None
