@@ -153,7 +153,9 @@ class _Screen:
             side: JustifyMethod = "left" if column.left or column.wraps else "right"
             table.add_column(stacked(column.heading, column.detail), justify=side, overflow="fold")
         for line in content.lines:
-            cells = (stacked(c.text, c.detail, "red" if c.bad else "") for c in line.cells)
+            cells = (
+                stacked(c.text, c.detail, "red" if c.bad else "bold" * c.strong) for c in line.cells
+            )
             table.add_row(*cells, style="red" if line.tone == "failed" else "")
         self.line("")
         self.line(content.title, "bold")

@@ -9,7 +9,7 @@ from matplotlib.ticker import NullLocator
 
 from ...record.schema import Setting
 from ..analysis.collection import grouped
-from ..analysis.studies.series import Curve, Curves, Sample, shown
+from ..analysis.studies.series import Curve, Curves, Sample, short
 from ..document import Chart
 from .canvas import (
     INK,
@@ -48,12 +48,19 @@ def speedups_chart(curves: Curves, title: str) -> Chart:
         axes.axhline(1, color=INK, linewidth=0.9)
 
     note = f"Above the black line, code beats {curves.baseline_name}, transfers included."
-    others = [curve for curve in curves.all if curve is not baseline] or curves.all
 
     def speedup(_: Curve, sample: Sample) -> Bounds | None:
         return _ratio(baseline.at(sample.value), sample)
 
-    return _chart("speed-ups", title, note, curves, others, speedup, "Speed-up", annotate)
+    return _chart("speed-ups", title, note, curves, _others(curves), speedup, "Speed-up", annotate)
+
+
+def drawn_speedups(curves: Curves) -> list[Curve]:
+    return _foremost(_others(curves))
+
+
+def _others(curves: Curves) -> list[Curve]:
+    return [curve for curve in curves.all if curve is not curves.baseline] or curves.all
 
 
 def scaling_chart(curves: Curves, scaling: Sequence[Curve], title: str) -> Chart:
@@ -158,16 +165,9 @@ def _place_points(axes: Any, curves: Curves) -> dict[Setting, float]:
     ticked: list[Setting] = []
     # Points with every row first, so that labels fall on the sweep's regular steps.
     for value in sorted(values, key=lambda v: (len(curves.points[v].ranked), along[v]))[::-1]:
-        width_pt = text_width_pt(_short(value), SMALL_PT) + 8
+        width_pt = text_width_pt(short(value), SMALL_PT) + 8
         if all(abs(along[value] - along[other]) * per_unit_pt > width_pt for other in ticked):
             ticked.append(value)
-    axes.set_xticks([places[value] for value in ticked], [_short(value) for value in ticked])
+    axes.set_xticks([places[value] for value in ticked], [short(value) for value in ticked])
     axes.xaxis.set_minor_locator(NullLocator())
     return places
-
-
-def _short(value: Setting) -> str:
-    for scale, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
-        if isinstance(value, int) and value >= max(scale, 10**4):
-            return f"{value / scale:.3g}{suffix}"
-    return shown(value)

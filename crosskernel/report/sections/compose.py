@@ -11,7 +11,7 @@ from ..analysis.failures import sweep_failures
 from ..analysis.recorded import Recorded
 from ..analysis.selection import Selection
 from ..analysis.standings import Standings
-from ..analysis.studies.series import curves_of
+from ..analysis.studies.series import CAUTION, curves_of
 from ..document import Block, Chart, Document, Findings, Paragraph, Section
 from ..wording import counted, listed
 from .answer import answer_section
@@ -127,11 +127,12 @@ def _studies(run: Run, selection: Selection) -> list[Section]:
 
 
 def _shortened(study: Section, run: Run) -> Section:
-    """A sweep over size is its chart and its warnings. Another study keeps its findings too."""
+    """A sweep over size is its chart and what it lacks. Another study keeps its findings too."""
     findings = [item for b in study.blocks if isinstance(b, Findings) for item in b.items]
     shown = [block for block in study.blocks if isinstance(block, Chart)][:1]
     if shown and run.sweep and run.sweep.is_size:
-        findings, shown = [item for item in findings if item.alert], [size_chart(curves_of(run))]
+        findings = [item for item in findings if item.alert and item.topic != CAUTION]
+        shown = [size_chart(curves_of(run))]
     if not shown:
         return study
     return replace(study, blocks=[Findings(findings), *shown] if findings else shown)

@@ -127,6 +127,28 @@ def advice_on(*rows):
 
 
 @pytest.mark.parametrize(
+    ("total_ms", "spread", "verdict"), [(11.5, 0.15, "library"), (11.5, 0, "gpu"), (13, 0.5, "gpu")]
+)
+def test_noise_does_not_send_a_user_to_write_a_kernel(total_ms, spread, verdict):
+    """A library that is 15% behind may tie, and one 30% behind never does."""
+    library = records.gpu("peer/torch", total_ms, total_ms - 1, spread)
+    assert advice_on(records.gpu("cuda/tuned", 10, 9), library)["verdict"] == verdict
+
+
+def test_more_steps_tell_apart_rows_that_their_transfers_hid():
+    run = plain_run(
+        "kmeans", "rodinia", records.gpu("cuda/tuned", 10, 1), records.gpu("peer/torch", 11, 1.15)
+    )
+    assert [advice(32_000, run, steps)["verdict"] for steps in (None, 10**5)] == ["library", "gpu"]
+
+
+@pytest.mark.parametrize(("plain_ms", "name"), [(10.2, "torch"), (20, "torch-padded")])
+def test_a_plain_call_is_advised_where_it_ties_with_a_wrapper(plain_ms, name):
+    rows = records.gpu("peer/torch-padded", 10, 9), records.gpu("peer/torch", plain_ms, 9)
+    assert advice_on(records.gpu("cuda/tuned", 10, 9), *rows)["library"]["name"] == name
+
+
+@pytest.mark.parametrize(
     ("fields", "words"),
     [
         (

@@ -8,14 +8,28 @@ from crosskernel.report import write_report
 from crosskernel.report.analysis.studies import payback
 from crosskernel.report.analysis.studies.crossover import crossovers
 from crosskernel.report.analysis.studies.series import curves_of
+from crosskernel.report.charts.sweep import drawn_speedups
 from crosskernel.report.document import Chart, Findings, Table, walk
 from crosskernel.report.sections.compose import compose
 from crosskernel.report.sections.studies import study_sections
+from crosskernel.report.sections.studies.sweeps import size_chart
+from tools.recorded import studies, sweeps_size
 
 
 def findings(run):
     blocks = [block for block in walk(study_sections(run)) if isinstance(block, Findings)]
     return {finding.topic: finding.text for block in blocks for finding in block.items}
+
+
+def table_of(run, name):
+    (table,) = (b for b in walk(study_sections(run)) if isinstance(b, Table) and b.name == name)
+    return table
+
+
+def crossing(run):
+    """The last loss, the estimate and the first win, and any remark."""
+    (line,) = table_of(run, "crossovers").lines
+    return [*(cell.text for cell in line.cells[1:4]), *line.remarks]
 
 
 def against_numpy(model):
@@ -28,21 +42,54 @@ def test_the_interval_holds_the_true_crossover(true_size):
     (found,) = crossovers(curves_of(run))
     assert found.last_loss < true_size < found.first_win == 4 * found.last_loss
     assert found.estimate == pytest.approx(true_size, rel=0.05)
-    assert f"from rows = {found.first_win:,.0f}" in findings(run)["CUDA tuned (GPU)"]
+    assert table_of(run, "crossovers").lines[0].cells[3].value == found.first_win
 
 
 @pytest.mark.parametrize(
-    ("model", "words"),
+    ("model", "words", "cells"),
     [
-        (lambda n: (n * 2e-4, 0.01), "No crossover in range"),
-        (lambda n: (n * 1e-5, 0.01), "any crossover is below rows = 1,024"),
-        (lambda n: (n * 0.5e-4, n * 0.49e-4), "No crossover in range"),  # A tie is no win.
-        (lambda n: (n * 1e-5, 1e3 if n == SIZES[-1] else 0.01), "although it does at 1,024"),
-        (lambda n: (n * 1e-5, n * 9e-5 if n < 5000 else 0.1), "never clearly slower"),
+        (lambda n: (n * 2e-4, 0.01), "No GPU row clearly beats", ["4.19M", "–", "none"]),
+        (lambda n: (n * 1e-5, 0.01), "(rows = 1,024), the smallest size", ["–", "–", "1,024"]),
+        (lambda n: (n * 0.5e-4, n * 0.49e-4), "No GPU row clearly beats", ["–", "–", "none"]),
+        (lambda n: (n * 1e-5, n * 9e-5 if n < 5000 else 0.1), "= 16.4k).", ["–", "–", "16.4k"]),
+        (
+            lambda n: (n * 1e-5, 0.01 if n == SIZES[0] else 1e3),
+            "No GPU row keeps a lead",
+            ["4.19M", "–", "none", "It wins at 1,024, but that does not last."],
+        ),
     ],
 )
-def test_no_more_is_said_than_the_intervals_allow(model, words):
-    assert words in findings(against_numpy(model))["CUDA tuned (GPU)"]
+def test_no_more_is_said_than_the_intervals_allow(model, words, cells):
+    assert words in findings(against_numpy(model))["Crossover"]
+    assert crossing(against_numpy(model)) == cells
+
+
+def test_rows_that_trade_places_within_a_tie_are_one_lead():
+    run = size_sweep(
+        {
+            "cuda/tuned": lambda n: (1, 1),
+            "triton/tuned": lambda n: (1, 1 if n in SIZES[::2] else 2),
+            "numpy/tuned": lambda n: n * 1e-3,
+        }
+    )
+    assert findings(run)["Fastest or tied, with transfers"] == (
+        "NumPy tuned at rows = 1,024; CUDA tuned from rows = 4,096 to 4.19M."
+    )
+
+
+def test_sizes_are_rounded_only_while_they_can_be_told_apart():
+    def headings(*sizes):
+        return [c.heading for c in table_of(size_sweep(MODELS, sizes), "totals").columns[1:]]
+
+    assert headings(999_999, 2_000_000) == ["1M", "2M"]
+    assert headings(999_999, 1_000_001) == ["999,999", "1,000,001"]
+
+
+def test_a_charts_title_names_only_rows_that_it_draws():
+    for run in filter(sweeps_size, studies()):
+        curves = curves_of(run)
+        hidden = [c.entry.name for c in curves.rivals if c not in drawn_speedups(curves)]
+        assert not [name for name in hidden if name in size_chart(curves).title]
 
 
 def test_a_tie_widens_the_interval():
@@ -53,7 +100,8 @@ def test_a_tie_widens_the_interval():
 def test_an_extrapolated_time_is_owned_up_to():
     run = against_numpy(lambda n: (n * 1e-5, 1))
     run.rows[-1] = replace(run.rows[-1], fraction=0.5)
-    assert "extrapolated" in findings(run)["CUDA tuned (GPU)"]
+    assert "extrapolated" in findings(run)["Crossover"]
+    assert all(cell.startswith("≈") for cell in crossing(run))
 
 
 def test_what_repays_transfers_and_compiling():
@@ -86,9 +134,7 @@ def test_speed_ups_are_over_one_thread_and_all():
     run = thread_sweep()
     assert "On 16 threads it is 6.40×" in findings(run)["NumPy tuned"]
     assert "efficiency of 40%" in findings(run)["NumPy tuned"]
-    (table,) = (
-        b for b in walk(study_sections(run)) if isinstance(b, Table) and b.name == "speed-ups"
-    )
+    table = table_of(run, "speed-ups")
     assert [cell.text for cell in table.lines[0].cells][1:] == ["4.00 ms", "250×", "20.3×"]
 
 

@@ -10,7 +10,7 @@ from ....system.memory import format_bytes
 from ...wording import figure, listed
 from ..collection import hardware
 from ..standings import Entry, paths_differ
-from .choice import NEAR, choose, within_lines
+from .choice import choose, within_lines
 from .conditions import conditions
 from .estimate import Estimate, estimate, observations
 from .portability import Portability
@@ -78,7 +78,7 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
     faster = [
         one.entry
         for one in choice.everything
-        if NEAR * one.total_s < choice.advised.total_s and one.entry in short_enough
+        if not choice.advised.matches(one) and one.entry in short_enough
     ]
     extrapolation = _extrapolation(named, input_bytes, steps, largest)
     return {

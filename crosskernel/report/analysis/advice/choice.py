@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from ..standings import Entry
 from .estimate import Estimate
 
-NEAR = 1.05  # Estimates are no better than this, so within it the shorter code is chosen.
-
 
 @dataclass(frozen=True)
 class Choice:
     ranking: list[Estimate]  # Of our rows that are allowed, the fastest first. Never empty.
-    library: Estimate | None  # The fastest peer that is allowed.
+    library: Estimate | None  # The best peer that is allowed.
     everything: list[Estimate]  # Allowed or not, the fastest first.
 
     @property
@@ -28,7 +26,7 @@ class Choice:
     @property
     def advised(self) -> Estimate:
         """What the advice names first."""
-        if self.library and self.library.total_s <= NEAR * self.best.total_s:
+        if self.library and self.library.matches(self.ranking[0]):
             return self.library
         return self.best
 
@@ -47,8 +45,11 @@ class Choice:
 def choose(estimates: Sequence[Estimate], allowed: Callable[[Entry], bool]) -> Choice | None:
     everything = sorted(estimates, key=lambda one: one.total_s)
     kept = [one for one in everything if allowed(one.entry)]
-    ours, peers = [e for e in kept if not e.entry.peer], (e for e in kept if e.entry.peer)
-    return Choice(ours, next(peers, None), everything) if ours else None
+    ours, peers = [e for e in kept if not e.entry.peer], [e for e in kept if e.entry.peer]
+    # Of libraries that tie, a plain call is less to write than one that extends it: torch-padded.
+    near = [one for one in peers if one.matches(kept[0])] or peers[:1]
+    plain = (e for e in near if near[0].entry.name.startswith(f"{e.entry.name}-"))
+    return Choice(ours, next(plain, near[0] if near else None), everything) if ours else None
 
 
 def within_lines(entry: Entry, most_lines: int | None) -> bool:
@@ -57,5 +58,5 @@ def within_lines(entry: Entry, most_lines: int | None) -> bool:
 
 
 def _shortest_of_fastest(ranking: Sequence[Estimate]) -> Estimate:
-    near = [one for one in ranking if one.total_s <= NEAR * ranking[0].total_s]
+    near = [one for one in ranking if one.matches(ranking[0])]
     return min(near, key=lambda one: one.entry.sloc)

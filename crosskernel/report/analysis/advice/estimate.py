@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from ....record.schema import CaseInfo, Run
 from ..standings import Entry, standings_of
 
+_NEAR = 1.05  # Estimates are no better than this.
+_MOST_TIED = 1.2  # However noisy a row was, it does not match one that is faster by more.
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -37,6 +40,13 @@ class Estimate:
     compute_s: float
     total_s: float
     outside: float  # How many times larger or smaller the size is than any measured; else 1.
+    low_s: float  # The total's interval, carried over from the measured ones.
+    high_s: float
+
+    def matches(self, other: "Estimate") -> bool:
+        """Whether it is faster, or no slower than the evidence can show."""
+        ratio = self.total_s / other.total_s
+        return ratio <= _NEAR or (ratio <= _MOST_TIED and self.low_s <= other.high_s)
 
     @property
     def entry(self) -> Entry:
@@ -100,4 +110,9 @@ def estimate(series: Sequence[Observation], input_bytes: int, steps: int) -> Est
         return float(time_s(near) * (input_bytes / near.input_bytes) ** slope)
 
     compute_s = steps * at_size(lambda one: one.step_s)
-    return Estimate(basis, compute_s, compute_s + at_size(lambda one: one.transfers_s), outside)
+    total_s = compute_s + at_size(lambda one: one.transfers_s)
+    # Most of an interval is the drift of transfers, which more steps do not add to.
+    share = min(1.0, total_s / at_size(lambda one: one.entry.total.median_s))
+    below_s = share * at_size(lambda one: one.entry.total.median_s - one.entry.total.low_s)
+    above_s = share * at_size(lambda one: one.entry.total.high_s - one.entry.total.median_s)
+    return Estimate(basis, compute_s, total_s, outside, total_s - below_s, total_s + above_s)

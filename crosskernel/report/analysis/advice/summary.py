@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...wording import listed, times
 from ..standings import paths_differ
-from .choice import NEAR, Choice
+from .choice import Choice
 from .estimate import Estimate
 
 
@@ -46,7 +46,7 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
 def cost_of_limits(choice: Choice) -> list[str]:
     """A sentence, if a row that was not allowed is clearly faster than the advice."""
     fastest, first = choice.everything[0], choice.advised
-    if NEAR * fastest.total_s >= first.total_s or fastest in (*choice.ranking, choice.library):
+    if first.matches(fastest) or fastest in (*choice.ranking, choice.library):
         return []
     lines = "a library" if fastest.entry.peer else fastest.entry.sloc_words
     return [f"Outside your limits, {fastest.entry.name} ({lines}) {_compared(fastest, first)}."]
@@ -77,7 +77,7 @@ def _compared(one: Estimate, other: Estimate, name: str = "") -> str:
     """Such as "takes 2.00× the time". A ratio of unlike measurements gets no figure."""
     ratio = one.total_s / other.total_s
     rough = one.from_a_fraction or other.from_a_fraction or paths_differ(one.entry, other.entry)
-    if 1 / NEAR <= ratio <= NEAR:
+    if one.matches(other) and other.matches(one):
         words, link = "is about as fast", "as"
     elif rough:
         words, link = "is slower" if ratio > 1 else "is faster", "than"

@@ -1,17 +1,19 @@
 """A sweep's rows, sorted into a curve for each implementation."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from ....record.schema import Run, Setting, Sweep, Timing
+from ....record.schema import Row, Run, Setting, Sweep, Timing
 from ...document import Finding
 from ...wording import counted, figure, listed, times
 from ..collection import grouped
 from ..standings import Entry, Standings, standings_of
 
 RowKey = tuple[str, str]  # Backend and variant.
+CAUTION = "Caution"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Curves:
         return [c for c in self.all if c.entry.row.device == "gpu" and not c.entry.peer]
 
     @property
+    def timed_rows(self) -> list[Row]:
+        return [sample.entry.row for curve in self.all for sample in curve.samples]
+
+    @property
     def held(self) -> dict[str, Setting]:
         """What a slice of a grid holds fixed."""
         return self.sweep.points[0].held if self.sweep.points else {}
@@ -87,6 +93,11 @@ class Curves:
     @property
     def title(self) -> str:
         return f"{self.subject} over {self.sweep.over}" + f", at {self.where}" * bool(self.held)
+
+    def brief(self, value: Setting) -> str:
+        """A size is rounded, unless two points would then read alike."""
+        distinct = len(set(map(short, self.points))) == len(self.points)
+        return short(value) if self.sweep.is_size and distinct else shown(value)
 
     def place(self, value: Setting) -> str:
         return f"{self.sweep.over} = {shown(value)}"
@@ -109,11 +120,9 @@ class Curves:
         if self.rivals and all(point.lacks_compiled_baseline for point in self.points.values()):
             text = "No compiled CPU row ran, such as OpenMP's, so a GPU seems to win too early."
             found.append(Finding("The baseline", text))
-        samples = (sample for curve in self.all for sample in curve.samples)
-        if warned := [sample for sample in samples if sample.entry.row.warnings]:
-            kinds = "; ".join(dict.fromkeys(w for s in warned for w in s.entry.row.warnings))
-            text = f"On {counted(len(warned), 'row')}, named in results.csv: {kinds}."
-            found.append(Finding("Caution", text, alert=True))
+        if warnings := Counter(w for row in self.timed_rows for w in row.warnings):
+            said = (f"In {counted(count, 'row')}, {text}." for text, count in warnings.items())
+            found.append(Finding(CAUTION, f"{' '.join(said)} See results.csv.", alert=True))
         return found
 
 
@@ -144,6 +153,16 @@ def curves_of(run: Run, sweep: Sweep | None = None) -> Curves:
 
 def shown(value: Setting) -> str:
     return f"{value:,}" if isinstance(value, int) and not isinstance(value, bool) else str(value)
+
+
+def short(value: Setting) -> str:
+    """A large count to three digits: 16.8M."""
+    if isinstance(value, int) and value >= 10**4:
+        rounded = float(f"{value:.3g}")
+        for scale, suffix in ((10**12, "T"), (10**9, "G"), (10**6, "M"), (10**3, "k")):
+            if rounded >= scale:
+                return f"{rounded / scale:g}{suffix}"
+    return shown(value)
 
 
 def ratio_with_interval(slow: Timing, fast: Timing) -> str:
