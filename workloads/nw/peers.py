@@ -87,8 +87,9 @@ PEERS = (
         requires=("parasail",),
         note=(
             "nw_scan, or nw_trace_scan with traceback, in 16-bit lanes where the scores fit and "
-            "otherwise in 32. Threads share out the pairs, so one pair runs on one thread, and "
-            "each pair is a call from Python. It computes affine gaps, which include linear ones."
+            "otherwise in 32. Threads share out the pairs, so one pair runs on one thread. Each "
+            "pair is a call from Python, whose lock holds back many threads on short pairs. It "
+            "computes affine gaps, which include linear ones."
         ),
     ),
     Peer("biopython", "numpy", _biopython, ("Bio",), serial=True),
