@@ -97,20 +97,24 @@ def _print(advice: dict[str, Any], console: Console) -> None:
         f"({', '.join(filter(None, [advice['case'], advice['dtype']]))}), on "
         f"{format_bytes(advice['input_bytes'])} of input, with {steps} between transfers:"
     )
-    rows = _worth_showing(advice)
+    rows = [
+        row | {"rough": row["from_a_fraction"] or row["beyond_sizes"]}
+        for row in _worth_showing(advice)
+    ]
+    first = advice["library" if advice["verdict"] == "library" else "choice"]["relative_time"]
     timed = advice["choice"]["total_s"] is not None
     expected = {"total_s": "With transfers", "compute_s": "Without"} if timed else {}
     lines = [
         (
             f"{row['name']} ({row['device'].upper()})",
-            *(marked(seconds(row[key]), row["from_a_fraction"]) for key in expected),
-            marked(times(row["relative_time"]), row["from_a_fraction"]),
+            *(marked(seconds(row[key]), row["rough"]) for key in expected),
+            marked(times(row["relative_time"] / first), row["rough"]),
             str(row["lines"] or "library") + INTRINSICS * row["intrinsics"],
         )
         for row in rows
     ]
     console.print(table(("Expected", *expected.values(), "Relative time", "Lines"), lines))
-    legends = {"from_a_fraction": EXTRAPOLATED_LEGEND, "intrinsics": INTRINSICS_LEGEND}
+    legends = {"rough": EXTRAPOLATED_LEGEND, "intrinsics": INTRINSICS_LEGEND}
     if used := [text for key, text in legends.items() if any(row[key] for row in rows)]:
         show(f"{'; '.join(used)}.")
     for text in advice["notes"]:

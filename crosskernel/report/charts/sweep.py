@@ -48,19 +48,12 @@ def speedups_chart(curves: Curves, title: str) -> Chart:
         axes.axhline(1, color=INK, linewidth=0.9)
 
     note = f"Above the black line, code beats {curves.baseline_name}, transfers included."
+    others = [curve for curve in curves.all if curve is not baseline] or curves.all
 
     def speedup(_: Curve, sample: Sample) -> Bounds | None:
         return _ratio(baseline.at(sample.value), sample)
 
-    return _chart("speed-ups", title, note, curves, _others(curves), speedup, "Speed-up", annotate)
-
-
-def drawn_speedups(curves: Curves) -> list[Curve]:
-    return _foremost(_others(curves))
-
-
-def _others(curves: Curves) -> list[Curve]:
-    return [curve for curve in curves.all if curve is not curves.baseline] or curves.all
+    return _chart("speed-ups", title, note, curves, others, speedup, "Speed-up", annotate)
 
 
 def scaling_chart(curves: Curves, scaling: Sequence[Curve], title: str) -> Chart:

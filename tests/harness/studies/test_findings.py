@@ -8,12 +8,10 @@ from crosskernel.report import write_report
 from crosskernel.report.analysis.studies import payback
 from crosskernel.report.analysis.studies.crossover import crossovers
 from crosskernel.report.analysis.studies.series import curves_of
-from crosskernel.report.charts.sweep import drawn_speedups
 from crosskernel.report.document import Chart, Findings, Table, walk
 from crosskernel.report.sections.compose import compose
 from crosskernel.report.sections.studies import study_sections
 from crosskernel.report.sections.studies.sweeps import size_chart
-from tools.recorded import studies, sweeps_size
 
 
 def findings(run):
@@ -85,11 +83,17 @@ def test_sizes_are_rounded_only_while_they_can_be_told_apart():
     assert headings(999_999, 1_000_001) == ["999,999", "1,000,001"]
 
 
-def test_a_charts_title_names_only_rows_that_it_draws():
-    for run in filter(sweeps_size, studies()):
-        curves = curves_of(run)
-        hidden = [c.entry.name for c in curves.rivals if c not in drawn_speedups(curves)]
-        assert not [name for name in hidden if name in size_chart(curves).title]
+def test_a_charts_title_gives_the_first_win_of_any_row():
+    run = size_sweep(
+        {
+            "cuda/tuned": lambda n: (5, 1),
+            "cuda/simple": lambda n: (0.5, n * 1e-5),
+            "numpy/tuned": lambda n: n * 1e-4,
+        }
+    )
+    assert size_chart(curves_of(run)).title == (
+        "A GPU beats NumPy tuned from 1.6 MiB of input (rows = 16.4k)"
+    )
 
 
 def test_a_tie_widens_the_interval():
@@ -100,6 +104,9 @@ def test_a_tie_widens_the_interval():
 def test_an_extrapolated_time_is_owned_up_to():
     run = against_numpy(lambda n: (n * 1e-5, 1))
     run.rows[-1] = replace(run.rows[-1], fraction=0.5)
+    assert "≈" not in "".join(crossing(run))
+    assert table_of(run, "crossovers").lines[0].cells[-1].text.startswith("≈")
+    run.rows = [replace(row, fraction=0.5) if row.backend == "numpy" else row for row in run.rows]
     assert "extrapolated" in findings(run)["Crossover"]
     assert all(cell.startswith("≈") for cell in crossing(run))
 

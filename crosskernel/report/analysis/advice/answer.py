@@ -72,6 +72,7 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             "lines": one.entry.sloc if one.entry.effort else None,
             "intrinsics": one.entry.intrinsics,
             "from_a_fraction": one.from_a_fraction,
+            "beyond_sizes": one.outside > 1,
         }
 
     first = choice.advised.entry

@@ -26,9 +26,8 @@ class Choice:
     @property
     def advised(self) -> Estimate:
         """What the advice names first."""
-        if self.library and self.library.matches(self.ranking[0]):
-            return self.library
-        return self.best
+        fastest = min(filter(None, [self.library, self.ranking[0]]), key=lambda one: one.total_s)
+        return next(iter(_tied_with(fastest, [self.library, self.best])), fastest)
 
     @property
     def baseline(self) -> Estimate | None:
@@ -46,10 +45,12 @@ def choose(estimates: Sequence[Estimate], allowed: Callable[[Entry], bool]) -> C
     everything = sorted(estimates, key=lambda one: one.total_s)
     kept = [one for one in everything if allowed(one.entry)]
     ours, peers = [e for e in kept if not e.entry.peer], [e for e in kept if e.entry.peer]
+    if not ours:
+        return None
     # Of libraries that tie, a plain call is less to write than one that extends it: torch-padded.
-    near = [one for one in peers if one.matches(kept[0])] or peers[:1]
+    near = _tied_with(kept[0], peers) or peers[:1]
     plain = (e for e in near if near[0].entry.name.startswith(f"{e.entry.name}-"))
-    return Choice(ours, next(plain, near[0] if near else None), everything) if ours else None
+    return Choice(ours, next(plain, near[0] if near else None), everything)
 
 
 def within_lines(entry: Entry, most_lines: int | None) -> bool:
@@ -58,5 +59,10 @@ def within_lines(entry: Entry, most_lines: int | None) -> bool:
 
 
 def _shortest_of_fastest(ranking: Sequence[Estimate]) -> Estimate:
-    near = [one for one in ranking if one.matches(ranking[0])]
-    return min(near, key=lambda one: one.entry.sloc)
+    return min(_tied_with(ranking[0], ranking), key=lambda one: one.entry.sloc)
+
+
+def _tied_with(fastest: Estimate, others: Sequence[Estimate | None]) -> list[Estimate]:
+    """Only the CPU's if it has any, since a GPU that gains nothing is not worth its start-up."""
+    tied = [one for one in others if one and one.matches(fastest)]
+    return [one for one in tied if not one.on_gpu] or tied

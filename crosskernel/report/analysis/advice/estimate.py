@@ -9,6 +9,7 @@ from ..standings import Entry, standings_of
 
 _NEAR = 1.05  # Estimates are no better than this.
 _MOST_TIED = 1.2  # However noisy a row was, it does not match one that is faster by more.
+_FAR = 4  # Further than a sweep's step beyond its sizes, an estimate gives only an order.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,16 @@ class Observation:
     def transfers_s(self) -> float:
         return self.entry.total.median_s - self.compute_s
 
+    @property
+    def native_transfers_s(self) -> float:
+        native = self.entry.row.total_native or self.entry.total
+        return max(0.0, native.median_s - self.compute_s)
+
+    @property
+    def work(self) -> int:
+        case = self.case
+        return case.flops_per_step or case.items_per_step or case.bytes_per_step
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -42,6 +53,7 @@ class Estimate:
     outside: float  # How many times larger or smaller the size is than any measured; else 1.
     low_s: float  # The total's interval, carried over from the measured ones.
     high_s: float
+    native_s: float  # With its library's own copies, where those were timed; else the total.
 
     def matches(self, other: "Estimate") -> bool:
         """Whether it is faster, or no slower than the evidence can show."""
@@ -57,15 +69,23 @@ class Estimate:
         return self.entry.row.device == "gpu"
 
     @property
+    def far_outside(self) -> bool:
+        return self.outside > _FAR
+
+    @property
     def from_a_fraction(self) -> bool:
         return any(seen.entry.row.extrapolated for seen in self.basis)
 
 
 def cases_of(run: Run, workload: str, case: str) -> list[CaseInfo]:
-    """That case, or each point of a sweep of its size."""
+    """That case, or each point of a sweep of its size.
+
+    Points that narrow a crossover have only some rows, whose luck there would rank them.
+    """
     names = {case}
     if sweep := run.sweep:
-        names = {point.case for point in sweep.points if sweep.is_size and sweep.case == case}
+        points = sweep.points if sweep.is_size and sweep.case == case else ()
+        names = {point.case for point in points if not point.refined}
     return [c for c in run.cases if c.workload == workload and c.name in names and not run.searches]
 
 
@@ -100,19 +120,25 @@ def estimate(series: Sequence[Observation], input_bytes: int, steps: int) -> Est
         basis = above[:2] or below[:-3:-1]  # The nearest first.
         outside = max(input_bytes, basis[0].input_bytes) / min(input_bytes, basis[0].input_bytes)
 
-    def at_size(time_s: Callable[[Observation], float]) -> float:
-        near, far, slope = basis[0], basis[-1], 1.0
-        if near.input_bytes != far.input_bytes and min(time_s(near), time_s(far)) > 0:
-            slope = math.log(time_s(far) / time_s(near), far.input_bytes / near.input_bytes)
-        # Fixed costs matter less above the measured sizes and more below, so bound the slope.
+    near, far = basis[0], basis[-1]
+
+    def slope_of(amount: Callable[[Observation], float]) -> float:
+        if near.input_bytes == far.input_bytes or min(amount(near), amount(far)) <= 0:
+            return 1.0
+        return math.log(amount(far) / amount(near), far.input_bytes / near.input_bytes)
+
+    def at_size(time_s: Callable[[Observation], float], growth: float = 1.0) -> float:
+        """Above the measured sizes all rows grow alike, since two times predict a slope badly."""
+        slope = slope_of(time_s)
         if outside > 1:
-            slope = min(max(slope, 0), 1) if above else min(max(slope, 1), 2)
+            slope = min(max(slope, 0), 1) if above else growth
         return float(time_s(near) * (input_bytes / near.input_bytes) ** slope)
 
-    compute_s = steps * at_size(lambda one: one.step_s)
+    compute_s = steps * at_size(lambda one: one.step_s, max(slope_of(lambda one: one.work), 1))
     total_s = compute_s + at_size(lambda one: one.transfers_s)
+    native_s = compute_s + at_size(lambda one: one.native_transfers_s)
     # Most of an interval is the drift of transfers, which more steps do not add to.
     share = min(1.0, total_s / at_size(lambda one: one.entry.total.median_s))
-    below_s = share * at_size(lambda one: one.entry.total.median_s - one.entry.total.low_s)
-    above_s = share * at_size(lambda one: one.entry.total.high_s - one.entry.total.median_s)
-    return Estimate(basis, compute_s, total_s, outside, total_s - below_s, total_s + above_s)
+    low_s = total_s - share * at_size(lambda one: one.entry.total.median_s - one.entry.total.low_s)
+    high_s = total_s + share * at_size(lambda o: o.entry.total.high_s - o.entry.total.median_s)
+    return Estimate(basis, compute_s, total_s, outside, low_s, high_s, native_s)

@@ -29,6 +29,8 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
             f"tried that on a CPU. Until then, {action}"
         )
     sentences = [f"{action[0].upper()}{action[1:]}.", _against(choice, rival)]
+    if rival and first.on_gpu and first.total_s < rival.total_s < first.native_s:
+        sentences.append("That needs pinned buffers: with plain copies, the CPU wins.")
     if choice.baseline and not choice.has_compiled_baseline:
         sentences.append("No compiled CPU row, such as OpenMP, was timed; one may be faster.")
     if first.entry.peer:
@@ -38,7 +40,7 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
         name = f"{second.entry.name} ({second.entry.sloc_words})"
         sentences.append(f"The runner-up, {name}, {_compared(second, best)}.")
     library = choice.library
-    if library and second and library is not first and library.total_s < second.total_s:
+    if library and second and library not in (first, rival) and library.total_s < second.total_s:
         sentences.append(f"A library, {library.entry.name}, {_compared(library, best)}.")
     return " ".join(sentences)
 
@@ -76,10 +78,12 @@ def _against(choice: Choice, rival: Estimate | None) -> str:
 def _compared(one: Estimate, other: Estimate, name: str = "") -> str:
     """Such as "takes 2.00× the time". A ratio of unlike measurements gets no figure."""
     ratio = one.total_s / other.total_s
-    rough = one.from_a_fraction or other.from_a_fraction or paths_differ(one.entry, other.entry)
+    rough = any(e.from_a_fraction or e.far_outside for e in (one, other))
     if one.matches(other) and other.matches(one):
         words, link = "is about as fast", "as"
-    elif rough:
+    elif one.low_s <= other.high_s and other.low_s <= one.high_s:
+        words, link = f"is not clearly {'slower' if ratio > 1 else 'faster'}", "than"
+    elif rough or paths_differ(one.entry, other.entry):
         words, link = "is slower" if ratio > 1 else "is faster", "than"
     elif ratio > 1:
         words, link = f"takes {times(ratio)} the time", "of"

@@ -45,9 +45,9 @@ class Crossover:
 
     @property
     def extrapolated(self) -> bool:
-        """Whether a time that decides it is an estimate."""
-        start = self.last_loss or 0
-        deciding = (sample for pair in self.pairs for sample in pair if sample.number >= start)
+        """Whether a time from the last loss to the first win is an estimate."""
+        start, end = self.last_loss or 0, self.first_win or math.inf
+        deciding = (one for pair in self.pairs for one in pair if start <= one.number <= end)
         return any(sample.entry.row.extrapolated for sample in deciding)
 
 

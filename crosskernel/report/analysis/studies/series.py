@@ -65,7 +65,7 @@ class Curves:
     def baseline_name(self) -> str:
         samples = self.baseline.samples if self.baseline else []
         first, *others = dict.fromkeys(sample.entry.name for sample in samples)
-        return f"the fastest CPU row ({' or '.join([first, *others])})" if others else first
+        return "the fastest CPU row" if others else first
 
     @property
     def rivals(self) -> list[Curve]:

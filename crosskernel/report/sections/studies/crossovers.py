@@ -8,13 +8,13 @@ from ...analysis.studies import payback
 from ...analysis.studies.crossover import Crossover
 from ...analysis.studies.series import Curve, Curves, Sample, ratio_with_interval
 from ...document import Cell, Column, Line, Table
-from ...wording import EXTRAPOLATED_LEGEND, listed, marked, seconds
+from ...wording import EXTRAPOLATED, EXTRAPOLATED_LEGEND, listed, marked, seconds
 
 _MOST_NAMES = 2
 
 
-def first_to_win(found: Sequence[Crossover], curves: Curves) -> str:
-    """A sentence without its full stop, so that it can title a chart."""
+def first_to_win(found: Sequence[Crossover], curves: Curves, who: str = "") -> str:
+    """A sentence without its full stop, so that it can title a chart. `who` replaces the names."""
     baseline = curves.baseline_name
     winners = [crossover for crossover in found if crossover.first_win]
     if not winners:
@@ -23,12 +23,12 @@ def first_to_win(found: Sequence[Crossover], curves: Curves) -> str:
         return f"No GPU row clearly beats {baseline} in this range"
     least = min(crossover.first_win or 0 for crossover in winners)
     first = [crossover for crossover in winners if crossover.first_win == least]
-    names = [crossover.curve.entry.name for crossover in first]
+    names = [who] if who else [crossover.curve.entry.name for crossover in first]
     if len(names) > _MOST_NAMES:
         names = [names[0], f"{len(names) - 1} others"]
     size = f"{_inputs(first[0])} of input ({curves.sweep.over} = {curves.brief(int(least))})"
     return (
-        f"{listed(names)} {'beat' if first[1:] else 'beats'} {baseline} from {size}"
+        f"{listed(names)} {'beat' if names[1:] else 'beats'} {baseline} from {size}"
         + ", the smallest size tried" * all(c.last_short is None for c in first)
         + ", by extrapolated times" * any(crossover.extrapolated for crossover in first)
     )
@@ -42,16 +42,17 @@ def crossover_table(found: Sequence[Crossover], curves: Curves) -> Table:
     columns = [
         Column("Row", left=True),
         Column("Last loss"),
-        Column("Crossover"),
+        Column("Medians cross"),
         Column("Wins from"),
-        Column("Its input"),
-        Column("Speed-up at the end"),
+        Column("Input"),
+        Column("Last speed-up"),
     ]
-    note = "A tie is neither a loss nor a win. The crossover is interpolated between them."
-    if any(crossover.extrapolated for crossover in found):
+    note = "A tie is neither a loss nor a win. Where the medians cross is only an interpolation."
+    lines = [_crossing(one, curves) for one in found]
+    if any(cell.text.startswith(EXTRAPOLATED) for line in lines for cell in line.cells):
         note += f" {EXTRAPOLATED_LEGEND}."
     title = f"Against {curves.baseline_name}, by {curves.sweep.over}"
-    return Table("crossovers", title, columns, [_crossing(one, curves) for one in found], note)
+    return Table("crossovers", title, columns, lines, note)
 
 
 def _crossing(crossover: Crossover, curves: Curves) -> Line:
@@ -91,8 +92,8 @@ def payback_tables(curves: Curves, value: Setting) -> list[Table]:
     ]
     note = (
         f"Against {base.entry.label}. A step is one {base.standings.case.step_name} on data that "
-        "stays on the device, and a call includes its transfers. Where a step or a call is not "
-        "clearly faster, no number of them repays anything."
+        "stays on the device, and a call includes its transfers, which are timed apart here. "
+        "Where a step or a call is not clearly faster, no number of them repays anything."
     )
     title = f"What repays the costs that are paid once, at {curves.place(value)}"
     return [Table("payback", title, columns, lines, note)] if lines else []

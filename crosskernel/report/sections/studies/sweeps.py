@@ -85,14 +85,11 @@ def size_chart(curves: Curves) -> Chart:
 
 
 def _speedups(curves: Curves, found: Sequence[Crossover]) -> Chart:
-    """Its title speaks only of the rows that it draws."""
-    from ...charts.sweep import drawn_speedups, speedups_chart
+    from ...charts.sweep import speedups_chart
 
-    keys = [curve.key for curve in drawn_speedups(curves)]
-    drawn = [crossover for crossover in found if crossover.curve.key in keys]
-    if drawn and (any(c.first_win for c in drawn) or not any(c.first_win for c in found)):
-        return speedups_chart(curves, first_to_win(drawn, curves))
-    return speedups_chart(curves, f"Speed-up over {curves.baseline_name}")
+    # The first to win need not be among the curves that are drawn, so the title names no row.
+    title = first_to_win(found, curves, "A GPU") if found else ""
+    return speedups_chart(curves, title or f"Speed-up over {curves.baseline_name}")
 
 
 def _totals(curves: Curves) -> list[Table]:
