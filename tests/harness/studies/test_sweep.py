@@ -100,7 +100,7 @@ def test_a_size_sweep_narrows_its_crossover(tmp_path, monkeypatch):
     assert run.complete and len(run.sweep.points) == 6 + 2
     assert found.last_loss < found.estimate < found.first_win
     assert found.estimate == pytest.approx(1000, rel=0.5)
-    assert "Crossover: Taichi tuned beats NumPy tuned from" in " ".join(result.output.split())
+    assert "Crossover: Taichi simple beats NumPy simple from" in " ".join(result.output.split())
     assert run.command.startswith("crosskernel sweep ./paced --over=size ")
 
 
