@@ -36,7 +36,7 @@ def _wins_from(crossover: Crossover) -> str:
         return "some" if crossover.wins else "none"
     if crossover.last_short is None:
         return "all"
-    inputs = format_bytes(crossover.first_winner.standings.case.upload_bytes)
+    inputs = format_bytes(crossover.first_win_bytes)
     return f"from {marked(inputs, crossover.extrapolated)}"
 
 

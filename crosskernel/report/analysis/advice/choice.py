@@ -47,10 +47,14 @@ def choose(estimates: Sequence[Estimate], allowed: Callable[[Entry], bool]) -> C
     ours, peers = [e for e in kept if not e.entry.peer], [e for e in kept if e.entry.peer]
     if not ours:
         return None
-    # Of libraries that tie, a plain call is less to write than one that extends it: torch-padded.
-    near = _tied_with(kept[0], peers) or peers[:1]
-    plain = (e for e in near if near[0].entry.name.startswith(f"{e.entry.name}-"))
-    return Choice(ours, next(plain, near[0] if near else None), everything)
+    library = _plainest(_tied_with(kept[0], peers) or peers[:1]) if peers else None
+    return Choice(ours, library, everything)
+
+
+def _plainest(tied: Sequence[Estimate]) -> Estimate:
+    """The fastest library, or the plain call that it extends: torch, for torch-padded."""
+    fastest = tied[0]
+    return next((e for e in tied if fastest.entry.name.startswith(f"{e.entry.name}-")), fastest)
 
 
 def within_lines(entry: Entry, most_lines: int | None) -> bool:

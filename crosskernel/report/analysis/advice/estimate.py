@@ -58,7 +58,10 @@ class Estimate:
     def matches(self, other: "Estimate") -> bool:
         """Whether it is faster, or no slower than the evidence can show."""
         ratio = self.total_s / other.total_s
-        return ratio <= _NEAR or (ratio <= _MOST_TIED and self.low_s <= other.high_s)
+        return ratio <= _NEAR or (ratio <= _MOST_TIED and self.overlaps(other))
+
+    def overlaps(self, other: "Estimate") -> bool:
+        return self.low_s <= other.high_s and other.low_s <= self.high_s
 
     @property
     def entry(self) -> Entry:

@@ -81,7 +81,7 @@ def _compared(one: Estimate, other: Estimate, name: str = "") -> str:
     rough = any(e.from_a_fraction or e.far_outside for e in (one, other))
     if one.matches(other) and other.matches(one):
         words, link = "is about as fast", "as"
-    elif one.low_s <= other.high_s and other.low_s <= one.high_s:
+    elif one.overlaps(other):
         words, link = f"is not clearly {'slower' if ratio > 1 else 'faster'}", "than"
     elif rough or paths_differ(one.entry, other.entry):
         words, link = "is slower" if ratio > 1 else "is faster", "than"

@@ -35,9 +35,10 @@ class Crossover:
         return math.exp(crossings[-1])
 
     @property
-    def first_winner(self) -> Sample:
-        """Its sample at `first_win`, which must not be None."""
-        return next(own for own, _ in self.pairs if own.number == self.first_win)
+    def first_win_bytes(self) -> int:
+        """Of the input at `first_win`, which must not be None."""
+        first = next(own for own, _ in self.pairs if own.number == self.first_win)
+        return first.standings.case.upload_bytes
 
     @property
     def wins(self) -> list[float]:

@@ -26,16 +26,13 @@ def first_to_win(found: Sequence[Crossover], curves: Curves, who: str = "") -> s
     names = [who] if who else [crossover.curve.entry.name for crossover in first]
     if len(names) > _MOST_NAMES:
         names = [names[0], f"{len(names) - 1} others"]
-    size = f"{_inputs(first[0])} of input ({curves.sweep.over} = {curves.brief(int(least))})"
+    inputs = format_bytes(first[0].first_win_bytes)
+    size = f"{inputs} of input ({curves.sweep.over} = {curves.brief(int(least))})"
     return (
         f"{listed(names)} {'beat' if names[1:] else 'beats'} {baseline} from {size}"
         + ", the smallest size tried" * all(c.last_short is None for c in first)
         + ", by extrapolated times" * any(crossover.extrapolated for crossover in first)
     )
-
-
-def _inputs(crossover: Crossover) -> str:
-    return format_bytes(crossover.first_winner.standings.case.upload_bytes)
 
 
 def crossover_table(found: Sequence[Crossover], curves: Curves) -> Table:
@@ -63,14 +60,14 @@ def _crossing(crossover: Crossover, curves: Curves) -> Line:
 
     own, base = crossover.pairs[-1]
     estimate = crossover.estimate and float(f"{crossover.estimate:.2g}")
-    rough = own.entry.row.extrapolated or base.entry.row.extrapolated
+    rough = own.standings.speedup_extrapolated(own.entry)
     earlier = [curves.brief(round(n)) for n in crossover.wins if n < (crossover.last_short or 0)]
     cells = [
         Cell(crossover.curve.entry.name, colour=crossover.curve.entry.colour),
         size(crossover.last_loss),
         size(estimate),
         size(crossover.first_win, "none"),
-        Cell(_inputs(crossover) if crossover.first_win else "–"),
+        Cell(format_bytes(crossover.first_win_bytes) if crossover.first_win else "–"),
         Cell(marked(ratio_with_interval(base.entry.total, own.entry.total), rough)),
     ]
     return Line(

@@ -110,7 +110,7 @@ def _totals(curves: Curves) -> list[Table]:
     note = "The fastest backend is bold, and a dash is a row that was not timed."
     if curves.baseline:
         note = f"Under each time is its speed-up over {curves.baseline_name}. {note}"
-    if any(sample.entry.row.extrapolated for curve in curves.all for sample in curve.samples):
+    if any(row.extrapolated for row in curves.timed_rows):
         note += f" {EXTRAPOLATED_LEGEND}."
     values = _whole_points(curves)
     return [
