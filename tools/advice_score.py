@@ -1,7 +1,6 @@
 """How often the advice is right at a size that it has not seen, against a constant answer."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -46,14 +45,8 @@ class Trial:
 
 
 def trials(run: Run) -> list[Trial]:
-    """The sizes that narrow a crossover are not used, on either side.
-
-    They have only the rows that cross there, and were placed knowing their neighbours' times.
-    """
     assert run.sweep is not None
-    rows = Counter(row.case for row in run.rows if row.outcome not in ("checked", "compiled"))
-    cases = cases_of(run, run.sweep.workload, run.sweep.case)
-    cases, found = [case for case in cases if rows[case.name] == max(rows.values())], []
+    cases, found = cases_of(run, run.sweep.workload, run.sweep.case), []
     for left_out in cases:
         others = observations(run, [case for case in cases if case is not left_out])
         measured = [one.entry for (one,) in observations(run, [left_out])]

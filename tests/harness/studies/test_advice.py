@@ -109,9 +109,9 @@ def test_a_library_on_the_cpu_comes_first():
 
 
 def test_sizes_that_narrow_a_crossover_are_no_evidence():
-    first, *others = RUN.sweep.points
-    run = replace(RUN, sweep=replace(RUN.sweep, points=(replace(first, refined=True), *others)))
-    assert evidence_of("kmeans", recorded=[run]).cases == RUN.cases[1:]
+    first, narrowing, *others = RUN.cases
+    rows = [row for row in RUN.rows if row.case != narrowing.name or row.variant == "tuned"]
+    assert evidence_of("kmeans", recorded=[replace(RUN, rows=rows)]).cases == [first, *others]
 
 
 def test_a_limit_that_leaves_no_row_names_the_shortest():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ....record.schema import CaseInfo, Run
 from ..standings import Entry, standings_of
+from ..studies.series import curves_of
 
 _NEAR = 1.05  # Estimates are no better than this.
 _MOST_TIED = 1.2  # However noisy a row was, it does not match one that is faster by more.
@@ -87,8 +88,10 @@ def cases_of(run: Run, workload: str, case: str) -> list[CaseInfo]:
     """
     names = {case}
     if sweep := run.sweep:
-        points = sweep.points if sweep.is_size and sweep.case == case else ()
-        names = {point.case for point in points if not point.refined}
+        if not sweep.is_size or (sweep.workload, sweep.case) != (workload, case):
+            return []
+        curves = curves_of(run)
+        names = {curves.points[value].case.name for value in curves.whole}
     return [c for c in run.cases if c.workload == workload and c.name in names and not run.searches]
 
 

@@ -52,6 +52,16 @@ class Curves:
     all: list[Curve]
 
     @cached_property
+    def whole(self) -> list[Setting]:
+        """The points at which every row ran, unlike those that only narrow a crossover."""
+        keys = {curve.key for curve in self.all}
+        return [
+            value
+            for value, point in self.points.items()
+            if keys <= {(entry.row.backend, entry.row.variant) for entry in point.entries}
+        ]
+
+    @cached_property
     def baseline(self) -> Curve | None:
         """Each point's own. Over threads, it is the one row that is fastest on the most."""
         samples = [Sample(v, p, p.baseline) for v, p in self.points.items() if p.baseline]

@@ -26,25 +26,16 @@ def sweep_section(curves: Curves) -> Section:
     if curves.all:
         blocks += [*_charts(curves, found), *_totals(curves)]
         blocks += [crossover_table(found, curves)] if found else []
-        blocks += (t for last in _whole_points(curves)[-1:] for t in payback_tables(curves, last))
+        blocks += (t for last in curves.whole[-1:] for t in payback_tables(curves, last))
     shapes = list(dict.fromkeys(point.case.shape for point in curves.points.values()))
     span = f"From {shapes[0]} to {shapes[-1]}" if len(shapes) > 1 else "".join(shapes)
     return Section(curves.title, blocks, subtitle=span, name=f"{curves.sweep.workload}-sweep")
 
 
-def _whole_points(curves: Curves) -> list[Setting]:
-    """Without those added to narrow a crossover, which have only a few rows."""
-    return [
-        value
-        for value, point in curves.points.items()
-        if {(e.row.backend, e.row.variant) for e in point.entries} >= {c.key for c in curves.all}
-    ]
-
-
 def _leads(curves: Curves) -> list[tuple[list[str], list[Setting]]]:
     """The fewest runs of neighbouring points, each with the rows that none beats all along it."""
     runs: list[tuple[list[str], list[Setting]]] = []
-    for value in reversed(_whole_points(curves)):
+    for value in reversed(curves.whole):
         names = sorted(entry.name for entry in leaders(curves.points[value].ranked))
         if runs and (kept := [name for name in runs[0][0] if name in names]):
             runs[0] = kept, [value, *runs[0][1]]
@@ -67,7 +58,7 @@ def _charts(curves: Curves, found: Sequence[Crossover]) -> list[Chart]:
     from ...charts.sweep import totals_chart
 
     title = f"Total time over {curves.sweep.over}"
-    if points := [value for value in _whole_points(curves) if curves.points[value].ranked]:
+    if points := [value for value in curves.whole if curves.points[value].ranked]:
         names = [entry.name for entry in leaders(curves.points[points[-1]].ranked)]
         verb = "is fastest" if len(names) == 1 else "tie for fastest"
         title = f"Of the backends, {listed(names)} {verb} at {curves.place(points[-1])}"
@@ -112,7 +103,7 @@ def _totals(curves: Curves) -> list[Table]:
         note = f"Under each time is its speed-up over {curves.baseline_name}. {note}"
     if any(row.extrapolated for row in curves.timed_rows):
         note += f" {EXTRAPOLATED_LEGEND}."
-    values = _whole_points(curves)
+    values = curves.whole
     return [
         Table(
             "totals",
