@@ -73,6 +73,7 @@ def _print(found: Comparison, console: Console) -> None:
     lines = [
         (c.name, _total(c.before), _total(c.after), figure(c.ratio) if c.ratio else "", c.verdict)
         for c in found.changes
+        if c.after  # A warning names the others, which may be most of a fuller run.
     ]
     console.print(table(("Total with transfers", "A", "B", "B / A", "B is"), lines))
     counts = Counter(change.verdict for change in found.changes)
@@ -103,9 +104,7 @@ def _print_machines(found: Comparison, console: Console) -> None:
     )
 
 
-def _total(row: Row | None) -> str:
-    if row is None:
-        return "absent"
+def _total(row: Row) -> str:
     return marked(seconds(row.total.median_s), row.extrapolated) if row.total else row.outcome
 
 

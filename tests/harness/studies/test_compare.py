@@ -158,5 +158,6 @@ def test_the_command_names_a_row_that_vanished(tmp_path):
     before = saved(tmp_path / "a", records.run(TUNED, SIMPLE))
     after = saved(tmp_path / "b", records.run(TUNED))
     result = crosskernel("compare", before, after, "--fail-slower=1.1")
-    assert result.returncode == 1 and "absent" in result.stdout
+    assert result.returncode == 1 and "1 lost" in result.stdout
+    assert "Only one run has: clusters photo numpy simple." in result.stdout
     assert "numpy simple: it was timed, and the second run lacks it" in result.stderr
