@@ -120,6 +120,13 @@ def test_the_cpu_or_a_library_that_wins_is_not_hidden():
     assert said[1] == "NumPy tuned takes 2.50× as long as the best library, lib."
 
 
+def test_a_library_on_one_thread_is_said_to_be():
+    serial = cpu("peer/lib", 200, threads=1)
+    for ours in (gpu("cuda/tuned", 2, 1), cpu("openmp/tuned", 2)):
+        assert brief(ours, serial)[1].endswith("the best library, lib on one CPU thread.")
+    assert brief(cpu("numpy/simple", 2), serial)[1].endswith("the best library, lib.")
+
+
 def test_a_tie_with_the_cpu_says_what_the_gpu_gains_without_transfers():
     rows = gpu("cuda/tuned", 10.1, 1), cpu("numpy/tuned", 10), gpu("triton/simple", 14, 4)
     assert brief(*rows)[0] == (

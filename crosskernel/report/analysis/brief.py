@@ -101,7 +101,9 @@ def _library(standings: Standings) -> Iterator[str]:
     clauses = []
     if sound:
         text = f"{best.name} {comparison(best, sound[0])} the best library, {sound[0].name}"
-        if sound[0].row.device != best.row.device:
+        if sound[0].row.threads == 1 and sound[0].row.device == "cpu" and best.row.threads != 1:
+            text += " on one CPU thread"
+        elif sound[0].row.device != best.row.device:
             text += f" on the {str(sound[0].row.device).upper()}"
         profiled = by_speed([peer for peer in sound if peer.row.kernel_s], kernels_of)
         if best.row.kernel_s and profiled:
