@@ -82,7 +82,9 @@ BACKEND = Backend(
         "Taichi cannot use tensor cores, and emits code for sm_86 at the newest.",
         "Shared memory and warp operations need CUDA, so tuned kernels lose Taichi's "
         "portability. Its staged and pinned transfers go through torch tensors.",
-        "A call spends tens of microseconds in Python for each array. Kernels marked "
-        "`@TaichiLauncher` avoid most of that through Taichi's internals, whose code they count.",
+        "A call spends tens of microseconds in Python for each array, and nearly twice as long "
+        "for a torch tensor, so judge a simple row with many launches by its native total. "
+        "Kernels marked `@TaichiLauncher` avoid most of that through Taichi's internals, whose "
+        "code they count.",
     ),
 )
