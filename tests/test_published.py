@@ -18,6 +18,7 @@ from tools import (
     findings,
     gaps,
     headlines,
+    other_card,
     publish,
     recorded,
     release_check,
@@ -81,6 +82,15 @@ def test_a_crossover_is_published_as_the_input_from_which_a_row_wins(monkeypatch
     ]
     line = findings.crossovers_table().splitlines()[2]
     assert line.split(" | ")[2] == f"from {format_bytes(min(won))}"
+
+
+def test_a_repeat_that_disagrees_is_published_so(monkeypatch):
+    first = run_of(gpu("cuda/tuned", 2, 1), gpu("triton/tuned", 8, 4), cpu("openmp/tuned", 50))
+    second = run_of(gpu("cuda/tuned", 9, 1.5), gpu("triton/tuned", 8, 4), cpu("openmp/tuned", 99))
+    runs = dict(zip(other_card.MAIN_JOBS, (first, second), strict=True))
+    monkeypatch.setattr(other_card, "every_run", lambda: runs)
+    assert "2 GPU rows, libraries included, differ by 50% at most" in other_card.repeat()
+    assert re.search("Of the 3 pairs .* reverse 1[.]$", other_card.repeat())
 
 
 def test_a_release_needs_a_whole_baseline_and_every_row():

@@ -9,7 +9,17 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from . import advice_score, elsewhere, findings, gaps, headlines, since_2008, tables, targets
+from . import (
+    advice_score,
+    elsewhere,
+    findings,
+    gaps,
+    headlines,
+    other_card,
+    since_2008,
+    tables,
+    targets,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "tools" / "README.md")
@@ -23,6 +33,8 @@ _PARTS: dict[str, Callable[[], str]] = {
     "gaps": gaps.gaps_table,
     "machines": tables.machines,
     "workloads": tables.workloads,
+    "cards": other_card.cards_table,
+    "repeat": other_card.repeat,
     "crossovers": findings.crossovers_table,
     "studies": findings.findings,
     "advice": advice_score.advice,

@@ -35,7 +35,11 @@ _GPU = "--backend=cuda,triton,taichi"
 _LEAN = "--budget=0.25 --no-energy"  # Sweeps have many rows, and show no energy.
 _EVERYWHERE = f"run {' '.join(built_in())} --no-peers --once=none"
 VULKAN, CPU_ONLY = "studies/taichi-vulkan", "studies/taichi-cpu"
-OTHER_CARD = {f"other-card/{name}": name for name in ("transpose", "kmeans", "matmul")}
+# The rows and settings of `pytest --benchmark-only workloads/kmeans`, twice.
+MAIN_JOBS = ("other-card/kmeans", "other-card/kmeans-again")
+OTHER_CARD = dict.fromkeys(MAIN_JOBS, "run kmeans") | {
+    f"other-card/{name}": f"run {name} --once=none {_QUICK}" for name in ("matmul", "transpose")
+}
 _STUDIES = {
     "transpose-tuning": f"tune transpose {_GPU} --no-store",
     "kmeans-streamed": (
@@ -69,9 +73,9 @@ def recordings() -> dict[str, str]:
     found[CPU_ONLY] = (
         f"{_EVERYWHERE} --backend=taichi,openmp --taichi-arch=cpu --case=all --size=small"
     )
-    for folder, name in OTHER_CARD.items():
-        found[folder] = f"run {name} --once=none {_QUICK}"
-    return found | {f"studies/{name}": arguments for name, arguments in _STUDIES.items()}
+    return (
+        found | OTHER_CARD | {f"studies/{name}": arguments for name, arguments in _STUDIES.items()}
+    )
 
 
 def record(arguments: str, folder: Path, scratch: Path) -> bool:

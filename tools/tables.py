@@ -1,7 +1,7 @@
 """The results page's tables of times."""
 
 from crosskernel.record.schema import Run
-from crosskernel.report.analysis.collection import hardware
+from crosskernel.report.analysis.collection import grouped, hardware
 from crosskernel.report.analysis.standings import Entry, all_standings, compute_of
 from crosskernel.report.wording import figure, listed, rate, seconds, times
 from crosskernel.system.memory import format_bytes
@@ -14,17 +14,16 @@ HOP_S, LINK_BYTES_PER_S, GPU_COUNTS = 10e-6, 20e9, (2, 4, 8)
 
 def machines() -> str:
     """One paragraph for each, so that a mixture shows."""
-    newest = {
-        hardware(run.machine): run for run in sorted(runs().values(), key=lambda r: r.started)
-    }
-    return "\n\n".join(_machine(name, run) for name, run in newest.items())
+    in_order = sorted(runs().values(), key=lambda run: run.started)
+    found = grouped(in_order, lambda run: hardware(run.machine))
+    return "\n\n".join(_machine(name, own) for name, own in found.items())
 
 
-def _machine(name: str, run: Run) -> str:
-    gpu = run.machine.gpu
+def _machine(name: str, in_order: list[Run]) -> str:
+    gpu = in_order[-1].machine.gpu
     assert gpu is not None and gpu.ceilings is not None
-    versions = {"Python": run.machine.versions["python"]} | run.backend_versions
-    software = listed(f"{name} {number}" for name, number in versions.items())
+    each = ({"Python": run.machine.versions["python"]} | run.backend_versions for run in in_order)
+    software = listed(dict.fromkeys(" ".join(pair) for one in each for pair in one.items()))
     return (
         f"{name}, driver {gpu.driver}, with {software}. Each run measures the GPU's ceilings; "
         "the newest found "
