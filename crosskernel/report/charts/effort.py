@@ -1,5 +1,6 @@
 """Lines of code against speed, with a series for each programming model."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,7 @@ from ..wording import EXTRAPOLATED, EXTRAPOLATED_LEGEND, INTRINSICS, INTRINSICS_
 from .canvas import MOST_SERIES, MUTED, WIDTH_PT, label_points, log_ticks, mark, panel
 from .labels import Point
 
-_HEIGHT_PT = 250
+_HEIGHT_PT, _LEFT_PT, _DIGIT_PT = 250, 56, 6
 
 
 def effort_chart(cases: Sequence[Standings], note: str = "") -> Chart | None:
@@ -37,9 +38,10 @@ def effort_chart(cases: Sequence[Standings], note: str = "") -> Chart | None:
     xs, ys = zip(*points.values(), strict=True)
     margin = max((max(ys) / min(ys)) ** 0.1, 1.4)
     low, high, fewest, widest = min(ys) / margin, max(ys) * margin, min(xs) / 1.4, max(xs) * 2.2
+    more_digits = max(0, math.floor(-math.log10(low)) - 1) if baseline else 0  # Than 0.01× has.
 
     def draw(figure: Figure) -> None:
-        axes = panel(figure, 56, WIDTH_PT - 8, 6, 32)
+        axes = panel(figure, _LEFT_PT + _DIGIT_PT * more_digits, WIDTH_PT - 8, 6, 32)
         axes.set(xscale="log", xlim=(fewest, widest), xlabel="Lines of code")
         # Faster is always up, so times run downwards.
         axes.set(yscale="log", ylim=(low, high) if baseline else (high, low), ylabel=measure)

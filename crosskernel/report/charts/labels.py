@@ -48,13 +48,14 @@ def place_labels(
 ) -> list[Box]:
     """A box for each point's label, as near to it as there is room. All in one unit of length."""
     markers = [Box.around(point, 2 * _MARKER_RADIUS, 2 * _MARKER_RADIUS) for point in points]
+    marked = [*points, *(((b.left + b.right) / 2, (b.bottom + b.top) / 2) for b in taken)]
     placed: dict[int, Box] = {}
 
     def cost(box: Box, index: int) -> float:
         gap = math.dist(points[index], box.nearest(points[index]))
         covered = sum(box.overlaps(other) for other in [*markers, *taken, *placed.values()])
         # A reader takes a label to belong to the marker that is nearest to it.
-        gaps = [math.dist(p, box.nearest(p)) for p in points if p != points[index]]
+        gaps = [math.dist(p, box.nearest(p)) for p in marked if p != points[index]]
         rivals = sum(other < gap + 2 for other in gaps)
         touching = sum(other < min(_TOUCHING, gap + 2) for other in gaps)
         crossed = sum(box.overlaps(line) for line in lines)
@@ -62,7 +63,13 @@ def place_labels(
             _leader_crosses(points[index], box, other) or _leader_crosses(points[i], other, box)
             for i, other in placed.items()
         )
-        faults = 1000 * (covered + 3 * (not frame.holds(box))) + 60 * struck
+        # A line that passes under another marker seems to start there.
+        astray = sum(
+            _leader_crosses(points[index], box, marker)
+            for marker in [*markers, *taken]
+            if marker.nearest(points[index]) != points[index]
+        )
+        faults = 1000 * (covered + 3 * (not frame.holds(box))) + 60 * struck + 120 * astray
         return faults + 14 * rivals + 50 * touching + 24 * crossed + gap
 
     def crowding(index: int) -> float:
