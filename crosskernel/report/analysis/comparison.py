@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from ...record.schema import FAILURES, PEER, CaseInfo, Row, Run, Timing
-from ..wording import figure, listed
+from ..wording import figure, listed, rate
 from .collection import hardware
 
 SIGNIFICANCE = 0.01  # Five rounds against five can just reach it.
@@ -17,6 +17,7 @@ SIGNIFICANCE = 0.01  # Five rounds against five can just reach it.
 # between two runs of the same code.
 LEAST_RATIO = 1.1
 LEAST_WITNESSES, SPREADS = 5, 3
+_OTHER_SPEED = 1.25
 
 Verdict = Literal[
     "faster", "slower", "same", "unclear", "broken", "mended", "lost", "incomparable", "untimed"
@@ -103,8 +104,9 @@ def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Compar
     before, after = _one_row_per_source(before, after), _one_row_per_source(after, before)
     earlier, later = {key_of(row): row for row in before.rows}, {*map(key_of, after.rows)}
     pairs = [(earlier[key_of(row)], row) for row in after.rows if key_of(row) in earlier]
+    shared = [a for a, _ in pairs], [b for _, b in pairs]
     portability = [
-        Portability(b, (_efficiency(a, before), _efficiency(b, after)))
+        Portability(b, (_efficiency(a, shared[0]), _efficiency(b, shared[1])))
         for a, b in pairs
         if hardware(before.machine) != hardware(after.machine) and b.backend != PEER
     ]
@@ -207,10 +209,10 @@ def _samples_s(total: Timing, row: Row) -> list[float]:
     return [sample_s / row.fraction for sample_s in total.samples_s]
 
 
-def _efficiency(row: Row, run: Run) -> float:
+def _efficiency(row: Row, rows: list[Row]) -> float:
     if row.total is None:
         return 0.0
-    rivals = (r for r in run.rows if key_of(r)[:2] == key_of(row)[:2] and r.backend != PEER)
+    rivals = (r for r in rows if key_of(r)[:2] == key_of(row)[:2] and r.backend != PEER)
     return min(r.total.median_s for r in rivals if r.total) / row.total.median_s
 
 
@@ -234,6 +236,7 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
         ],
         "The policies differ": _changed(*policies),
         "Versions differ": _changed(*versions),
+        "Transfers ran at another speed, which is in every GPU total": _staging(before, after),
         "Device, transfers, ranks or launch parameters differ": [
             " ".join(key_of(b)) for a, b in timed if _how(a) != _how(b)
         ],
@@ -249,6 +252,15 @@ def _differences(before: Run, after: Run, pairs: list[tuple[Row, Row]]) -> list[
         ],
     }
     return [f"{what}: {_some(names)}." for what, names in lists.items() if names]
+
+
+def _staging(before: Run, after: Run) -> list[str]:
+    """Hosts that a record names alike can differ twofold in this."""
+    ceilings = (run.machine.gpu and run.machine.gpu.ceilings for run in (before, after))
+    a, b = (one.staged_bytes_per_s if one else None for one in ceilings)
+    if not (a and b) or max(a, b) < _OTHER_SPEED * min(a, b):
+        return []
+    return [f"{rate(a, 'B')} → {rate(b, 'B')}"]
 
 
 def _how(row: Row) -> tuple[object, ...]:

@@ -80,6 +80,23 @@ def test_portability_is_a_harmonic_mean_and_zero_where_unsupported():
     assert not compare(records.gpu_run(), records.gpu_run()).portability
 
 
+def test_efficiency_is_among_the_rows_that_both_runs_have():
+    before = records.run(records.gpu("cuda/tuned", 1, 0.5), records.cpu("numpy/tuned", 10))
+    after = replace(records.laptop_run(), rows=[records.cpu("numpy/tuned", 30)])
+    assert [one.efficiencies for one in compare(before, after).portability] == [(1, 1)]
+
+
+def test_a_host_with_slower_transfers_is_named():
+    def staging_at(bytes_per_s):
+        run = records.gpu_run()
+        ceilings = replace(run.machine.gpu.ceilings, staged_bytes_per_s=bytes_per_s)
+        gpu = replace(run.machine.gpu, ceilings=ceilings)
+        return replace(run, machine=replace(run.machine, gpu=gpu))
+
+    assert "40.0 GB/s → 16.0 GB/s" in compare(staging_at(40e9), staging_at(16e9)).warnings[0]
+    assert "GB/s" not in " ".join(compare(staging_at(40e9), staging_at(36e9)).warnings)
+
+
 def saved(folder, run):
     folder.mkdir()
     save_run(run, folder)
