@@ -5,11 +5,12 @@ import re
 import pytest
 from msgspec.structs import replace
 from report.collections_of_runs import timed
-from report.records import cpu, gpu, gpu_run, run
+from report.records import cpu, gpu, gpu_run, run, timing
 
 from crosskernel.record.schema import Once
 from crosskernel.record.store import load_run
 from crosskernel.report import write_report
+from crosskernel.report.analysis.selection import Selection
 from crosskernel.report.document import Findings, Table, walk
 from crosskernel.report.sections.compose import compose
 from crosskernel.system.places import RECORDED
@@ -51,6 +52,27 @@ def test_a_case_has_a_table_of_its_own_or_a_line_among_the_others(options, shown
 def test_a_failure_opens_the_answer_though_its_case_is_not_shown():
     topic, text = next(iter(answer(gpu_run()).items()))
     assert topic == "Failed" and "Taichi tuned gave a wrong answer in clusters stream" in text
+
+
+def test_what_spans_several_runs_is_not_credited_to_one():
+    runs = [timed(name, cuda_tuned=4, numpy_tuned=9) for name in "aab"]
+    selection = Selection(runs)
+    (cases,) = selection.groups
+    assert selection.origin_of(cases[:1]).startswith("run ")
+    assert selection.origin_of(cases) == ""
+
+
+def test_a_tie_among_the_other_cases_names_first_the_row_whose_time_it_gives():
+    rows = gpu("triton/tuned", 10, 2, case="more"), gpu("cuda/tuned", 10.2, 1, case="more")
+    (line,) = tables(run(gpu("cuda/tuned", 1, 0.5), *rows))["The fastest in each"].lines
+    assert [cell.text for cell in line.cells[1:3]] == ["CUDA tuned and Triton tuned", "10.2 ms"]
+
+
+@pytest.mark.parametrize(("native_ms", "said"), [(50, True), (90, False), (300, False)])
+def test_a_row_that_staged_arrays_slow_down_has_a_caution(tmp_path, native_ms, said):
+    record = run(gpu("taichi/simple", 100, 98, total_native=timing(native_ms)))
+    text = write_report([record], "markdown", tmp_path).read_text("utf-8")
+    assert ("own arrays it takes only" in text) == ("only 50% of this time" in text) == said
 
 
 def test_a_faster_library_is_not_hidden():

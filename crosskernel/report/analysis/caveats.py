@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ...record.schema import FAILURES
 from ..document import Finding
-from ..wording import listed, sentence
+from ..wording import listed, percent, sentence
 from .gaps import OUTCOMES, with_reason
 from .standings import Entry, Standings
 
@@ -25,7 +25,7 @@ def caveats(cases: Sequence[Standings]) -> Iterator[Finding]:
     yield from _said(
         "Forced by the model", entries, lambda e: _if_timed(e, e.forced_difference), ": "
     )
-    yield from _said("Caution", entries, lambda e: e.row.warnings if e.timed else [], ": ", True)
+    yield from _said("Caution", entries, _doubts, ": ", alert=True)
     if not cases[0].run.complete:
         text = "The run did not finish, so a missing row may have been the fastest."
         yield Finding("Incomplete", text, alert=True)
@@ -33,6 +33,18 @@ def caveats(cases: Sequence[Standings]) -> Iterator[Finding]:
 
 def _if_timed(entry: Entry, remark: str) -> list[str]:
     return [remark] if remark and entry.timed else []
+
+
+def _doubts(entry: Entry) -> list[str]:
+    return [*entry.row.warnings, *_if_timed(entry, staging_doubt(entry))] if entry.timed else []
+
+
+def staging_doubt(entry: Entry) -> str:
+    native = entry.row.total_native
+    if not (native and entry.slowed_by_staging):
+        return ""
+    share = percent(native.median_s / entry.total.median_s)
+    return f"with its library's own arrays it takes only {share} of this time"
 
 
 def _unavailable(entry: Entry) -> list[str]:

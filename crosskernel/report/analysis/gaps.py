@@ -63,9 +63,10 @@ def names(entries: Sequence[Entry]) -> str:
 
 
 def fastest_names(entries: Sequence[Entry]) -> str:
-    """The leaders; or of a wide tie, the one to quote and how many others there are."""
-    best = leaders(entries)
-    return f"{champion(entries).name} and {len(best) - 1} others" if best[3:] else names(best)
+    """The leader to quote, and then the others, or of a wide tie how many they are."""
+    first = champion(entries)
+    others = [entry for entry in leaders(entries) if entry is not first]
+    return f"{first.name} and {len(others)} others" if others[2:] else names([first, *others])
 
 
 def _alike(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -57,7 +57,12 @@ class Selection:
     def is_recorded(self, run: Run) -> bool:
         return any(run is other for other in self.recorded.runs)
 
-    def origin(self, run: Run) -> str:
+    def origin_of(self, cases: Sequence[Standings]) -> str:
+        """Of cases from one machine, whose run is named only if they share it."""
+        run = cases[0].run
+        return self.origin(run, numbered=all(standings.run is run for standings in cases))
+
+    def origin(self, run: Run, numbered: bool = True) -> str:
         """What tells its figures from another run's. Empty if nothing could confuse them."""
         device = (run.machine.gpu or run.machine.cpu).name
         if self.is_recorded(run):
@@ -68,7 +73,7 @@ class Selection:
         elif self.recorded.runs:
             parts.append(f"measured on {device if run.machine.gpu else 'the CPU'}")
         names = {(case.workload, case.name) for case in run.cases}
-        if any(
+        if numbered and any(
             other is not run
             and not other.searches
             and machine_of(other) == machine_of(run)

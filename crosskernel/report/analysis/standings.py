@@ -17,6 +17,7 @@ from .drift import LEAST_DRIFT, drift_of, with_drift
 
 PEER_COLOUR = "#777777"
 _HOST_BOUND = 0.25  # The kernels' share of compute, below which the host sets a GPU row's time.
+_SLOWED = 1.5  # A native total is of three calls at most, so a smaller gap can be chance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,14 @@ class Entry:
             return False
         compute_s = row.compute.median_s
         return row.kernel_s < _HOST_BOUND * compute_s and 2 * compute_s > row.total.median_s
+
+    @property
+    def slowed_by_staging(self) -> bool:
+        """Whether it computes for longer on staged arrays than its whole native call takes."""
+        row = self.row
+        if not (row.total_native and row.total and row.compute):
+            return False
+        return _SLOWED * row.total_native.median_s < min(row.total.median_s, row.compute.median_s)
 
     @property
     def counters(self) -> Counters | None:

@@ -93,4 +93,4 @@ def _effort(selection: Selection) -> Block | None:
         over = listed(s.workload_title for s in cases) if few else counted(len(cases), "workload")
         note = f"Geometric means over {over}, of what was timed in each."
     chart = effort_chart(cases, note)
-    return chart and labelled(chart, selection.origin(cases[0].run))
+    return chart and labelled(chart, selection.origin_of(cases))

@@ -141,7 +141,7 @@ def _shortened(study: Section, run: Run) -> Section:
 def _other_cases(selection: Selection) -> Section:
     groups = ([s for s in cases if s in selection.others] for cases in selection.groups)
     tables = [
-        labelled(table, selection.origin(cases[0].run))
+        labelled(table, selection.origin_of(cases))
         for cases in groups
         if (table := other_cases_table(cases))
     ]
@@ -155,7 +155,7 @@ def _roofline(selection: Selection) -> Section:
     for group in selection.groups if selection.full else selection.groups[:1]:
         cases = [standings for standings in group if standings in wanted]
         found = [*roofline_charts(cases), rates_table(cases) if selection.full else None]
-        blocks += (labelled(block, selection.origin(group[0].run)) for block in found if block)
+        blocks += (labelled(block, selection.origin_of(cases)) for block in found if block)
     return Section("How near the hardware's limits", blocks)
 
 

@@ -102,5 +102,6 @@ def other_cases_table(cases: Sequence[Standings]) -> Table | None:
         for standings, first in best.items()
     ]
     compared = (entry for s, first in best.items() for entry in (first, s.baseline) if entry)
-    note = joined("--case=NAME shows one in detail.", extrapolation_note(compared))
+    tie = "A tie has the time of its first." * any(leaders(s.ranked)[1:] for s in best)
+    note = joined(tie, "--case=NAME shows one in detail.", extrapolation_note(compared))
     return filled(Table("cases", "The fastest in each", columns, lines, note)) if lines else None

@@ -47,7 +47,7 @@ def reading_section(selection: Selection) -> Section:
     findings = [Finding(topic, text) for topic, text in facts.items()]
     for group in selection.groups:
         if cases := [standings for standings in group if standings in shown]:
-            origin = selection.origin(cases[0].run)
+            origin = selection.origin_of(cases)
             findings += (
                 Finding(", ".join(filter(None, [found.topic, origin])), found.text, found.alert)
                 for found in caveats(cases)

@@ -114,6 +114,16 @@ def test_sizes_that_narrow_a_crossover_are_no_evidence():
     assert evidence_of("kmeans", recorded=[replace(RUN, rows=rows)]).cases == [first, *others]
 
 
+def test_a_row_that_staged_arrays_slow_down_gets_a_note_and_no_ratio():
+    run = size_sweep({"taichi/simple": lambda n: (1, 99), "numpy/tuned": lambda n: 10})
+    assert "takes 10.0× the time" in advice(5000, run)["summary"]
+    native = records.timing(50)
+    run.rows = [replace(r, total_native=native) if r.device == "gpu" else r for r in run.rows]
+    found = advice(5000, run)
+    assert "Taichi simple on the GPU is slower." in found["summary"]
+    assert any("only 50% of this time" in note for note in found["notes"])
+
+
 def test_a_limit_that_leaves_no_row_names_the_shortest():
     with pytest.raises(InputError, match="the shortest is CUDA tuned"):
         advice(5000, size_sweep({"cuda/tuned": lambda n: (1, 1)}), most_lines=1)

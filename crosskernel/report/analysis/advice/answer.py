@@ -8,6 +8,7 @@ from ....record.schema import CaseInfo, Machine, Run
 from ....system.errors import InputError
 from ....system.memory import format_bytes
 from ...wording import figure, listed
+from ..caveats import staging_doubt
 from ..collection import hardware
 from ..standings import Entry, paths_differ
 from .choice import choose, within_lines
@@ -109,6 +110,7 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             *(portability.notes(first, faster) if portability else ()),
             *cost_of_limits(choice),
             *conditions(choice.advised, run),
+            *(f"{e.entry.name}: {why}." for e in choice.ranking if (why := staging_doubt(e.entry))),
             *_provenance(evidence, question.here, named, estimates),
             *extrapolation,
         ],

@@ -78,7 +78,9 @@ def _against(choice: Choice, rival: Estimate | None) -> str:
 def _compared(one: Estimate, other: Estimate, name: str = "") -> str:
     """Such as "takes 2.00× the time". A ratio of unlike measurements gets no figure."""
     ratio = one.total_s / other.total_s
-    rough = any(e.from_a_fraction or e.far_outside for e in (one, other))
+    rough = any(
+        e.from_a_fraction or e.far_outside or e.entry.slowed_by_staging for e in (one, other)
+    )
     if one.matches(other) and other.matches(one):
         words, link = "is about as fast", "as"
     elif one.overlaps(other):
