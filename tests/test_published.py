@@ -89,7 +89,9 @@ def test_a_repeat_that_disagrees_is_published_so(monkeypatch):
     second = run_of(gpu("cuda/tuned", 9, 1.5), gpu("triton/tuned", 8, 4), cpu("openmp/tuned", 99))
     runs = dict(zip(other_card.MAIN_JOBS, (first, second), strict=True))
     monkeypatch.setattr(other_card, "every_run", lambda: runs)
-    assert "2 GPU rows, libraries included, differ by 50% at most" in other_card.repeat()
+    assert (
+        "2 GPU rows, libraries included, differ by at most 50.0% in compute" in other_card.repeat()
+    )
     assert re.search("Of the 3 pairs .* reverse 1[.]$", other_card.repeat())
 
 

@@ -85,7 +85,8 @@ def _cells(standings: Standings) -> list[str]:
     if other := standings.cpu_shortcut:
         # Another algorithm is then allowed on the GPU too.
         free = by_speed([best, *(e for e in standings.others if e.row.device == "gpu")])[0]
-        against_cpu += f"; by any algorithm, {_ratio(free, other, total_of)} {other.name}"
+        who = "" if free is best else f"`{free.row.variant}` at "
+        against_cpu += f"; by any algorithm, {who}{_ratio(free, other, total_of)} {other.name}"
     native = best.row.total_native
     plainly = times(baseline.total.median_s / native.median_s) if native else "–"
     # Both ratios are of one row, so that they describe one program.

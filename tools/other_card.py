@@ -4,13 +4,14 @@ from itertools import permutations
 
 from crosskernel.record.statistics import beats
 from crosskernel.report.analysis.standings import (
+    Clock,
     Entry,
     all_standings,
     compute_of,
     kernels_of,
     total_of,
 )
-from crosskernel.report.wording import percent, times
+from crosskernel.report.wording import times
 
 from .record import MAIN_JOBS, OTHER_CARD
 from .recorded import GPU_BACKENDS, NONE_YET, case_label, case_named, every_run, table, tuned_of
@@ -42,21 +43,25 @@ def repeat() -> str:
     if not all(name in every_run() for name in MAIN_JOBS):
         return NONE_YET
     first, second = (every_run()[name] for name in MAIN_JOBS)
-    ratios, orders = [], []
+    on_gpu, orders = [], []
     for before, after in zip(all_standings(first), all_standings(second), strict=True):
         again = {entry.name: entry for entry in after.timed}
         pairs = [(entry, again[entry.name]) for entry in before.timed]
-        on_gpu = (pair for pair in pairs if pair[0].row.device == "gpu")
-        ratios += [compute_of(a).median_s / compute_of(b).median_s for a, b in on_gpu]
+        on_gpu += [pair for pair in pairs if pair[0].row.device == "gpu"]
         orders += [
             rival_again.total.median_s < one_again.total.median_s
             for (one, one_again), (rival, rival_again) in permutations(pairs, 2)
             if beats(one.total, rival.total)
         ]
-    apart = max(max(ratio, 1 / ratio) for ratio in ratios) - 1
+
+    def apart(clock: Clock) -> str:
+        ratios = (clock(a).median_s / clock(b).median_s for a, b in on_gpu)
+        return f"{max(max(ratio, 1 / ratio) for ratio in ratios) - 1:.1%}"
+
     return (
         f"`{first.command}` ran there twice in a row, in {first.duration_s:.0f} s and "
-        f"{second.duration_s:.0f} s. The compute times of its {len(ratios)} GPU rows, libraries "
-        f"included, differ by {percent(apart)} at most. Of the {len(orders)} pairs of rows that "
+        f"{second.duration_s:.0f} s. Its {len(on_gpu)} GPU rows, libraries included, differ by at "
+        f"most {apart(compute_of)} in compute, {apart(kernels_of)} in kernels alone and "
+        f"{apart(total_of)} in total. Of the {len(orders)} pairs of rows that "
         f"the first run clearly ranks, the second's medians reverse {sum(orders) or 'none'}."
     )
