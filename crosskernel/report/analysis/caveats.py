@@ -36,7 +36,7 @@ def _if_timed(entry: Entry, remark: str) -> list[str]:
 
 
 def _doubts(entry: Entry) -> list[str]:
-    return [*entry.row.warnings, *_if_timed(entry, staging_doubt(entry))] if entry.timed else []
+    return [*filter(None, [*entry.row.warnings, staging_doubt(entry)])] if entry.timed else []
 
 
 def staging_doubt(entry: Entry) -> str:
