@@ -130,7 +130,7 @@ def label_points(
         return float(x), float(y)
 
     spots = [on_page(point) for _, point in labels]
-    others = [Box.around(spot, 9, 9) for spot in map(on_page, points) if spot not in spots]
+    others = [spot for spot in map(on_page, points) if spot not in spots]
     dots = [
         Box.around((x, y), 3, 3)
         for start, end in map(to_page, lines)

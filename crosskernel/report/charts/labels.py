@@ -7,6 +7,7 @@ from dataclasses import dataclass
 Point = tuple[float, float]
 
 _MARKER_RADIUS = 5.0
+_UNLABELLED_WIDTH = 9.0
 _TOUCHING = 9.0  # A label this near to another marker reads as that marker's.
 _DISTANCES = (7.0, 15.0, 26.0, 40.0, 58.0, 80.0)
 # In order of preference: beside, above and below, then the diagonals.
@@ -44,16 +45,17 @@ def place_labels(
     height: float,
     frame: Box,
     lines: Sequence[Box] = (),
-    taken: Sequence[Box] = (),
+    unlabelled: Sequence[Point] = (),
 ) -> list[Box]:
     """A box for each point's label, as near to it as there is room. All in one unit of length."""
     markers = [Box.around(point, 2 * _MARKER_RADIUS, 2 * _MARKER_RADIUS) for point in points]
-    marked = [*points, *(((b.left + b.right) / 2, (b.bottom + b.top) / 2) for b in taken)]
+    markers += [Box.around(point, _UNLABELLED_WIDTH, _UNLABELLED_WIDTH) for point in unlabelled]
+    marked = [*points, *unlabelled]
     placed: dict[int, Box] = {}
 
     def cost(box: Box, index: int) -> float:
         gap = math.dist(points[index], box.nearest(points[index]))
-        covered = sum(box.overlaps(other) for other in [*markers, *taken, *placed.values()])
+        covered = sum(box.overlaps(other) for other in [*markers, *placed.values()])
         # A reader takes a label to belong to the marker that is nearest to it.
         gaps = [math.dist(p, box.nearest(p)) for p in marked if p != points[index]]
         rivals = sum(other < gap + 2 for other in gaps)
@@ -66,7 +68,7 @@ def place_labels(
         # A line that passes under another marker seems to start there.
         astray = sum(
             _leader_crosses(points[index], box, marker)
-            for marker in [*markers, *taken]
+            for marker in markers
             if marker.nearest(points[index]) != points[index]
         )
         faults = 1000 * (covered + 3 * (not frame.holds(box))) + 60 * struck + 120 * astray
