@@ -216,6 +216,7 @@ class RowMeasurement:
                 most = self.asked / 2
                 if prepared.part(most).fraction >= prepared.part(self.asked).fraction:
                     raise
+        asked = prepared.within_memory(asked)
         part = prepared.part(asked)
         if part.fraction < 1 and not self.options.check_only and (doubt := self._doubt(asked)):
             warning = f"the part that ran {doubt}; raise --budget"
@@ -238,6 +239,8 @@ class RowMeasurement:
         return 0 < shares < (self.row.threads or 0)
 
     def _seconds(self, asked: float) -> float:
+        if (held := self.prepared.within_memory(asked)) < asked:
+            return self._seconds(held) * asked / held
         fraction = self.prepared.part(asked).fraction
         if fraction not in self.probes:
             started = self._start(self.prepared, asked)

@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 
 from ..record.schema import Setting
-from ..system.errors import InputError
+from ..system.errors import TooLarge
 from ..system.mapped import place_of
 from ..system.memory import require_host_memory
 from .dtypes import DEFAULT, is_float, name_of
@@ -140,7 +140,7 @@ def format_shape(shape: tuple[int, ...]) -> str:
 
 def require_indexable(shape: tuple[int, ...]) -> None:
     if math.prod(shape) > MAX_ELEMENTS:
-        raise InputError(
+        raise TooLarge(
             f"an array of {format_shape(shape)} is too large: kernels index with 32 bits, "
             f"which allows {MAX_ELEMENTS:,} elements"
         )
@@ -169,6 +169,8 @@ def _plain(array: np.ndarray) -> np.ndarray:
         require_indexable(array.shape[:1])
         return np.asarray(array)
     require_indexable(array.shape)
+    if not array.flags.c_contiguous:
+        require_host_memory(array.nbytes, f"a copy of {format_shape(array.shape)}")
     return np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"))
 
 

@@ -7,6 +7,10 @@ class InputError(Exception):
     """A file, option or workload folder is wrong. Says what was found, where, and what to do."""
 
 
+class TooLarge(InputError):
+    """An array would not fit in memory, or kernels could not index it."""
+
+
 class Unavailable(Exception):
     """A backend or an implementation cannot run here, or cannot take this problem."""
 

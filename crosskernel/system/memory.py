@@ -7,7 +7,7 @@ from decimal import Decimal
 import psutil
 
 from .cgroups import free_bytes_in_cgroups
-from .errors import InputError
+from .errors import InputError, TooLarge
 
 
 def format_bytes(count: float) -> str:
@@ -56,7 +56,7 @@ def free_host_bytes() -> int:
 def require_host_memory(need_bytes: int, what: str) -> None:
     free = free_host_bytes()
     if need_bytes > free:
-        raise InputError(
+        raise TooLarge(
             f"{what} needs {format_bytes(need_bytes)} of memory, and {format_bytes(free)} is free"
             + under_cap()
         )

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from contextlib import closing
 from unittest.mock import patch
 
 import numpy as np
@@ -12,7 +13,10 @@ from hypothesis import strategies as st
 from running import assert_refused, crosskernel
 from support import assert_right, implementations
 
+from crosskernel import api
 from crosskernel.devices.copy_thread import Lanes
+from crosskernel.harness.options import Options
+from crosskernel.harness.planning.prepared_case import PreparedCase
 from crosskernel.harness.scaling.streaming import Layout, choose_layout
 from crosskernel.harness.scaling.streaming.pipeline import BUFFERS, Chunk, Pipeline
 from crosskernel.harness.workers import pickles
@@ -225,6 +229,39 @@ def test_a_mapped_input_may_have_more_elements_than_kernels_can_index(tmp_path):
     np.lib.format.open_memmap(tmp_path / "sparse.npy", "w+", np.float32, shape)  # Takes no space.
     mapped = np.load(tmp_path / "sparse.npy", mmap_mode="r")
     assert place_of(Problem({"x": mapped}, {}, None, "").inputs["x"])
+
+
+@pytest.fixture
+def wide_file(tmp_path):
+    """Of 16 MiB, so that it stays on disk. A sixteenth of its rows is k-means' smallest part."""
+    np.save(tmp_path / "wide.npy", np.random.default_rng(0).random((1 << 16, 64), np.float32))
+    return tmp_path / "wide.npy"
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [("model.problem.MAX_ELEMENTS", 1 << 19), ("system.memory.free_host_bytes", lambda: 5 << 20)],
+    ids=["index", "memory"],
+)
+def test_a_part_that_cannot_be_held_gives_way_to_a_smaller_one(wide_file, limit, value):
+    options = Options(
+        inputs=(wide_file,), settings={"k": 2, "iterations": 2}, size="full", threads=1
+    )
+    with closing(PreparedCase(find_workload("kmeans"), None, "wide", options)) as prepared:
+        with patch(f"crosskernel.{limit}", value):
+            fractions = [prepared.part(1 / cut).fraction for cut in (1, 2, 4, 8, 16)]
+        assert fractions == pytest.approx([1, 1 / 8, 1 / 8, 1 / 8, 1 / 16], rel=0.01)
+
+
+def test_a_slow_row_is_timed_though_larger_parts_of_its_file_cannot_be_held(wide_file, tmp_path):
+    rows = {"backend": "numpy", "variant": "simple", "peers": False, "once": "none"}
+    chosen = {"k": 2, "iterations": 2}
+    with patch("crosskernel.model.problem.MAX_ELEMENTS", 1 << 18):
+        api.run(
+            "kmeans", wide_file, settings=chosen, budget_s=0.06, report_dir=tmp_path / "out", **rows
+        )
+    (row,) = load_run(tmp_path / "out").rows
+    assert row.outcome == "ok" and (row.fraction == 1 or row.fraction < 0.07)
 
 
 def test_a_run_under_a_limit_records_both_totals(large_file, tmp_path):

@@ -18,18 +18,20 @@ from ...model.checks.elements import worst_of
 from ...model.checks.judge import Judge
 from ...model.dtypes import as_memoryview
 from ...model.problem import Arrays, Case, Problem, Work
-from ...model.workload import SEED, Workload
+from ...model.workload import SEED, Shrink, Workload
 from ...record.anonymity import without_folder
 from ...record.schema import CaseInfo, Check, Exhibit
-from ...system.errors import InputError
-from ...system.mapped import mapped_copy
-from ...system.memory import free_host_bytes
+from ...system.errors import InputError, TooLarge
+from ...system.mapped import mapped_copy, place_of
+from ...system.memory import free_host_bytes, require_host_memory
 from ..measuring.fingerprint import fingerprint
 from ..measuring.verification import Evidence
 from ..options import Options
 from ..workers import pickles
+from .budget import LEAST_FRACTION
 
 _SECOND_INPUT_COPIES = 8  # Of the input's bytes: here, in the oracle's float64, and in a worker.
+_PART_COPIES = 2  # Besides the one here: a worker's own, and as much again to work in.
 _MAPPED_BYTES = 16 << 20
 
 
@@ -79,6 +81,7 @@ class PreparedCase:
         self._unanswered = None if case else workload.answer
         self._temporary = tempfile.TemporaryDirectory(prefix="crosskernel-")
         self.parts = {1.0: self._part(self.problem)}
+        self._too_large = set[float]()
         self._seconds: dict[float, Part | str] = {}  # By the fraction that was asked for.
 
     @cached_property
@@ -99,13 +102,32 @@ class PreparedCase:
     def part(self, asked: float) -> Part:
         if self.workload.shrink is None:
             return self.parts[1.0]
-        if asked not in self.parts:
-            problem = self.workload.shrink(self.problem, asked)
-            work = self.workload.work(problem)
-            fraction = amount_of(work) / amount_of(self.work)
-            same = (part for part in self.parts.values() if part.fraction == min(fraction, 1))
-            self.parts[asked] = next(same, None) or self._part(problem, fraction, asked)
-        return self.parts[asked]
+        return self.parts[self.within_memory(asked)]
+
+    def within_memory(self, asked: float) -> float:
+        """That fraction, halved until its part can be held.
+
+        The whole may stay in its file, while a part that skips rows is a copy.
+        """
+        while self.workload.shrink and asked not in self.parts:
+            if asked not in self._too_large:
+                try:
+                    self.parts[asked] = self._shrunk(self.workload.shrink, asked)
+                    break
+                except TooLarge:
+                    if asked <= LEAST_FRACTION:
+                        raise
+                    self._too_large.add(asked)
+            asked /= 2
+        return asked
+
+    def _shrunk(self, shrink: Shrink, asked: float) -> Part:
+        problem = shrink(self.problem, asked)
+        copied_bytes = _mapped_bytes(self.problem) and problem.upload_bytes - _mapped_bytes(problem)
+        require_host_memory(_PART_COPIES * copied_bytes, f"a part of {problem.shape}")
+        fraction = amount_of(self.workload.work(problem)) / amount_of(self.work)
+        same = (part for part in self.parts.values() if part.fraction == min(fraction, 1))
+        return next(same, None) or self._part(problem, fraction, asked)
 
     def asked_for(self, fraction: float) -> float:
         """What made the part that holds this fraction of the work."""
@@ -213,6 +235,10 @@ class PreparedCase:
 
 def amount_of(work: Work) -> int:
     return max(1, work.steps * (work.flops_per_step or work.bytes_per_step))
+
+
+def _mapped_bytes(problem: Problem[Any]) -> int:
+    return sum(array.nbytes for array in problem.inputs.values() if place_of(array))
 
 
 def _is_twin(other: Problem[Any], first: Problem[Any]) -> bool:
