@@ -1,5 +1,7 @@
 """The check catches planted bugs, and passes plain float32 code even on awkward data."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from kmeans_problems import KMEANS, between_two_centres, blobs, nearest, problem_of
@@ -250,3 +252,13 @@ def test_rounded_data_full_of_ties_passes_however_they_are_settled(d):
         points = np.rint(3 * blobs(d, rows=60, seed=seed))
         problem = problem_of(points, points[:9], iterations=8)
         assert_right(KMEANS, problem, lloyd(problem, about_the_mean(np.float32)))
+
+
+def test_one_coordinate_that_is_off_spares_the_sorting_of_the_rest():
+    problem = problem_of(blobs(3, rows=100_000), start=np.eye(3), iterations=1)
+    outputs, expected = lloyd(problem), KMEANS.oracle(problem)
+    outputs["centres"] += 1e-3  # Within what as many equal terms could explain.
+    with patch("numpy.unique", wraps=np.unique) as unique:
+        check = KMEANS.check(problem, outputs, expected)
+    assert check.detail.startswith("centres[0, 0] is")
+    assert sum("return_counts" in call.kwargs for call in unique.call_args_list) == 1

@@ -115,12 +115,16 @@ def _centres(
         for j in np.flatnonzero((excess[c] > 0) & (excess[c] <= len(members) * per_term[c])):
             repeats = np.unique(members[:, j], return_counts=True)[1]
             excess[c, j] -= per_term[c, j] * np.linalg.norm(repeats)
+            if excess[c, j] > 0:
+                break
+        if (excess[c] > 0).any():  # That settles it, and on large data the rest takes minutes.
+            break
     off, detail = np.argwhere(excess > 0), ""
     if len(off):
         at = tuple(off[0])
         detail = (
             f"centres[{at[0]}, {at[1]}] is {got[at]:.9g}, but its points' mean is {means[at]:.9g} "
-            f"({len(off):,} of {got.size:,} are off)"
+            f"(up to {len(off):,} of {got.size:,} are off)"
         )
     return Check(not len(off), "coordinates off their mean", len(off), 0, len(off), detail)
 
