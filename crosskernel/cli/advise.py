@@ -99,8 +99,10 @@ def _print(advice: dict[str, Any], console: Console) -> None:
     )
     rows = [
         row | {"rough": row["from_a_fraction"] or row["beyond_sizes"]}
-        for row in _worth_showing(advice)
+        for row in filter(None, [*advice["ranking"], advice["library"]])
+        if row["notable"]
     ]
+    rows.sort(key=lambda row: row["relative_time"])
     first = advice["library" if advice["verdict"] == "library" else "choice"]["relative_time"]
     timed = advice["choice"]["total_s"] is not None
     expected = {"total_s": "With transfers", "compute_s": "Without"} if timed else {}
@@ -128,14 +130,3 @@ def _print(advice: dict[str, Any], console: Console) -> None:
         show(f"{closer} is closer to this pattern. To measure it: {advice['measure_command']}")
     elif advice["extrapolated"] or evidence["source"] == "recorded":
         show(f"To measure it here: {advice['measure_command']}")
-
-
-def _worth_showing(advice: dict[str, Any]) -> list[dict[str, Any]]:
-    """The rows that were named, each backend's fastest, and any shorter than all faster ones."""
-    rows, ranking = [advice["choice"], advice["runner_up"], advice["library"]], advice["ranking"]
-    for place, row in enumerate(ranking):
-        leads = all(other["backend"] != row["backend"] for other in ranking[:place])
-        if leads or all(row["lines"] < other["lines"] for other in ranking[:place]):
-            rows.append(row)
-    distinct = {row["name"]: row for row in rows if row}
-    return sorted(distinct.values(), key=lambda row: row["relative_time"])

@@ -1,6 +1,6 @@
 """Finding the runs that advice rests on: the user's own if there are any, or else recorded ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from ...model.workload import Workload
 from ...record.schema import CaseInfo, Machine, Run
 from ...record.store import load_run, records_under
 from ...report.analysis.advice.answer import Evidence, same_cpu, times_hold_here
-from ...report.analysis.advice.estimate import cases_of, observations
+from ...report.analysis.advice.estimate import Observation, cases_of, observations
 from ...report.analysis.advice.portability import Portability, rows_elsewhere
+from ...report.analysis.collection import hardware
 from ...system.errors import InputError
 from ...system.places import RECORDED
 from ..folders import RESULTS
@@ -47,8 +48,10 @@ class Sources:
                     usable += [(merit, example, run, cases, local)] if merit else []
             if usable:
                 _, example, run, cases, local = max(usable, key=lambda one: one[0])
-                stale = stale_sources(run, workload)
-                return example, Evidence(run, example.case.name, example.dtype, cases, local, stale)
+                alike = (one[2] for one in usable if one[1] is example and one[4] == local)
+                stale, plain = stale_sources(run, workload), _plain_rows(run, example, alike)
+                name, dtype = example.case.name, example.dtype
+                return example, Evidence(run, name, dtype, cases, local, stale, plain)
         closest = examples[0]
         typed = f" in {closest.dtype}" if closest.dtype else ""
         raise InputError(
@@ -89,6 +92,17 @@ class Sources:
 def _cases_of(run: Run, example: Example) -> list[CaseInfo]:
     found = cases_of(run, example.workload.name, example.recorded_name)
     return [case for case in found if not example.workload.dtypes or case.dtype == example.dtype]
+
+
+def _plain_rows(evidence: Run, example: Example, runs: Iterable[Run]) -> list[Observation]:
+    """The current rows of the fullest run that is not a sweep, on a sweep's own hardware."""
+    found = []
+    for run in runs if evidence.sweep else ():
+        if not run.sweep and hardware(run.machine) == hardware(evidence.machine):
+            stale = stale_sources(run, example.workload)
+            rows = (series[-1] for series in observations(run, _cases_of(run, example)))
+            found.append([seen for seen in rows if seen.entry.row.source not in stale])
+    return max(found, key=len, default=[])
 
 
 def _merit(

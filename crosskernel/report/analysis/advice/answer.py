@@ -13,8 +13,9 @@ from ..collection import hardware
 from ..standings import Entry, paths_differ
 from .choice import choose, within_lines
 from .conditions import conditions
-from .estimate import Estimate, estimate, observations
+from .estimate import Estimate, Observation, estimate, observations
 from .portability import Portability
+from .rungs import rung_estimates
 from .summary import cost_of_limits, summary
 
 
@@ -26,6 +27,7 @@ class Evidence:
     cases: Sequence[CaseInfo]  # That case, at each size that was measured.
     local: bool  # Otherwise it ships with the package.
     stale: frozenset[str]
+    plain: Sequence[Observation] = ()  # Beside a sweep: a run with rungs, on the same hardware.
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
         question.steps or largest.steps,
     )
     estimates = [estimate(s, input_bytes, steps) for s in observations(run, evidence.cases)]
+    rungs = []
+    if question.most_lines:
+        rungs = list(rung_estimates(estimates, evidence.plain, input_bytes, question.most_lines))
+    estimates += rungs
     short_enough = [e.entry for e in estimates if within_lines(e.entry, question.most_lines)]
     portability = question.portability
     choice = choose(
@@ -74,6 +80,7 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             "intrinsics": one.entry.intrinsics,
             "from_a_fraction": one.from_a_fraction,
             "beyond_sizes": one.outside > 1,
+            "notable": one in choice.notable,
         }
 
     first = choice.advised.entry
@@ -110,8 +117,9 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
             *(portability.notes(first, faster) if portability else ()),
             *cost_of_limits(choice),
             *conditions(choice.advised, run),
-            *(f"{e.entry.name}: {why}." for e in choice.ranking if (why := staging_doubt(e.entry))),
+            *(f"{e.entry.name}: {why}." for e in choice.notable if (why := staging_doubt(e.entry))),
             *_provenance(evidence, question.here, named, estimates),
+            *_borrowed([one for one in rungs if one in choice.notable]),
             *extrapolation,
         ],
         "measure_command": question.measure_command,
@@ -180,6 +188,15 @@ def _provenance(
     if stale := [one.entry.name for one in named if one.entry.row.source in evidence.stale]:
         notes.append(f"The source of {listed(stale)} has changed since it was measured.")
     return notes
+
+
+def _borrowed(rungs: list[Estimate]) -> list[str]:
+    if not rungs:
+        return []
+    return [
+        f"The sweep lacks {listed(one.entry.name for one in rungs)}. Such a row's compute is "
+        "scaled from its backend's tuned row, by their ratio in another run."
+    ]
 
 
 def _extrapolation(

@@ -30,6 +30,20 @@ class Choice:
         return next(iter(_tied_with(fastest, [self.library, self.best])), fastest)
 
     @property
+    def notable(self) -> list[Estimate]:
+        """Those that are named, each backend's fastest, and any shorter than all faster ones."""
+        found = [one for one in (self.best, self.runner_up, self.library) if one]
+        for place, one in enumerate(self.ranking):
+            faster = [other.entry for other in self.ranking[:place]]
+            leads = all(other.row.backend != one.entry.row.backend for other in faster)
+            if one not in found and (leads or all(one.entry.sloc < e.sloc for e in faster)):
+                found.append(one)
+        return found
+
+    def allows(self, one: Estimate) -> bool:
+        return one in (*self.ranking, self.library)
+
+    @property
     def baseline(self) -> Estimate | None:
         """As in a report: the fastest CPU row of the same algorithm, whatever the limits."""
         fit = (e for e in self.everything if not (e.on_gpu or e.entry.other_algorithm))

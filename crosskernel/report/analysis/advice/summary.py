@@ -29,12 +29,14 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
             f"tried that on a CPU. Until then, {action}"
         )
     sentences = [f"{action[0].upper()}{action[1:]}.", _against(choice, rival)]
-    if rival and first.on_gpu and first.total_s < rival.total_s < first.native_s:
-        sentences.append("That needs pinned buffers: with plain copies, the CPU wins.")
+    on_cpu = next((e for e in choice.everything if not e.on_gpu and choice.allows(e)), None)
+    if on_cpu and first.on_gpu and first.total_s < on_cpu.total_s < first.native_s:
+        winner = "the CPU" if on_cpu is rival else on_cpu.entry.name
+        sentences.append(f"That needs pinned buffers: with plain copies, {winner} wins.")
     if choice.baseline and not choice.has_compiled_baseline:
         sentences.append("No compiled CPU row, such as OpenMP, was timed; one may be faster.")
     if first.entry.peer:
-        cost = "" if rival is best else f": it {_compared(best, first)}"
+        cost = "" if rival is best else f": it {_compared(best, first, first.entry.name)}"
         sentences.append(f"If the library cannot do your job, {own}{cost}.")
     elif second and second is not rival:
         name = f"{second.entry.name} ({second.entry.sloc_words})"
@@ -48,7 +50,7 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
 def cost_of_limits(choice: Choice) -> list[str]:
     """A sentence, if a row that was not allowed is clearly faster than the advice."""
     fastest, first = choice.everything[0], choice.advised
-    if first.matches(fastest) or fastest in (*choice.ranking, choice.library):
+    if first.matches(fastest) or choice.allows(fastest):
         return []
     lines = "a library" if fastest.entry.peer else fastest.entry.sloc_words
     return [f"Outside your limits, {fastest.entry.name} ({lines}) {_compared(fastest, first)}."]
@@ -58,14 +60,15 @@ def _rival(choice: Choice) -> Estimate | None:
     """The best on the other device: the CPU baseline, or the fastest GPU row that is allowed."""
     if choice.advised.on_gpu:
         return choice.baseline
-    allowed = (*choice.ranking, choice.library)
-    return next((one for one in choice.everything if one.on_gpu and one in allowed), None)
+    return next((one for one in choice.everything if one.on_gpu and choice.allows(one)), None)
 
 
 def _against(choice: Choice, rival: Estimate | None) -> str:
     first = choice.advised
     if rival and first.on_gpu:
-        return f"With transfers, it {_compared(first, rival, f'{rival.entry.name} on the CPU')}."
+        barred = not (rival.entry.peer or choice.allows(rival))
+        name = f"{rival.entry.name} on the CPU" + ", which is outside your limits" * barred
+        return f"With transfers, it {_compared(first, rival, name)}."
     if rival:
         return f"With transfers, {rival.entry.name} on the GPU {_compared(rival, first)}."
     if first.on_gpu:
