@@ -19,16 +19,19 @@ def crossovers_table() -> str:
     for run in filter(sweeps_size, studies()):
         curves, sizes = curves_of(run), [case.upload_bytes for case in run.cases]
         found = {one.curve.key: _wins_from(one) for one in crossovers(curves)}
+        plain = [one.with_plain_copies() for one in crossovers(curves) if one.curve.key == _ROWS[0]]
         lines.append(
             [
                 case_label(f"{curves.sweep.workload} {curves.sweep.case}"),
                 f"{format_bytes(min(sizes))} to {format_bytes(max(sizes))}",
                 *(found.get(key, "–") for key in _ROWS),
+                _wins_from(plain[0]) if plain else "–",
                 f"{sum(bool(row.warnings) for row in run.rows)} of {len(run.rows)}",
             ]
         )
     rows = (f"{GPU_BACKENDS[backend]} {variant}" for backend, variant in _ROWS)
-    return table(["Sweep", "Inputs", *rows, "Rows with a warning"], lines, words=2)
+    headings = ["Sweep", "Inputs", *rows, "CUDA tuned, plain copies", "Rows with a warning"]
+    return table(headings, lines, words=2)
 
 
 def _wins_from(crossover: Crossover) -> str:

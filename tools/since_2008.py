@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from crosskernel.record.statistics import tied
 from crosskernel.report.analysis.studies.series import curves_of
 from crosskernel.report.wording import times
 
@@ -43,8 +44,9 @@ def _now(then: dict[str, Any]) -> list[str]:
         }
         gpu = next((row for (backend, _), row in rows.items() if backend == "cuda"), None)
         cpu = (rows.get(("openmp", threads)) for threads in (1, 4, run.machine.cpu.cores))
-        cpu_s = [row.total.median_s for row in cpu if row and row.total]
-        if len(cpu_s) == 3 and gpu and gpu.compute and gpu.total:
-            ratios = [time_s / gpu.compute.median_s for time_s in cpu_s]
-            return [run.cases[0].shape, *map(times, [*ratios, cpu_s[-1] / gpu.total.median_s])]
+        totals = [row.total for row in cpu if row and row.total]
+        if len(totals) == 3 and gpu and gpu.compute and gpu.total:
+            pairs = [*((total, gpu.compute) for total in totals), (totals[-1], gpu.total)]
+            ratios = ("a tie" if tied(a, b) else times(a.median_s / b.median_s) for a, b in pairs)
+            return [run.cases[0].shape, *ratios]
     return []

@@ -10,7 +10,10 @@ from report.records import cpu, gpu, gpu_run, run, timing
 from crosskernel.record.schema import Once
 from crosskernel.record.store import load_run
 from crosskernel.report import write_report
+from crosskernel.report.analysis.brief import in_brief
 from crosskernel.report.analysis.selection import Selection
+from crosskernel.report.analysis.standings import all_standings
+from crosskernel.report.charts.effort import effort_chart
 from crosskernel.report.document import Findings, Table, walk
 from crosskernel.report.sections.compose import compose
 from crosskernel.system.places import RECORDED
@@ -89,3 +92,16 @@ def test_running_once_is_beside_the_total_and_may_have_another_winner():
     at = [column.heading for column in table.columns].index("Run once")
     assert [line.cells[at].text for line in table.lines] == ["2.00 s", "400 ms"]
     assert "Run once, NumPy tuned takes 400 ms" in answer(record)["Clusters: photo"]
+
+
+def test_a_tie_a_few_lines_apart_is_not_the_finding_on_effort():
+    rows = [
+        gpu("cuda/tuned", 10, 9, spread=0.08),
+        gpu("triton/simple", 11.5, 11, spread=0.08),
+        gpu("taichi/simple", 13, 12, spread=0.08),
+        cpu("numpy/tuned", 100),
+    ]
+    lines = {"cuda_tuned": 300, "triton_simple": 59, "taichi_simple": 55, "numpy_tuned": 80}
+    (standings,) = all_standings(run(*rows, lines=lines))
+    assert effort_chart([standings]).title.endswith("nothing beats Triton simple, at 59 lines")
+    assert "Triton simple, at 59 lines, ties with CUDA tuned at 300 lines." in in_brief(standings)

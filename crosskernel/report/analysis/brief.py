@@ -147,6 +147,8 @@ def _least_code(standings: Standings) -> Iterator[str]:
     alike = [e for e in standings.ranked if e.effort and e.row.device == best.row.device]
     # A ladder's first rung may be shorter still, but only by a fault that it is there to show.
     shortest = min((e for e in alike if e.row.level != "rung"), key=lambda e: e.sloc, default=best)
+    if shortest.sloc < best.sloc and not beats(best.total, shortest.total):
+        shortest, best = best, fastest[0]  # That a few lines fewer tie with it says little.
     if shortest.sloc < best.sloc:
         yield (
             f"{shortest.name}, at {shortest.sloc_words}, {comparison(shortest, best)} "

@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from ...record.statistics import beats
 from ..analysis.collection import grouped
 from ..analysis.means import mean_case
 from ..analysis.standings import Entry, Standings, leaders, paths_differ
@@ -73,8 +74,9 @@ def _title(entries: Sequence[Entry]) -> str:
     """Of those that tie for fastest, the shortest says what that speed costs."""
     best = min(leaders(entries), key=lambda entry: entry.sloc)
     shorter = [entry for entry in entries if entry.sloc < best.sloc]
+    enough = f"More code is no faster: nothing beats {best.name}, at {best.sloc_words}"
     if not shorter:
-        return f"More code is no faster: nothing beats {best.name}, at {best.sloc_words}"
+        return enough
     # On the same device if possible, or the device's speed would be credited to the code.
     rival = min(
         shorter,
@@ -82,6 +84,8 @@ def _title(entries: Sequence[Entry]) -> str:
     )
     simple = (e for e in shorter if (e.row.device, e.row.level) == (best.row.device, "simple"))
     rival = next(iter(leaders(list(simple))), rival)
+    if not beats(best.total, rival.total):
+        return enough
     lines = times(best.sloc / rival.sloc)
     return f"With {lines} the lines, {best.name} {comparison(best, rival)} {rival.name}"
 

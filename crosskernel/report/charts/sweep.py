@@ -26,7 +26,7 @@ from .canvas import (
 from .labels import Point, spread
 
 _PLOT_PT, _AXIS_PT = 170, 34
-_LEFT_PT, _RIGHT_PT = 52, WIDTH_PT - 88  # Names go on the right.
+_LEFT_PT, _RIGHT_PT = 58, WIDTH_PT - 88  # Names go on the right.
 
 Bounds = tuple[float, float, float]  # A value, with the low and high ends of its interval.
 Measure = Callable[[Curve, Sample], Bounds | None]

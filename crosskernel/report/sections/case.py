@@ -22,7 +22,7 @@ def short_case(standings: Standings, follows: bool = False) -> list[Block]:
     counted = any(entry.counters for entry in standings.timed)
     blocks = [
         overview_table(standings, steps),
-        *(Paragraph(note, "note") for note in standings.case.notes),
+        *(Paragraph(sentence(f"Note: {note}"), "note") for note in standings.case.notes),
         None if follows else phases_chart(standings),
         ladder_table(longest, standings) if longest else None,
         kernels_table(standings, [rung.entry for rung in longest]) if counted else None,
@@ -39,7 +39,7 @@ def full_case(standings: Standings) -> list[Block]:
     ]
     blocks: list[Block | None] = [
         Paragraph(sentence(case.about)) if case.about else None,
-        *(Paragraph(note, "note") for note in case.notes),
+        *(Paragraph(sentence(f"Note: {note}"), "note") for note in case.notes),
         Findings(verdict(standings)),
         results_table(standings),
         phases_chart(standings),

@@ -2,12 +2,14 @@
 
 import pytest
 from msgspec.structs import replace
+from report.records import timing
 from report.swept import MODELS, SIZES, searched, size_sweep, thread_sweep
 
 from crosskernel.report import write_report
 from crosskernel.report.analysis.studies import payback
 from crosskernel.report.analysis.studies.crossover import crossovers
 from crosskernel.report.analysis.studies.series import curves_of
+from crosskernel.report.charts.canvas import canvas
 from crosskernel.report.document import Chart, Findings, Table, walk
 from crosskernel.report.sections.compose import compose
 from crosskernel.report.sections.studies import study_sections
@@ -173,3 +175,32 @@ def test_each_study_is_drawn(tmp_path, run, charts):
         write_report([run], "html", tmp_path, full=True).read_text("utf-8").count("<svg") >= charts
     )
     assert any(isinstance(block, Chart) for block in walk(compose([run]).sections)) == (charts > 0)
+
+
+def test_a_size_at_which_two_leads_tie_belongs_to_both():
+    run = against_numpy(lambda n: (0.8192, 0.8192))  # NumPy's time at 16,384 rows.
+    assert findings(run)["Fastest or tied, with transfers"] == (
+        "NumPy tuned from rows = 1,024 to 16.4k; CUDA tuned from rows = 16.4k to 4.19M."
+    )
+
+
+@pytest.mark.parametrize(
+    ("native_ms", "then"),
+    [(lambda n: 1, None), (lambda n: 10, "it takes 25.0 MiB"), (lambda n: n, "none keeps a lead")],
+)
+def test_a_crossover_that_needs_pinned_buffers_says_so(native_ms, then):
+    run = against_numpy(lambda n: (0.5, 0.5))
+    for place, row in enumerate(run.rows):
+        if row.device == "gpu":
+            native = timing(native_ms(int(row.case.partition("=")[2])))
+            run.rows[place] = replace(row, total_native=native)
+    for text in (findings(run)["Crossover"], size_chart(curves_of(run)).note):
+        assert f"with plain copies, {then}." in text if then else "plain copies" not in text
+
+
+def test_a_sweeps_charts_have_room_for_their_axis_titles():
+    for chart in (b for b in walk(study_sections(size_sweep(MODELS))) if isinstance(b, Chart)):
+        with canvas(chart.height_pt) as figure:
+            chart.draw(figure)
+            figure.draw_without_rendering()
+            assert figure.axes[0].yaxis.label.get_window_extent().x0 >= 0

@@ -2,7 +2,9 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from ....record.statistics import beats
 from .series import Curve, Curves, Sample
@@ -50,6 +52,16 @@ class Crossover:
         start, end = self.last_loss or 0, self.first_win or math.inf
         deciding = (one for pair in self.pairs for one in pair if start <= one.number <= end)
         return any(sample.entry.row.extrapolated for sample in deciding)
+
+    def with_plain_copies(self) -> "Crossover":
+        """By the library's own copies. A size at which they were not timed keeps its total."""
+
+        def native(own: Sample) -> Sample:
+            row = own.entry.row
+            row = structs.replace(row, total=row.total_native or row.total)
+            return replace(own, entry=replace(own.entry, row=row))
+
+        return _crossover(self.curve, [(native(own), base) for own, base in self.pairs])
 
 
 def crossovers(curves: Curves) -> list[Crossover]:

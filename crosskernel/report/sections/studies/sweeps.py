@@ -9,7 +9,7 @@ from ...analysis.studies.crossover import Crossover, crossovers
 from ...analysis.studies.series import Curve, Curves
 from ...document import Block, Cell, Chart, Column, Finding, Findings, Line, Section, Table
 from ...wording import EXTRAPOLATED_LEGEND, listed, marked, seconds, times
-from .crossovers import crossover_table, first_to_win, payback_tables
+from .crossovers import crossover_table, first_to_win, payback_tables, with_plain_copies
 
 _MOST_COLUMNS = 7
 
@@ -18,7 +18,8 @@ def sweep_section(curves: Curves) -> Section:
     found = crossovers(curves) if curves.sweep.is_size else []
     findings = _fastest(curves)
     if found:
-        findings.append(Finding("Crossover", f"{first_to_win(found, curves)}."))
+        text = f"{first_to_win(found, curves)}. {with_plain_copies(found)}"
+        findings.append(Finding("Crossover", text.strip()))
     elif curves.sweep.is_size and curves.rivals and not curves.baseline:
         text = "There is none to find, since no right row was timed on the CPU."
         findings.append(Finding("Crossover", text))
@@ -33,14 +34,23 @@ def sweep_section(curves: Curves) -> Section:
 
 
 def _leads(curves: Curves) -> list[tuple[list[str], list[Setting]]]:
-    """The fewest runs of neighbouring points, each with the rows that none beats all along it."""
+    """The fewest runs of neighbouring points, each with the rows that none beats all along it.
+
+    Runs overlap where their rows tie.
+    """
+    values = curves.whole
+    ahead = {v: sorted(entry.name for entry in leaders(curves.points[v].ranked)) for v in values}
     runs: list[tuple[list[str], list[Setting]]] = []
-    for value in reversed(curves.whole):
-        names = sorted(entry.name for entry in leaders(curves.points[value].ranked))
-        if runs and (kept := [name for name in runs[0][0] if name in names]):
+    for value in reversed(values):
+        if runs and (kept := [name for name in runs[0][0] if name in ahead[value]]):
             runs[0] = kept, [value, *runs[0][1]]
         else:
-            runs.insert(0, (names, [value]))
+            runs.insert(0, (ahead[value], [value]))
+    for names, own in runs:
+        for value in values[values.index(own[-1]) + 1 :]:
+            if not set(names) <= set(ahead[value]):
+                break
+            own.append(value)
     return [(names, values) for names, values in runs if names]
 
 
@@ -80,7 +90,8 @@ def _speedups(curves: Curves, found: Sequence[Crossover]) -> Chart:
 
     # The first to win need not be among the curves that are drawn, so the title names no row.
     title = first_to_win(found, curves, "A GPU") if found else ""
-    return speedups_chart(curves, title or f"Speed-up over {curves.baseline_name}")
+    chart = speedups_chart(curves, title or f"Speed-up over {curves.baseline_name}")
+    return replace(chart, note=f"{with_plain_copies(found)} {chart.note}".strip())
 
 
 def _totals(curves: Curves) -> list[Table]:
