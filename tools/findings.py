@@ -25,7 +25,7 @@ def crossovers_table() -> str:
                 case_label(f"{curves.sweep.workload} {curves.sweep.case}"),
                 f"{format_bytes(min(sizes))} to {format_bytes(max(sizes))}",
                 *(found.get(key, "–") for key in _ROWS),
-                _wins_from(plain[0]) if plain else "–",
+                next(map(_wins_from, filter(None, plain)), "–"),
                 f"{sum(bool(row.warnings) for row in run.rows)} of {len(run.rows)}",
             ]
         )

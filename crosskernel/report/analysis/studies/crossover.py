@@ -53,12 +53,13 @@ class Crossover:
         deciding = (one for pair in self.pairs for one in pair if start <= one.number <= end)
         return any(sample.entry.row.extrapolated for sample in deciding)
 
-    def with_plain_copies(self) -> "Crossover":
-        """By the library's own copies. A size at which they were not timed keeps its total."""
+    def with_plain_copies(self) -> "Crossover | None":
+        """By its library's own copies, if those were timed at every size."""
+        if not all(own.entry.row.total_native for own, _ in self.pairs):
+            return None
 
         def native(own: Sample) -> Sample:
-            row = own.entry.row
-            row = structs.replace(row, total=row.total_native or row.total)
+            row = structs.replace(own.entry.row, total=own.entry.row.total_native)
             return replace(own, entry=replace(own.entry, row=row))
 
         return _crossover(self.curve, [(native(own), base) for own, base in self.pairs])

@@ -38,9 +38,9 @@ def first_to_win(found: Sequence[Crossover], curves: Curves, who: str = "") -> s
 def with_plain_copies(found: Sequence[Crossover]) -> str:
     """A sentence, if the first win needs pinned buffers."""
     winners = [crossover for crossover in found if crossover.first_win]
-    plain = [crossover.with_plain_copies() for crossover in winners]
+    plain = [one for crossover in winners if (one := crossover.with_plain_copies())]
     least = min((one.first_win_bytes for one in plain if one.first_win), default=None)
-    if not winners or least == min(one.first_win_bytes for one in winners):
+    if not plain or least == min(one.first_win_bytes for one in winners):
         return ""
     then = f"it takes {format_bytes(least)}" if least else "none keeps a lead"
     return f"That needs pinned buffers: with plain copies, {then}."
