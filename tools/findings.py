@@ -18,14 +18,14 @@ def crossovers_table() -> str:
     lines = []
     for run in filter(sweeps_size, studies()):
         curves, sizes = curves_of(run), [case.upload_bytes for case in run.cases]
-        found = {one.curve.key: _wins_from(one) for one in crossovers(curves)}
-        plain = [one.with_plain_copies() for one in crossovers(curves) if one.curve.key == _ROWS[0]]
+        found = {one.curve.key: one for one in crossovers(curves)}
+        tuned = [found.get(key) for key in _ROWS]
+        plain = tuned[0] and tuned[0].with_plain_copies()
         lines.append(
             [
                 case_label(f"{curves.sweep.workload} {curves.sweep.case}"),
                 f"{format_bytes(min(sizes))} to {format_bytes(max(sizes))}",
-                *(found.get(key, "–") for key in _ROWS),
-                next(map(_wins_from, filter(None, plain)), "–"),
+                *(_wins_from(one) if one else "–" for one in (*tuned, plain)),
                 f"{sum(bool(row.warnings) for row in run.rows)} of {len(run.rows)}",
             ]
         )

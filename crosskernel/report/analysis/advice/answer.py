@@ -48,9 +48,7 @@ def answer(evidence: Evidence, question: Question) -> dict[str, Any]:
         question.steps or largest.steps,
     )
     estimates = [estimate(s, input_bytes, steps) for s in observations(run, evidence.cases)]
-    rungs = []
-    if question.most_lines:
-        rungs = list(rung_estimates(estimates, evidence.plain, input_bytes, question.most_lines))
+    rungs = list(rung_estimates(estimates, evidence.plain, input_bytes, question.most_lines))
     estimates += rungs
     short_enough = [e.entry for e in estimates if within_lines(e.entry, question.most_lines)]
     portability = question.portability

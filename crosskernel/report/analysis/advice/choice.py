@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..standings import Entry
 from .estimate import Estimate
@@ -29,7 +30,7 @@ class Choice:
         fastest = min(filter(None, [self.library, self.ranking[0]]), key=lambda one: one.total_s)
         return next(iter(_tied_with(fastest, [self.library, self.best])), fastest)
 
-    @property
+    @cached_property
     def notable(self) -> list[Estimate]:
         """Those that are named, each backend's fastest, and any shorter than all faster ones."""
         found = [one for one in (self.best, self.runner_up, self.library) if one]

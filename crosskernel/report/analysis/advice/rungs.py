@@ -8,7 +8,10 @@ from .estimate import Estimate, Observation
 
 
 def rung_estimates(
-    swept: Sequence[Estimate], plain: Sequence[Observation], input_bytes: int, most_lines: int
+    swept: Sequence[Estimate],
+    plain: Sequence[Observation],
+    input_bytes: int,
+    most_lines: int | None,
 ) -> Iterator[Estimate]:
     """Each is its backend's tuned row in the sweep, slowed by their ratio in the plain run."""
     estimates = {one.entry.name: one for one in swept}
