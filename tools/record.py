@@ -46,10 +46,10 @@ _STUDIES = {
         f"run kmeans --input={STREAMED_INPUT} --set=k=16 --set=iterations=2 {_GPU} "
         "--variant=tuned --no-peers --device-memory=2GiB --budget=60"
     ),
-    # Tuned kernels are far quicker than their copies. These take about as long.
+    # Tuned kernels are far quicker than their copies. These take about half as long.
     "kmeans-overlapped": (
-        f"run kmeans --case=rodinia --set=rows=16384000 --set=k=7 --set=iterations=8 {_GPU} "
-        "--variant=simple --no-peers --device-memory=512MiB --budget=60"
+        f"run kmeans --case=many --set=rows=32000000 --set=iterations=4 {_GPU} "
+        "--variant=simple --no-peers --device-memory=320MiB --budget=60"
     ),
 }
 

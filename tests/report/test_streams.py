@@ -49,7 +49,12 @@ def test_a_cpu_has_no_bus_and_may_overlap_nothing():
 )
 def test_the_floor_is_the_longest_of_three_parts(upload_ms, download_ms, floor):
     row = gpu("cuda/tuned", 70, 10, streaming=streaming(100, upload_ms, download_ms))
-    assert floor in finding(row)
+    assert floor in finding(row) and "not all the gain" not in finding(row)
+
+
+def test_a_total_under_the_floor_is_not_all_credited_to_overlap():
+    text = finding(gpu("cuda/tuned", 55, 25, streaming=streaming(100, 65, 10)))
+    assert "uploading is itself slower in serial rounds, and not all the gain is overlap" in text
 
 
 def test_a_shorter_total_within_the_noise_is_neither_a_gain_nor_denied():

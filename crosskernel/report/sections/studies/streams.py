@@ -66,7 +66,7 @@ def _copy_share(streaming: Streaming) -> float:
 
 
 def _longest_part(streaming: Streaming) -> tuple[float, str]:
-    """Its share of the serial time, which overlapping cannot beat. The bus carries both ways."""
+    """Its share of the serial time, which overlap alone cannot beat. The bus carries both ways."""
     serial_s = streaming.serial.median_s
     return max(
         (min(1, streaming.upload.median_s / serial_s), "uploading"),
@@ -84,6 +84,10 @@ def _finding(entry: Entry, streaming: Streaming, ceiling: float | None) -> Findi
     )
     if beats(entry.total, streaming.serial):
         text += f"; {part} alone takes {figure(floor)}."
+        if ratio < floor:
+            text += (
+                f" So {part} is itself slower in serial rounds, and not all the gain is overlap."
+            )
     elif 1 - floor < _LITTLE:
         text += ": there is little to overlap."
     elif 1 - ratio < _LITTLE / 2:
