@@ -11,6 +11,7 @@ from running import ROOT
 
 from crosskernel.model.catalogue import find_workload
 from crosskernel.record.statistics import beats
+from crosskernel.report.spreadsheet import write_csv
 from crosskernel.system.memory import format_bytes
 from crosskernel.system.places import RECORDED
 from tools import (
@@ -36,6 +37,15 @@ def test_a_page_matches_the_records(page):
     assert publish.published(text) == text, "run: python -m tools.publish"
     tampered = re.sub(r"(?s)(<!-- \w+ -->.*?)\d", r"\1?", text, count=1)
     assert publish.published(tampered) != tampered
+
+
+def test_each_spreadsheet_matches_its_record(tmp_path):
+    for name, run in recorded.every_run().items():
+        write_csv(run, tmp_path / "results.csv")
+        kept, fresh = (
+            (at / "results.csv").read_text("utf-8") for at in (RECORDED / name, tmp_path)
+        )
+        assert kept.splitlines() == fresh.splitlines(), f"{name}: run python -m tools.publish"
 
 
 def test_a_missed_target_is_called_missed(monkeypatch):

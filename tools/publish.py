@@ -2,12 +2,17 @@
 
     python -m tools.publish
 
-It replaces what lies between `<!-- NAME -->` and `<!-- end -->`.
+It replaces what lies between `<!-- NAME -->` and `<!-- end -->`, and each record's results.csv,
+whose ranks and ties follow today's rules.
 """
 
 import re
 from collections.abc import Callable
 from pathlib import Path
+
+from crosskernel.harness.folders import CSV_NAME
+from crosskernel.report.spreadsheet import write_csv
+from crosskernel.system.places import RECORDED
 
 from . import (
     advice_score,
@@ -16,6 +21,7 @@ from . import (
     gaps,
     headlines,
     other_card,
+    recorded,
     since_2008,
     tables,
     targets,
@@ -49,6 +55,8 @@ def published(text: str) -> str:
 def main() -> None:
     for page in PAGES:
         page.write_text(published(page.read_text(encoding="utf-8")), encoding="utf-8")
+    for name, run in recorded.every_run().items():
+        write_csv(run, RECORDED / name / CSV_NAME)
 
 
 if __name__ == "__main__":
