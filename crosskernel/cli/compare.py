@@ -94,7 +94,10 @@ def _print_machines(found: Comparison, console: Console) -> None:
             lines.append((change.name, _bandwidth(change.before), _bandwidth(change.after)))
     console.print(table(("Bandwidth (share of copy)", "A", "B"), lines))
     portability = [
-        (" ".join(comparison.key_of(one.row)), *map(percent, (*one.efficiencies, one.value)))
+        (
+            " ".join(comparison.key_of(one.row)),
+            *(marked(percent(share), one.rough) for share in (*one.efficiencies, one.value)),
+        )
         for one in found.portability
     ]
     console.print(table(("Efficiency", "A", "B", "Portability"), portability))
@@ -110,7 +113,7 @@ def _total(row: Row) -> str:
 
 def _bandwidth(row: Row) -> str:
     share = f" ({percent(row.copy_share)})" if row.copy_share else ""
-    return f"{rate(row.bytes_per_s, 'B')}{share}" if row.bytes_per_s else "–"
+    return marked(rate(row.bytes_per_s, "B"), row.extrapolated) + share if row.bytes_per_s else "–"
 
 
 def _copy_rates(run: Run) -> list[str]:

@@ -11,7 +11,7 @@ EXTRAPOLATED = "≈"
 EXTRAPOLATED_LEGEND = f"{EXTRAPOLATED} marks an extrapolated figure"
 # Follows a count of lines, likewise.
 INTRINSICS = "*"
-INTRINSICS_LEGEND = f"{INTRINSICS} uses inline PTX or intrinsics"
+INTRINSICS_LEGEND = f"{INTRINSICS} uses PTX or intrinsics outside CUDA"
 
 _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 

@@ -59,8 +59,16 @@ def test_a_total_under_the_floor_is_not_all_credited_to_overlap():
 
 def test_a_shorter_total_within_the_noise_is_neither_a_gain_nor_denied():
     text = finding(gpu("cuda/tuned", 90, 15, spread=0.2, streaming=streaming(100, 85)))
-    assert "0.900 of that time, but its rounds vary too much" in text
+    assert "0.900 of that time, but its times vary too much" in text
 
 
 def test_a_row_that_is_nearly_all_uploads_has_little_to_overlap():
     assert "little to overlap" in finding(gpu("cuda/tuned", 100, 4, streaming=streaming(100, 96)))
+
+
+def test_streamed_totals_that_differ_by_the_drift_of_their_copies_are_tied():
+    totals = {"cuda/tuned": 124, "taichi/tuned": 130, "triton/tuned": 170}
+    streamed = {"phases": None, "streaming": streaming(180, 120)}
+    record = run(*(gpu(name, total, 50, **streamed) for name, total in totals.items()))
+    standings = standings_of(record, record.cases[0])
+    assert [standings.rank_text(entry) for entry in standings.ranked] == ["1=", "1=", "3"]

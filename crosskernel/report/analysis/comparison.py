@@ -48,6 +48,7 @@ class Portability:
 
     row: Row
     efficiencies: tuple[float, float]  # On each machine, the best total there over its own.
+    rough: bool  # Its total was extrapolated on either.
 
     @property
     def value(self) -> float:
@@ -106,7 +107,11 @@ def compare(before: Run, after: Run, least_ratio: float = LEAST_RATIO) -> Compar
     pairs = [(earlier[key_of(row)], row) for row in after.rows if key_of(row) in earlier]
     shared = [a for a, _ in pairs], [b for _, b in pairs]
     portability = [
-        Portability(b, (_efficiency(a, shared[0]), _efficiency(b, shared[1])))
+        Portability(
+            b,
+            (_efficiency(a, shared[0]), _efficiency(b, shared[1])),
+            a.extrapolated or b.extrapolated,
+        )
         for a, b in pairs
         if hardware(before.machine) != hardware(after.machine) and b.backend != PEER
     ]

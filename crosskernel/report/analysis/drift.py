@@ -44,6 +44,6 @@ def with_drift(row: Row, drift: float) -> Timing:
 
 
 def _transfers_s(row: Row) -> float:
-    if not (row.phases and row.total and row.compute):
+    if not ((row.phases or row.streaming) and row.total and row.compute):
         return 0.0
     return max(0.0, row.total.median_s - row.compute.median_s)

@@ -32,7 +32,7 @@ class Entry:
     stale: bool
     other_algorithm: str = ""  # What it does in place of the workload's algorithm.
     forced_difference: str = ""  # Where its model cannot follow the algorithm of its level.
-    intrinsics: bool = False  # Its lines include inline PTX or intrinsics, in a Python model.
+    intrinsics: bool = False  # Its lines include inline PTX or intrinsics, outside CUDA.
     function: bool = False  # A function of `bench`, which its user has named.
     drift: float = LEAST_DRIFT  # Of its case's transfers.
 

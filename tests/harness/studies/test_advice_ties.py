@@ -22,6 +22,15 @@ def test_a_gpu_that_only_ties_with_the_cpu_is_not_advised():
     assert advice_on(*rows, records.cpu("numpy/tuned", 13))["verdict"] == "library"
 
 
+def test_a_runner_up_that_is_not_the_next_fastest_says_which_it_ties_with():
+    rows = records.gpu("cuda/tuned", 20, 1), records.gpu("taichi/tuned", 30, 1)
+    said = advice_on(records.gpu("triton/tuned", 10, 1), *rows)["summary"]
+    assert "The runner-up, CUDA tuned" in said and "ties with" not in said
+    rows += (records.gpu("taichi/simple", 20.4, 1),)
+    said = advice_on(records.gpu("triton/tuned", 10, 1), *rows)["summary"]
+    assert "The runner-up, Taichi simple" in said and "which ties with CUDA tuned" in said
+
+
 def test_no_ratio_is_quoted_between_intervals_that_overlap():
     baseline = replace(records.cpu("numpy/tuned", 20), total=records.timing(20, 0.6))
     said = advice_on(records.gpu("cuda/tuned", 10, 9), baseline)["summary"]

@@ -132,6 +132,15 @@ def test_two_machines_are_shown_side_by_side(tmp_path):
     assert_refused(crosskernel("compare", runs[0], other), "no row")
 
 
+def test_an_extrapolated_row_is_marked_in_every_table(tmp_path):
+    rows = [records.cpu("numpy/simple", 50, fraction=0.25, bytes_per_s=1e9), TUNED]
+    runs = records.gpu_run(), records.laptop_run()
+    folders = [saved(tmp_path / str(n), replace(run, rows=rows)) for n, run in enumerate(runs)]
+    lines = crosskernel("compare", *folders).stdout.splitlines()
+    marked = [line.split()[2:4] for line in lines if "≈" in line]
+    assert marked == [["numpy", "simple"]] * 3
+
+
 TUNED, SIMPLE = records.cpu("numpy/tuned", 10), records.cpu("numpy/simple", 50)
 
 

@@ -19,10 +19,13 @@ class Choice:
         return _shortest_of_fastest(self.ranking)
 
     @property
+    def others(self) -> list[Estimate]:
+        """Of the backends other than the best one's."""
+        return [e for e in self.ranking if e.entry.row.backend != self.best.entry.row.backend]
+
+    @property
     def runner_up(self) -> Estimate | None:
-        """The best estimate among the other backends."""
-        others = [e for e in self.ranking if e.entry.row.backend != self.best.entry.row.backend]
-        return _shortest_of_fastest(others) if others else None
+        return _shortest_of_fastest(self.others) if self.others else None
 
     @property
     def advised(self) -> Estimate:

@@ -40,6 +40,8 @@ def summary(choice: Choice, untried: Sequence[str] = ()) -> str:
         sentences.append(f"If the library cannot do your job, {own}{cost}.")
     elif second and second is not rival:
         name = f"{second.entry.name} ({second.entry.sloc_words})"
+        if second is not choice.others[0]:
+            name += f", which ties with {choice.others[0].entry.name}"
         sentences.append(f"The runner-up, {name}, {_compared(second, best)}.")
     library = choice.library
     if library and second and library not in (first, rival) and library.total_s < second.total_s:

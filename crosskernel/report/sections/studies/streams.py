@@ -95,7 +95,7 @@ def _finding(entry: Entry, streaming: Streaming, ceiling: float | None) -> Findi
         if entry.row.device == "cpu":
             text += " On a CPU, both use the same cores and memory."
     else:
-        text += ", but its rounds vary too much to call that a gain."
+        text += ", but its times vary too much to call that a gain."
     if ceiling:
         bytes_per_s = _upload_rate(entry, streaming)
         text += (
