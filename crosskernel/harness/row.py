@@ -11,7 +11,7 @@ from ..model.backend_catalogue import find_backends
 from ..model.checks.elements import worst_of
 from ..model.implementation import Peer
 from ..record.anonymity import without_folders
-from ..record.schema import Check, Memory, Row
+from ..record.schema import NEEDS_GPU, Check, Memory, Row
 from ..system.errors import InputError, Unavailable
 from .measuring.metrics import with_times
 from .measuring.verification import Evidence
@@ -92,6 +92,8 @@ class RowMeasurement:
         try:
             if isinstance(ahead, TimedOut):
                 raise ahead
+            if self.peer and self.peer.gpu_only and not find_gpu():  # No install would help.
+                raise Unavailable(f"{NEEDS_GPU}, and {NO_GPU}")
             mode = self.worker.opened().mode
             if mode == "compiler":
                 return self._compile()

@@ -233,9 +233,9 @@ class Session:
         if old:
             old.close()
             self.prepared = None
-        if self.folder is None:  # The workers import their libraries while the input is read.
-            for each in self.planned_rows:
-                self.pool.worker(target_of(each.program))
+        # Workers import their libraries while a case is generated. Reading a file is timed.
+        if self.folder is None and planned.case:
+            self._start_workers()
         self.say(f"{planned.workload.name} {planned.case_name}: preparing the input")
         pictures = not self.run.sweep  # Its report shows none, and they would fill its record.
         self.prepared = PreparedCase(
@@ -243,6 +243,7 @@ class Session:
         )
         self.first_calls = None
         if self.folder is None:
+            self._start_workers()
             self.folder = claim_folder(self.options.report_dir)
             self.save()
             ceilings = "" if self.options.check_only else " and measuring this machine's ceilings"
@@ -250,6 +251,10 @@ class Session:
             self.prepared.info()  # It hashes the input, which need not wait for the workers.
             probe_machine(self.run, self.pool, self.planned_rows, self.say)
         return self.prepared
+
+    def _start_workers(self) -> None:
+        for planned in self.planned_rows:
+            self.pool.worker(target_of(planned.program))
 
     def _compile_ahead(self, prepared: PreparedCase) -> dict[tuple[str, str], FirstCall]:
         free_bytes = telemetry.free_bytes()

@@ -110,7 +110,7 @@ def _chart(
         _name_ends(axes, ends)
 
     if left_out > 0:
-        note += f" Each model's fastest is drawn first, and {left_out} more are left out."
+        note += f" Each model's fastest is drawn first, leaving out {left_out} more."
     if any(sample.entry.row.extrapolated for curve in drawn for sample in curve.samples):
         note += " ≈ marks an extrapolated time."
     return Chart(name, title, note, 6 + _PLOT_PT + _AXIS_PT, draw)
