@@ -43,7 +43,9 @@ def overview_table(standings: Standings, elsewhere: Sequence[Entry] = ()) -> Tab
     hidden = any(entry not in entries for entry in standings.ranked)
     ranks = "Ranks also count the steps below." * hidden
     others = "A timed row with no rank uses another algorithm." * bool(standings.others)
-    note = joined(ranks, others, intrinsics_note(entries), extrapolation_note(entries))
+    longer = any(e.compute and e.compute.median_s > 1.05 * e.total.median_s for e in entries)
+    apart = "Compute is timed apart, and can exceed Total." * longer
+    note = joined(ranks, others, apart, intrinsics_note(entries), extrapolation_note(entries))
     return filled(Table("results", f"Results for {standings.title}", columns, lines, note))
 
 
