@@ -6,6 +6,7 @@ from crosskernel.report import Recorded
 from crosskernel.report.analysis.ladders import ladders
 from crosskernel.report.analysis.standings import all_standings, leaders
 from crosskernel.report.charts.effort import effort_chart
+from crosskernel.report.sections.overview import overview_table
 from crosskernel.report.wording import seconds, times
 
 
@@ -27,6 +28,12 @@ def test_totals_that_differ_by_the_drift_of_their_transfers_are_tied():
     (standings,) = all_standings(run(*rows))
     assert [standings.rank_text(entry) for entry in standings.ranked] == ["1=", "1=", "3"]
     assert names(leaders(standings.without_transfers().ranked)) == ["CUDA tuned"]
+
+
+@pytest.mark.parametrize(("compute_ms", "explained"), [(33, True), (27, False)])
+def test_a_compute_above_its_total_is_explained(compute_ms, explained):
+    (standings,) = all_standings(run(gpu("cuda/simple", 28, 20, compute=timing(compute_ms))))
+    assert ("can exceed Total" in overview_table(standings).note) == explained
 
 
 def test_on_a_noisy_host_the_same_copies_rank_nothing():
