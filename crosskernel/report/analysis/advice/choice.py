@@ -14,11 +14,11 @@ class Choice:
     library: Estimate | None  # The best peer that is allowed.
     everything: list[Estimate]  # Allowed or not, the fastest first.
 
-    @property
+    @cached_property
     def best(self) -> Estimate:
         return _shortest_of_fastest(self.ranking)
 
-    @property
+    @cached_property
     def others(self) -> list[Estimate]:
         """Of the backends other than the best one's."""
         return [e for e in self.ranking if e.entry.row.backend != self.best.entry.row.backend]
